@@ -1,0 +1,1 @@
+"""Numbers in, numbers out. Nothing here knows about pytest or markers."""

@@ -1,0 +1,162 @@
+"""One view of a univariate distribution, whatever form it was given in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .search import Bools, Floats
+
+Function = Callable[[Floats], Floats]
+
+_MOST_ATOMS = 4096
+_FAR_TAILS = 10.0 ** -np.arange(3, 7)
+_GRID = np.concatenate([_FAR_TAILS, np.arange(1, 512) / 512, 1 - _FAR_TAILS])
+
+
+class Law(ABC):
+    low: float
+    high: float
+    # The CDF is known only below this value, and lumps the rest together.
+    ceiling: float = np.inf
+    # Outcomes that are not numbers stand for their index in this tuple.
+    labels: tuple[Hashable, ...] = ()
+
+    @abstractmethod
+    def cdf(self, x: Floats) -> Floats:
+        """P(X <= x)."""
+
+    @abstractmethod
+    def below(self, x: Floats) -> Floats:
+        """P(X < x)."""
+
+    @abstractmethod
+    def quantile(self, q: Floats) -> Floats: ...
+
+    def possible(self, x: Floats) -> Bools:
+        return np.isfinite(x) & (self.low <= x) & (x <= self.high)
+
+    @cached_property
+    def atoms(self) -> Floats | None:
+        """The values that hold nearly all the mass, if they are few enough to list."""
+        return None
+
+    @cached_property
+    def grid(self) -> Floats:
+        """Points close enough together to compare this CDF with another."""
+        return self.cuts(_GRID) if self.atoms is None else self.atoms
+
+    def cuts(self, q: Floats) -> Floats:
+        points = self.quantile(q)
+        return np.unique(points[np.isfinite(points)])
+
+
+class Continuous(Law):
+    def __init__(self, cdf: Function, quantile: Function, low: float, high: float):
+        self._cdf, self._quantile, self.low, self.high = cdf, quantile, low, high
+
+    def cdf(self, x: Floats) -> Floats:
+        return self._cdf(x)
+
+    def below(self, x: Floats) -> Floats:
+        return self._cdf(x)
+
+    def quantile(self, q: Floats) -> Floats:
+        return self._quantile(q)
+
+
+class Table(Law):
+    """Finitely many values, in rising order, each with a positive probability."""
+
+    def __init__(self, values: Floats, masses: Floats, labels: Sequence[Hashable] = ()):
+        self.values, self.labels = values, tuple(labels)
+        self.low, self.high = float(values[0]), float(values[-1])
+        self._steps = np.concatenate([[0], np.cumsum(masses[:-1]) / masses.sum(), [1]])
+
+    def cdf(self, x: Floats) -> Floats:
+        return np.asarray(self._steps[np.searchsorted(self.values, x, side="right")])
+
+    def below(self, x: Floats) -> Floats:
+        return np.asarray(self._steps[np.searchsorted(self.values, x)])
+
+    def quantile(self, q: Floats) -> Floats:
+        return np.asarray(self.values[np.searchsorted(self._steps[1:], q)])
+
+    def possible(self, x: Floats) -> Bools:
+        return np.isin(x, self.values)
+
+    @cached_property
+    def atoms(self) -> Floats | None:
+        return self.values
+
+
+class Lattice(Law):
+    """Values one apart. SciPy's CDFs disagree between them, so we never ask there."""
+
+    def __init__(self, cdf: Function, quantile: Function, pmf: Function, low: float, high: float):
+        self._cdf, self._quantile, self._pmf = cdf, quantile, pmf
+        self.low, self.high = low, high
+        anchor = low if np.isfinite(low) else float(quantile(np.asarray(0.5)))
+        self._offset = anchor % 1
+
+    @classmethod
+    def summed(cls, pmf: Function, low: float) -> "Lattice":
+        """For an endless support with no CDF formula, such as Zipf's.
+
+        SciPy would add up the pmf as far as each sample, which may be 1e12.
+        """
+        for count in (2**10, 2**15, 2**20):
+            values = low + np.arange(count + 1.0)
+            masses = pmf(values[:-1])
+            if (rest := 1 - masses.sum()) < 1e-12:
+                break
+        table = Table(values, np.append(masses, max(rest, 0)))
+        law = cls(table.cdf, table.quantile, pmf, low, np.inf)
+        law.ceiling = table.high
+        return law
+
+    def cdf(self, x: Floats) -> Floats:
+        return self._cdf(np.floor(x - self._offset) + self._offset)
+
+    def below(self, x: Floats) -> Floats:
+        steps = np.ceil(np.minimum(x, self.ceiling) - self._offset)
+        return self._cdf(steps - 1 + self._offset)
+
+    def quantile(self, q: Floats) -> Floats:
+        return self._quantile(q)
+
+    def possible(self, x: Floats) -> Bools:
+        on_lattice = np.floor(x - self._offset) == x - self._offset
+        return np.asarray(super().possible(x) & on_lattice & (self._pmf(x) > 0))
+
+    @cached_property
+    def atoms(self) -> Floats | None:
+        for tail in (1e-7, 1e-3):
+            first, last = self.quantile(np.array([tail, 1 - tail]))
+            if last - first < _MOST_ATOMS:
+                # One more on each side, so that a rare outcome can be its own cell.
+                first, last = max(first - 1, self.low), min(last + 1, self.high)
+                return first + np.arange(round(last - first) + 1.0)
+        return None
+
+
+def largest_gap(law: Law, other: Law) -> float:
+    """The largest distance between two CDFs on a fine grid, so never too large."""
+    points = np.union1d(law.grid, other.grid)
+    points = points[points < min(law.ceiling, other.ceiling)]
+    at = np.abs(law.cdf(points) - other.cdf(points))
+    before = np.abs(law.below(points) - other.below(points))
+    return float(np.max([at, before], initial=0))
+
+
+def escape_chance(law: Law, other: Law) -> float:
+    """A lower bound on the chance that a draw from `other` is impossible under `law`."""
+    if isinstance(other, Continuous) and not isinstance(law, Continuous):
+        return 1.0
+    low, high = np.array([law.low]), np.array([law.high])
+    outside = other.below(low)[0] if law.low > other.low else 0
+    outside += 1 - other.cdf(high)[0] if law.high < min(other.high, other.ceiling) else 0
+    points = other.grid[(law.low <= other.grid) & (other.grid <= law.high)]
+    holes = points[~law.possible(points) & (points < other.ceiling)]
+    return float(min(1, outside + np.sum(other.cdf(holes) - other.below(holes))))
