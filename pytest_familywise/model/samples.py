@@ -1,0 +1,139 @@
+"""Returned samples: checking them, and turning them into a p-value."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..stats import fit, means
+from ..stats.laws import Continuous, Law, Table
+from ..stats.search import Bools, Floats
+from . import findings
+from .errors import Problem, described, shown
+from .evidence import Finding
+from .methods import Method
+from .quiet import quiet
+
+# The finding is made only on demand, since nearly every test passes.
+Judgement = tuple[float, Callable[[], Finding]]
+
+
+def judge_samples(returned: object, n: int, method: Method, level: float) -> Judgement:
+    """Raises Problem if the samples are unusable or impossible."""
+    if returned is None:
+        raise Problem(f"the test returned None; return its {n:,} samples")
+    with quiet():
+        if method.law is None:
+            return _judge_mean(_numbers(returned, n), dict(method.targets[0].options), level)
+        law = method.law
+        if law.labels:
+            samples = _label_codes(returned, n, law)
+        else:
+            samples = _within_support(np.sort(_numbers(returned, n)), law, method.dist_text)
+        if method.edges is not None:
+            return _judge_cells(law, method.edges, samples)
+        gap = fit.largest_sample_gap(law, samples)
+        if np.isnan(gap.size):
+            raise Problem(f"the CDF of {method.dist_text} is NaN at {gap.at!r}; check dist=")
+        return fit.ks_pvalue(gap.size, n), lambda: findings.of_gap(law, samples, gap)
+
+
+def _judge_cells(law: Law, edges: Floats, samples: fit.Samples) -> Judgement:
+    counts = fit.count_cells(law, edges, samples)
+    pvalue, surplus = fit.pearson_pvalue(counts), fit.pooled_surplus(law, edges, samples)
+    if surplus and surplus.pvalue < pvalue:
+        return surplus.pvalue, lambda: findings.of_surplus(law, counts, surplus)
+    return pvalue, lambda: findings.of_cells(law, counts)
+
+
+def _check_shape(shape: tuple[int, ...], n: int, returned: object) -> None:
+    if not shape:
+        raise Problem(
+            f"the test returned {shown(returned)}; return a list or array of its {n:,} samples"
+        )
+    if len(shape) > 1:
+        raise Problem(f"the samples have shape {shape}; return a flat array of shape ({n},)")
+    if shape != (n,):
+        raise Problem(f"the test returned {shape[0]:,} samples; return exactly n={n:,}")
+
+
+def _numbers(returned: Any, n: int) -> fit.Samples:
+    try:
+        array: NDArray[Any] = np.asarray(returned)
+        _check_shape(array.shape, n, returned)
+        if array.dtype.kind not in "biufO":
+            raise Problem(f"the samples have dtype {array.dtype}; return real numbers")
+        if array.dtype not in (np.float16, np.float32, np.float64):
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise Problem(f"the samples are not an array of numbers: {described(error)}") from None
+    missing = np.isnan(array) | np.ma.getmask(returned)
+    if missing.any():
+        raise Problem(
+            f"{missing.sum():,} of {n:,} samples are NaN, the first at index {missing.argmax()}"
+        )
+    return array
+
+
+def _refuse_outside(samples: fit.Samples, outside: Bools, where: str) -> None:
+    if outside.any():
+        raise Problem(
+            f"{outside.sum():,} of {samples.size:,} samples are outside {where}, "
+            f"such as {samples[outside.argmax()]!s}"
+        )
+
+
+def _beyond(samples: fit.Samples, low: float, high: float) -> Bools:
+    """Outside by more than the rounding of the samples' float type."""
+    ends = np.array([low, high]).astype(samples.dtype)
+    low, high = np.nextafter(ends, np.array([-np.inf, np.inf], samples.dtype))
+    return np.asarray((samples < low) | (samples > high) | np.isinf(samples))
+
+
+def _within_support(samples: fit.Samples, law: Law, dist_text: str) -> fit.Samples:
+    if isinstance(law, Continuous):
+        support = f"the support of {dist_text}, [{law.low:g}, {law.high:g}]"
+        _refuse_outside(samples, _beyond(samples, law.low, law.high), support)
+        return samples
+    distinct, repeats = np.unique(samples, return_counts=True)
+    values = distinct.astype(np.float64)
+    if isinstance(law, Table):
+        # float32(0.1) stands for the outcome 0.1.
+        rounded = law.values.astype(samples.dtype)
+        at = np.minimum(np.searchsorted(rounded, distinct), rounded.size - 1)
+        values = np.where(rounded[at] == distinct, law.values[at], values)
+    impossible = np.repeat(~law.possible(values), repeats)
+    _refuse_outside(samples, impossible, f"the support of {dist_text}")
+    return np.repeat(values, repeats)
+
+
+def _label_codes(returned: object, n: int, law: Law) -> fit.Samples:
+    # NumPy would turn a list of mixed outcomes into text, and tuples into rows.
+    if isinstance(returned, list | tuple):
+        outcomes = returned
+        _check_shape((len(outcomes),), n, returned)
+    else:
+        array = np.asarray(returned)
+        _check_shape(array.shape, n, returned)
+        outcomes = array.tolist()
+    try:
+        seen = Counter(outcomes)
+    except TypeError as error:
+        raise Problem(f"each sample must be one outcome of dist=: {described(error)}") from None
+    repeats = [seen.pop(label, 0) for label in law.labels]
+    if seen:
+        raise Problem(
+            f"{seen.total():,} of {n:,} samples are outside the support of dist=, "
+            f"such as {shown(next(iter(seen)))}"
+        )
+    return np.repeat(np.arange(len(repeats), dtype=np.float64), repeats)
+
+
+def _judge_mean(samples: fit.Samples, claim: dict[str, float], level: float) -> Judgement:
+    low, high = claim["low"], claim["high"]
+    _refuse_outside(samples, _beyond(samples, low, high), f"the bounds [{low:g}, {high:g}]")
+    seen = float(np.clip(samples.mean(dtype=np.float64), low, high))
+    pvalue = means.mean_pvalue(seen, samples.size, **claim)
+    return pvalue, lambda: findings.of_mean(samples, seen, level, **claim)

@@ -1,0 +1,134 @@
+"""What the plugin costs. Each figure is the best of several alternating runs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+from pytest_familywise.model.methods import methods_for
+from pytest_familywise.model.samples import judge_samples
+from pytest_familywise.model.spec import parse_spec
+
+OURS, PEER = ["-p", "familywise"], ["-p", "repeated"]
+SEQUENTIAL = [*OURS, "--familywise-sizing=sequential", "--familywise-alpha=1e-6"]
+
+MANY = """
+import pytest
+{mark}
+@pytest.mark.parametrize("i", range({count}))
+def test_it(i{n}):
+    {body}
+"""
+THREE = """
+import numpy as np, pytest, scipy.stats
+{mark}(effect=0.05, test="ks")
+def test_uniform({args}):
+    {verb} scipy.stats.kstest(rng.random(n), "uniform").pvalue
+{mark}(effect=0.3, test="z")
+def test_mean({args}):
+    {verb} scipy.stats.ttest_1samp(rng.standard_normal(n), 0).pvalue
+{mark}(effect=0.2, test="chisquare", df=4)
+def test_die({args}):
+    {verb} scipy.stats.chisquare(rng.multinomial(n, [0.2] * 5)).pvalue
+"""
+TRIALS = """
+import pytest
+@pytest.mark.repeated(times=1_000_000, threshold=1)
+def test_it():
+    assert True
+"""
+# A child inherits its parent's peak memory, so pytest must be a grandchild.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
+
+
+def plain(count):
+    return MANY.format(mark="", count=count, n="", body="assert True"), []
+
+
+def marked(count, flags=OURS):
+    mark = '@pytest.mark.familywise(effect=0.2, test="chisquare", df=4)'
+    return MANY.format(mark=mark, count=count, n=", n", body="return 0.5"), flags
+
+
+def measure(repeats, *suites):
+    """Wall seconds, CPU seconds and peak MB (on Linux) of each (source, flags)."""
+    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    runs = []
+    with tempfile.TemporaryDirectory() as folder:
+        for index, (source, _) in enumerate(suites):
+            Path(folder, f"test_{index}.py").write_text(source)
+        for _ in range(repeats):
+            for index, (_, flags) in enumerate(suites):
+                pytest = [sys.executable, "-m", "pytest", f"test_{index}.py", *flags]
+                command = [sys.executable, "-c", MEASURE, *pytest]
+                runs.append(subprocess.check_output(command, cwd=folder, env=environment).split())
+    return np.array(runs, float).reshape(repeats, len(suites), 3).min(axis=0)
+
+
+def row(what, ours, other, target):
+    print(f"| {what} | {ours:.2f} s | {other:.2f} s | {ours / other:.2f}x | {target} |", flush=True)
+
+
+def best_time(function):
+    def once():
+        start = time.perf_counter()
+        function()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(3))
+
+
+def main():
+    print("| case | with the plugin | baseline | ratio | target |\n" + "|---" * 5 + "|")
+    ours, other = measure(40, (plain(1)[0], OURS), plain(1))
+    row("no marked test (CPU time)", ours[1], other[1], "1.05x")
+
+    ours, other = measure(
+        10,
+        (
+            THREE.format(mark="@pytest.mark.familywise", args="n, rng", verb="return"),
+            [*OURS, "--familywise-seed=1"],
+        ),
+        (THREE.format(mark="#", args="n=1000, rng=np.random.default_rng(1)", verb="assert"), []),
+    )
+    row("three healthy tests; plain asserts", ours[0], other[0], "1.1x")
+
+    holm, looks, other, small, one = measure(
+        5, marked(10_000), marked(10_000, SEQUENTIAL), plain(10_000), marked(1_000), marked(1)
+    )
+    row("10,000 chi-square tests; 10,000 plain tests", holm[0], other[0], "1.5x")
+    row("the same, `sequential`", looks[0], other[0], "1.5x")
+    row("10,000 tests; 1,000 tests (less start-up)", holm[0] - one[0], small[0] - one[0], "linear")
+
+    ours, peer = measure(3, (TRIALS, OURS), (TRIALS, PEER))
+    row("a million trials; pytest-repeated 0.3.10", ours[0], peer[0], "0.25x")
+
+    dist = stats.norm()
+    samples = np.random.default_rng(0).normal(size=10_000_000)
+    (method,) = methods_for(parse_spec((), {"dist": dist, "n": samples.size}), {})
+    ours = best_time(lambda: judge_samples(samples, samples.size, method, 0.05))
+    row(
+        "ten million samples; SciPy's `kstest`",
+        ours,
+        best_time(lambda: stats.kstest(samples, dist.cdf)),
+        "1.5x",
+    )
+    print(
+        f"\nExtra memory for 10,000 tests: {max(holm[2], looks[2]) - other[2]:.0f} MB (target 150)."
+    )
+
+
+if __name__ == "__main__":
+    main()

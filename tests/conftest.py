@@ -1,0 +1,82 @@
+import importlib
+import json
+import pkgutil
+import textwrap
+
+import pytest
+
+import pytest_familywise
+
+# pytester forgets modules first imported by an in-process run, and NumPy cannot be
+# imported twice. So load everything that a run may need before any run starts.
+for module in pkgutil.walk_packages(pytest_familywise.__path__, "pytest_familywise."):
+    importlib.import_module(module.name)
+for name in ("statsmodels.stats.multitest", "statsmodels.stats.proportion"):
+    importlib.import_module(name)
+importlib.import_module("matplotlib.backends.backend_agg")
+importlib.import_module("PIL.Image").init()
+
+PRELUDE = """\
+import os, unittest
+import numpy as np
+import pytest
+from scipy import stats
+from pytest_familywise import record
+familywise = pytest.mark.familywise
+repeated = pytest.mark.repeated
+"""
+
+
+class Suite:
+    """A user's project, run by real pytest with only the plugins that a test names."""
+
+    def __init__(self, pytester):
+        self.pytester, self.path = pytester, pytester.path
+
+    def write(self, source, name="test_it.py"):
+        path = self.path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(PRELUDE + textwrap.dedent(source) + "\n", encoding="utf-8")
+        return self
+
+    def pvalues(self, *pvalues, marks=None):
+        """One bare family test for each p-value: test_0, test_1, ..."""
+        return self.write(
+            "\n".join(
+                f"{(marks or {}).get(index, '')}\n@familywise\ndef test_{index}(): return {p}"
+                for index, p in enumerate(pvalues)
+            )
+        )
+
+    def run(self, *args, seed=1, fresh_process=False):
+        """The result has the JSON `report`, its `tests` by name, and the output as `text`."""
+        path = self.path / "report.json"
+        path.unlink(missing_ok=True)
+        args = [f"--familywise-json={path}", *args]
+        if seed is not None:
+            args.insert(0, f"--familywise-seed={seed}")
+        if any(str(arg).startswith("-n") for arg in args):
+            args = ["-p", "xdist", *args]
+        run = self.pytester.runpytest_subprocess if fresh_process else self.pytester.runpytest
+        result = run(*args)
+        result.text = f"{result.stdout}\n{result.stderr}"
+        assert "INTERNALERROR" not in result.text
+        if path.exists() and path.stat().st_size:
+            result.report = json.loads(path.read_text(encoding="utf-8"))
+            entries = result.report["tests"] + result.report["repeated"]
+            result.tests = {entry["nodeid"].split("::", 1)[1]: entry for entry in entries}
+            result.outcomes = [entry["outcome"] for entry in entries]
+        return result
+
+    def sizes(self, *args):
+        result = self.run("--collect-only", *args)
+        assert result.ret == 0
+        return [test["planned_n"] for test in result.report["tests"]]
+
+
+@pytest.fixture
+def suite(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise")
+    monkeypatch.setenv("COLUMNS", "200")
+    return Suite(pytester)

@@ -1,0 +1,144 @@
+"""Returned samples, through the real planner and ledger."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pytest_familywise.model.errors import Problem
+from tests.benchmark.simulation import Simulation
+
+
+def judge(samples, n=None, **marker):
+    return Simulation({"n": n or len(samples), **marker}).evidence(0, lambda n, rng: samples)
+
+
+@pytest.mark.parametrize("n", [20, 1500, 9000])
+@pytest.mark.parametrize("seed", range(4))
+def test_ks_equals_scipy_on_continuous_samples(n, seed):
+    samples = np.random.default_rng(seed).gamma(2.05, size=n)
+    expected = stats.kstest(samples, stats.gamma(2).cdf).pvalue
+    assert judge(samples, dist=stats.gamma(2)).pvalue == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ks_on_atoms_equals_the_gap_found_by_brute_force(seed):
+    samples = np.random.default_rng(seed).poisson(3.05, 9000)
+    values = np.arange(40)
+    gap = np.abs((samples[:, None] <= values).mean(axis=0) - stats.poisson.cdf(values, 3)).max()
+    assert judge(samples, dist=stats.poisson(3)).pvalue == pytest.approx(stats.kstwo.sf(gap, 9000))
+
+
+def test_a_mapping_gets_scipys_chisquare():
+    samples = ["a"] * 45 + [("b", 1)] * 35 + [3] * 20
+    expected = stats.chisquare([45, 35, 20], [50, 25, 25]).pvalue
+    dist = {"a": 0.5, ("b", 1): 0.25, 3: 0.25, "never": 0}
+    assert judge(samples, dist=dist).pvalue == pytest.approx(expected)
+
+
+def drawn(dist):
+    return dist, lambda n, rng: dist.rvs(size=n, random_state=rng)
+
+
+CORRECT = {
+    "poisson": drawn(stats.poisson(3)),
+    "shifted lattice": (stats.poisson(3, loc=0.5), lambda n, rng: rng.poisson(3, n) + 0.5),
+    "wide lattice": drawn(stats.randint(0, 2**31)),
+    "two-sided lattice": drawn(stats.dlaplace(1)),
+    "hypergeometric": drawn(stats.hypergeom(30, 12, 9)),
+    "no CDF formula": (stats.zipf(1.5), lambda n, rng: rng.zipf(1.5, n)),
+    "listed values": drawn(stats.rv_discrete(values=([-1.5, 0, 7], [0.2, 0.3, 0.5]))),
+    "unfrozen": drawn(stats.norm),
+    "underflow to 0": (stats.gamma(0.003), lambda n, rng: rng.gamma(0.003, size=n)),
+    "rounding to 1": (stats.beta(0.05, 0.05), lambda n, rng: rng.beta(0.05, 0.05, n)),
+    "coarse float32": (stats.norm(1e6), lambda n, rng: rng.normal(1e6, size=n).astype("f")),
+    "float16 at the edge": (
+        stats.uniform(0.1, 0.2),
+        lambda n, rng: rng.uniform(0.1, 0.3, n).astype("e"),
+    ),
+    "float32 outcomes": (
+        {0.1: 0.5, 0.7: 0.5},
+        lambda n, rng: rng.choice([0.1, 0.7], n).astype("f"),
+    ),
+    "bools": ({True: 0.3, False: 0.7}, lambda n, rng: (rng.random(n) < 0.3).tolist()),
+    "one outcome": ({1: 1.0, 0: 0.0}, lambda n, rng: np.ones(n)),
+}
+if hasattr(stats, "Normal"):
+    CORRECT["newer"] = (2 * stats.Normal() + 1, lambda n, rng: rng.normal(1, 2, n))
+if hasattr(stats, "Binomial"):
+    CORRECT["newer, discrete"] = (
+        stats.Binomial(n=9, p=0.3),
+        lambda n, rng: rng.binomial(9, 0.3, n),
+    )
+
+
+@pytest.mark.parametrize("name", CORRECT)
+@pytest.mark.parametrize("test", ["ks", "chisquare"])
+def test_correct_samplers_are_rejected_no_more_than_alpha(name, test):
+    dist, sampler = CORRECT[name]
+    simulation = Simulation({"dist": dist, "effect": 0.05, "test": test})
+    assert simulation.power(sampler, 60)[0] <= stats.binom.isf(1e-3, 60, 0.05) / 60
+
+
+@pytest.mark.parametrize("name", sorted(CORRECT.keys() - {"one outcome"}))
+@pytest.mark.parametrize("test", ["ks", "chisquare"])
+def test_the_larger_of_two_draws_is_caught_and_explained(name, test):
+    dist, sampler = CORRECT[name]
+    simulation = Simulation({"dist": dist, "effect": 0.05, "test": test})
+    evidence = simulation.evidence(0, lambda n, rng: np.maximum(sampler(n, rng), sampler(n, rng)))
+    assert evidence.pvalue < 1e-9
+    assert sum(observed for _, observed, _ in evidence.finding["cells"]) == evidence.n
+
+
+def test_common_outcomes_are_never_pooled_so_n_rises():
+    die = dict.fromkeys(range(6), 1 / 6)
+    plan = Simulation({"dist": die, "effect": 0.5}, alpha=1e-9).planned[0].plan
+    assert (plan.cells, plan.sizes) == (6, (5340,))
+
+
+def test_sparse_cells_are_pooled():
+    marker = {"dist": stats.poisson(3), "effect": 0.2, "test": "chisquare"}
+    plan = Simulation(marker).planned[0].plan
+    assert plan.cells == 9 and plan.pooled_outcomes > 0 and plan.sizes[0] < 500
+
+
+def test_a_pooled_outcome_cannot_run_wild():
+    evidence = judge(
+        ["a"] * 500 + ["b"] * 480 + ["c"] * 20, dist={"a": 0.5, "b": 0.499, "c": 0.001}
+    )
+    assert evidence.pvalue < 1e-12
+    assert "'c' is too common: 20 observed, 1 expected" in evidence.finding["summary"][0]
+
+
+GOOD = np.linspace(0.01, 0.99, 100)
+UNIFORM = {"dist": stats.uniform()}
+MEAN = {"test": "mean", "mean": 0.5, "bounds": (0, 1)}
+LETTERS = {"dist": {"a": 0.5, "b": 0.5}}
+
+
+@pytest.mark.parametrize(
+    ("samples", "marker", "message"),
+    [
+        (None, UNIFORM, "returned None; return its 100 samples"),
+        (0.5, UNIFORM, "returned 0.5; return a list or array"),
+        (iter(GOOD), UNIFORM, "return a list or array"),
+        (GOOD[1:], UNIFORM, "returned 99 samples; return exactly n=100"),
+        (GOOD[:, None], UNIFORM, r"shape \(100, 1\)"),
+        ([[1], [1, 2]], UNIFORM, "not an array of numbers"),
+        (GOOD.astype(str), UNIFORM, "return real numbers"),
+        (GOOD * 1j, UNIFORM, "return real numbers"),
+        (np.append(GOOD[1:], np.nan), UNIFORM, "1 of 100 samples are NaN, the first at index 99"),
+        (np.ma.masked_less(GOOD, 0.015), UNIFORM, "1 of 100 samples are NaN"),
+        (np.append(GOOD[1:], 1.001), UNIFORM, r"outside the support of uniform\(\).*1.001"),
+        (np.append(GOOD[1:], np.inf), {"dist": stats.norm()}, "outside the support.*inf"),
+        ([1] * 99 + [2.5], {"dist": stats.poisson(3)}, "outside the support.*2.5"),
+        ([1] * 99 + [-1], {"dist": stats.poisson(3)}, "outside the support.*-1"),
+        ([1] * 99 + [2], {"dist": {1: 0.5, 2: 0, 3: 0.5}}, "outside the support.*2"),
+        (["a"] * 99 + ["z"], LETTERS, "outside the support.*'z'"),
+        ([["a"]] * 100, LETTERS, "must be one outcome"),
+        ("a" * 100, LETTERS, "return a list or array"),
+        (np.append(GOOD[1:], -0.1), MEAN, r"outside the bounds \[0, 1\].*-0.1"),
+    ],
+)
+def test_unusable_samples_fail_and_say_why(samples, marker, message):
+    with pytest.raises(Problem, match=message):
+        judge(samples, n=100, **marker)

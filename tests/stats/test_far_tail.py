@@ -1,0 +1,106 @@
+"""The plugin's own p-values hold down to 1e-9, by exact calculation."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pytest_familywise.model.methods import methods_for
+from pytest_familywise.model.planner import Request, plan_family
+from pytest_familywise.model.samples import judge_samples
+from pytest_familywise.model.settings import Settings
+from pytest_familywise.model.spec import parse_spec
+from pytest_familywise.stats import cells, fit, means
+
+LEVELS = [0.05, 1e-3, 1e-6, 1e-9]
+
+
+def planned(level, **marker):
+    spec = parse_spec((), marker)
+    ((plan, method),) = plan_family([Request("t", spec, methods_for(spec, {}))], Settings(0, level))
+    return plan.sizes[-1], method
+
+
+def coin_size(level, n, method, chance):
+    """The exact chance that the plugin rejects a correct coin, from its real p-values."""
+
+    def rejects(ones):
+        return judge_samples(np.arange(n) < ones, n, method, level)[0] <= level
+
+    def edge(accepted, rejected):
+        if not rejects(rejected):
+            return rejected + (1 if rejected else -1)
+        while abs(rejected - accepted) > 1:
+            middle = (accepted + rejected) // 2
+            accepted, rejected = (accepted, middle) if rejects(middle) else (middle, rejected)
+        return rejected
+
+    usual = round(n * chance)
+    return stats.binom.cdf(edge(usual, 0), n, chance) + stats.binom.sf(
+        edge(usual, n) - 1, n, chance
+    )
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("chance", [0.5, 0.1, 0.004])
+@pytest.mark.parametrize("test", ["chisquare", "ks"])
+def test_exact_size_on_a_coin(test, chance, level):
+    n, method = planned(level, dist=stats.bernoulli(chance), effect=0.3, test=test)
+    assert coin_size(level, n, method, chance) <= 2 * level
+
+
+def pearson_size(level, n, masses):
+    """An upper bound, exact but for rounding each cell's term up to a grid.
+
+    Counts are independent Poissons, conditioned on their total.
+    """
+    critical, steps = stats.chi2.isf(level, len(masses) - 1), 400 * len(masses)
+    # states[s, t]: the chance of a statistic of s grid steps, with `lowest + t` samples.
+    states, lowest = np.eye(steps + 1, 1), 0
+    for mean in n * np.asarray(masses):
+        counts = np.arange(*stats.poisson.interval(1 - 1e-15, mean), dtype=int)
+        terms = np.ceil((counts - mean) ** 2 / mean / critical * steps).astype(int)
+        grown = np.zeros((steps + 1, states.shape[1] + counts.size - 1))
+        for at, (term, chance) in enumerate(
+            zip(terms, stats.poisson.pmf(counts, mean), strict=True)
+        ):
+            window, below = grown[:, at : at + states.shape[1]], max(steps - term, 0)
+            window[steps - below : steps] += chance * states[:below]
+            window[steps] += chance * states[below:].sum(axis=0)
+        states, lowest = grown, lowest + counts[0]
+    return states[steps, n - lowest] / stats.poisson.pmf(n, n)
+
+
+@pytest.mark.parametrize(
+    ("dist", "level"),
+    [({0: 0.02, 1: 0.03, 2: 0.95}, 1e-3), (stats.randint(0, 3), 1e-9), (stats.binom(3, 0.5), 1e-6)],
+)
+def test_exact_size_of_pearson_on_the_planned_cells(dist, level):
+    n, method = planned(level, dist=dist, effect=0.5, test="chisquare")
+    assert 0.5 * level < pearson_size(level, n, cells.masses(method.law, method.edges)) <= 2 * level
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_least_count_is_enough_for_any_rare_cell(level):
+    chance = np.array([0.5, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-6])[:, np.newaxis]
+    n = np.ceil(cells.least_expected_count(level) / chance * np.linspace(1, 2, 300))
+    reach = np.sqrt(stats.chi2.isf(level, 1) * n * chance * (1 - chance))
+    high = stats.binom.sf(np.ceil(n * chance + reach) - 1, n, chance)
+    assert (high + stats.binom.cdf(n * chance - reach, n, chance)).max() <= 1.95 * level
+
+
+@pytest.mark.parametrize("n", [50, 10_000, 10_001, 40_000])
+@pytest.mark.parametrize("level", LEVELS)
+def test_ks_tail_matches_the_exact_one(n, level):
+    gap = stats.kstwobign.isf(level) / np.sqrt(n)
+    assert stats.kstwo.sf(gap, n) == pytest.approx(fit.ks_pvalue(gap, n), rel=0.01, abs=0)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(("low", "chance"), [(0, 0.5), (0, 0.01), (0.45, 0.05)])
+def test_exact_size_of_the_mean_test_on_the_hardest_samples(level, low, chance):
+    """Two-point distributions make the inequality tight."""
+    n, mean = 1500, low + (1 - low) * chance
+    variance = chance * (1 - chance) * (1 - low) ** 2
+    ones = np.arange(n + 1)
+    pvalues = [means.mean_pvalue(low + (1 - low) * k / n, n, mean, 0, 1, variance) for k in ones]
+    assert 0 < stats.binom.pmf(ones, n, chance)[np.array(pvalues) <= level].sum() <= level
