@@ -1,0 +1,91 @@
+"""The fixtures of pytest-familywise 0.1.1, the PyPI package of our name."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from ..model.errors import Problem
+from . import recording
+from .settings import SETTINGS
+
+_SIZE_FIXTURES = ("ztest_sample_size", "chisquare_sample_size", "ks_sample_size")
+
+
+class PValueReporter:
+    """The type of the `assertNotReject` fixture."""
+
+    def __call__(self, p: Any) -> None:
+        __tracebackhide__ = True
+        if isinstance(p, int | float) and not 0 <= p <= 1:
+            raise ValueError(f"p-value must be in [0, 1], got {p!r}")
+        recording.record(p)
+
+
+def _uses(item: pytest.Item, name: str) -> bool:
+    """False where the suite has its own fixture of that name."""
+    if not isinstance(item, pytest.Function) or name not in item.fixturenames:
+        return False
+    definitions = item._fixtureinfo.name2fixturedefs.get(name, ())
+    return bool(definitions) and definitions[-1].func.__module__ == __name__
+
+
+def sizes_itself(item: pytest.Item) -> bool:
+    return any(_uses(item, name) for name in _SIZE_FIXTURES)
+
+
+def reports_pvalue(item: pytest.Item) -> bool:
+    return _uses(item, "assertNotReject")
+
+
+def enrol(items: list[pytest.Item]) -> None:
+    for item in items:
+        if reports_pvalue(item) and not item.get_closest_marker("familywise"):
+            item.add_marker("familywise")
+
+
+def _size(config: pytest.Config, **arguments: object) -> int:
+    from ..model.planner import size_alone
+
+    __tracebackhide__ = True
+    settings, ledger = config.stash[SETTINGS], recording.running
+    level, power = settings.budget, settings.power
+    if ledger:
+        level, power = ledger.plan.level / ledger.plan.spec["checks"], ledger.plan.power
+    try:
+        n = size_alone(arguments, level, power, settings)
+    except Problem as problem:
+        raise ValueError("; ".join(problem.args)) from None
+    if ledger:
+        if pinned := settings.pinned_n:
+            n = pinned[min(len(ledger.self_sized), len(pinned) - 1)]
+        ledger.self_sized.append(n)
+    return n
+
+
+@pytest.fixture
+def assertNotReject() -> PValueReporter:
+    """Makes the test a family member, and records its p-value."""
+    return PValueReporter()
+
+
+@pytest.fixture
+def ztest_sample_size(pytestconfig: pytest.Config) -> Callable[..., int]:
+    """(effect_size, two_sided=True) -> n for a one-sample z test."""
+    return lambda effect_size, two_sided=True: _size(
+        pytestconfig, test="z", effect=abs(effect_size), two_sided=bool(two_sided)
+    )
+
+
+@pytest.fixture
+def chisquare_sample_size(pytestconfig: pytest.Config) -> Callable[..., int]:
+    """(effect_size, df) -> n for a chi-square test."""
+    return lambda effect_size, df: _size(pytestconfig, test="chisquare", effect=effect_size, df=df)
+
+
+@pytest.fixture
+def ks_sample_size(pytestconfig: pytest.Config) -> Callable[..., int]:
+    """(effect_size, two_sample=False) -> n for a KS test, per group."""
+    return lambda effect_size, two_sample=False: _size(
+        pytestconfig, test="ks", effect=effect_size, two_sample=bool(two_sample)
+    )

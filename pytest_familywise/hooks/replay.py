@@ -1,0 +1,47 @@
+"""The command that repeats one test's draws."""
+
+import os
+import shlex
+from collections.abc import Sequence
+
+import pytest
+
+from ..model.settings import Settings
+from .member import Member, name_in_file
+from .settings import SETTINGS
+
+
+def replay_text(item: pytest.Item, member: Member, sizes: Sequence[int]) -> str:
+    config = item.config
+    settings = config.stash[SETTINGS]
+    try:
+        path = os.path.relpath(item.path, config.invocation_params.dir)
+    except ValueError:  # On another Windows drive.
+        path = str(item.path)
+    # pytest would read a leading - as a flag, and a leading @ as a file of arguments.
+    path = ("./" if path[0] in "-@" else "") + path.replace(os.sep, "/")
+    words = ["pytest", f"{path}::{name_in_file(item)}", f"--familywise-seed={settings.seed}"]
+    if sizes:
+        words.append("--familywise-n=" + ",".join(map(str, sizes)))
+    if member.method and member.method_was_chosen:
+        words.append(f"--familywise-cells={member.method.cells}")
+    if member.plan:
+        words += _verdict_flags(config, settings)
+    if ini := config.getoption("inifilename"):
+        words += ["-c", str(ini)]
+    heading = "Replay the same sample:"
+    if not member.signature.uses_our_rng:
+        heading = "Replay (the draws repeat only if the test seeds them, or takes our rng):"
+        if isinstance(seed := config.getoption("randomly_seed", None), int):
+            words.append(f"--randomly-seed={seed}")
+    return f"{heading}\n  {shlex.join(words)}"
+
+
+def _verdict_flags(config: pytest.Config, settings: Settings) -> list[str]:
+    """The settings that bear on the verdict, unless the ini file gives them anyway."""
+    overridden = " ".join(config.getoption("override_ini", None) or ())
+    return [
+        f"--familywise-{name}={getattr(settings, name)!r}"
+        for name in ("alpha", "runs", "calibrate")
+        if config.getoption(f"familywise_{name}") or f"familywise_{name}" in overridden
+    ]
