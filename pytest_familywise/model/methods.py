@@ -78,6 +78,8 @@ def _fit_methods(spec: Spec, dist: object, bugs: Sequence[object]) -> tuple[Meth
     tests = _tests_to_try(spec, law, isinstance(dist, Mapping))
     methods = {}
     if KS in tests:
+        if spec.effect and spec.effect > 1:
+            raise Problem(f"effect={spec.effect:g} must be 1 at most for {KS.effect_noun}")
         one_sample = (("two_sample", False),)
         targets = [Target(KS, bug.gap, one_sample, bug.escape) for bug in broken]
         targets = targets or [Target(KS, spec.effect, one_sample)]

@@ -1,0 +1,79 @@
+import pytest
+
+FLAGS = ["--familywise-sizing=sequential", "--holm-alpha=1e-8"]
+
+
+@pytest.mark.parametrize(
+    ("script", "p", "outcome"),
+    [
+        ([0.131], 1, "passed"),
+        ([0, 0.046], 1, "passed"),
+        ([0.13, 0.045, 2e-8], 2e-8, "passed"),
+        ([0.13, 0.045, 1e-8], 1e-8, "failed"),
+    ],
+)
+def test_early_looks_only_clear_and_the_last_convicts(suite, script, p, outcome):
+    suite.write(f"""
+    script, draws = iter({script}), []
+    @familywise(test="z", effect=0.3)
+    def test_it(n, rng):
+        assert (draw := rng.random()) not in draws
+        draws.append(draw)
+        return next(script)
+    """)
+    result = suite.run(*FLAGS)
+    test, sizes = result.tests["test_it"], [67, 180, 824][: len(script)]
+    assert test["looks"] == [{"n": n, "p": p} for n, p in zip(sizes, script, strict=True)]
+    assert (test["p"], test["outcome"]) == (p, outcome)
+    result.stdout.fnmatch_lines(
+        [
+            "familywise: 1 test, 95 samples expected, 1,071 at most",
+            f"  {outcome.upper()} *look {len(script)}/3  drawn={sum(sizes):,} *",
+        ]
+    )
+
+
+def test_tests_that_cannot_be_called_again_run_once_and_the_plan_says_so(suite):
+    suite.write("""
+    @pytest.fixture
+    def data(n): return n
+    @pytest.fixture
+    def sampler(rng): pass
+    @familywise(test="z", effect=0.3)
+    def test_data(data): return 0.01
+    @familywise(test="z", effect=0.3)
+    def test_sampler(n, sampler): return 0.01
+    @familywise(n=9)
+    def test_fixed(n): return 0.01
+    @familywise
+    def test_bare(): return 0.01
+    """)
+    result = suite.run(*FLAGS)
+    sizes = [[look["n"] for look in test["looks"]] for test in result.report["tests"]]
+    assert sizes == [[515], [515], [9], [None]]
+    assert suite.sizes(*FLAGS, "--familywise-sizing=bonferroni")[:2] == [[515], [515]]
+    for reason in ("'data' depends on n", "'sampler' depends on n", "n is fixed", "has no size"):
+        assert reason in result.text
+
+
+def test_a_users_function_sizes_each_look(suite):
+    suite.write("""
+    @familywise(effect=0.1, test=lambda effect, level, power: -np.log(level * (1 - power)) / effect)
+    def test_it(n): return 0
+    """)
+    assert [look["n"] for look in suite.run(*FLAGS).tests["test_it"]["looks"]] == [38, 70, 247]
+
+
+def test_real_runs_keep_the_power_and_save_samples(suite):
+    suite.write("""
+    @pytest.mark.parametrize("i", range(200))
+    @pytest.mark.parametrize("shift", [0, 0.3])
+    @familywise(test="z", effect=0.3)
+    def test_it(shift, i, n, rng):
+        return 2 * stats.norm.sf(abs(rng.normal(shift, size=n).sum()) / n**0.5)
+    """)
+    tests = suite.run(*FLAGS, "--tb=no").report["tests"]
+    healthy, broken = tests[:200], tests[200:]
+    assert not any(test["rejected"] for test in healthy)
+    assert sum(look["n"] for test in healthy for look in test["looks"]) / 200 < 0.7 * 183
+    assert 0.72 < sum(test["rejected"] for test in broken) / 200 < 0.9
