@@ -16,6 +16,7 @@ from . import recording
 from .fixtures import Fixtures
 from .member import MEMBER, Member
 from .outcomes import Stamp, suspend_xfail, take_unexpected_success
+from .progress import Progress
 from .replay import replay_text
 from .stand_in import NEVER_AWAITED, StandIn, fail
 from .trials import Tally
@@ -48,26 +49,25 @@ def _note_floor(pvalue: float, floor: "Floor") -> None:
 class Calls:
     def __init__(self, config: pytest.Config, settings: Settings, has_family: bool):
         self._settings = settings
-        self._fixtures = Fixtures()
+        self._fixtures, self._progress = Fixtures(), Progress(config)
         if has_family:
+            # These load SciPy, which a suite of plain `repeated` tests can do without.
             from ..model.floors import watching_scipy
+            from ..model.ledger import Ledger
 
+            self._new_ledger = Ledger
             watch = ExitStack()
             watch.enter_context(watching_scipy(_note_floor))
             config.add_cleanup(watch.close)
             config.add_cleanup(self.pytest_runtest_teardown)
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Function) -> Generator[None]:
-        __tracebackhide__ = True
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Function) -> None:
         if member := item.stash.get(MEMBER, None):
             self._fixtures.lend(item, member)
             if member.plan:
-                from ..model.ledger import Ledger
-
-                recording.running = Ledger(member.plan, member.method, self._settings)
+                recording.running = self._new_ledger(member.plan, member.method, self._settings)
             item.stash[_ATTEMPT] = _Attempt(recording.running)
-        return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:
@@ -81,7 +81,7 @@ class Calls:
         attempt = item.stash[_ATTEMPT]
         try:
             needed = _passes_needed(member.gate) if member.gate else 0
-            stand_in = StandIn(item, member, attempt.ledger)
+            stand_in = StandIn(item, member, attempt.ledger, self._progress)
             with stand_in.installed():
                 yield
             attempt.expects_failure = take_unexpected_success(item)

@@ -29,9 +29,14 @@ def _rng(request: pytest.FixtureRequest) -> "Generator":
     return generator_for(request.node, 0)
 
 
+def _planned_size(member: Member) -> int:
+    assert member.plan
+    return member.plan.sizes[-1]
+
+
 def _size(request: pytest.FixtureRequest) -> int:
     """The sample size planned for this test."""
-    return int(request.node.stash[MEMBER].plan.sizes[-1])
+    return _planned_size(request.node.stash[MEMBER])
 
 
 class Fixtures:
@@ -42,6 +47,8 @@ class Fixtures:
         lent = {}
         if name := member.signature.size_name:
             lent[name] = self._definition(item, name, _size)
+            # Spares pytest the cost of running the fixture, unless another fixture asks.
+            item.funcargs[name] = _planned_size(member)
         if member.signature.offers_rng:
             lent["rng"] = self._definition(item, "rng", _rng)
         # A copy, because parametrized tests share the original.

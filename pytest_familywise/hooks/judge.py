@@ -11,7 +11,7 @@ from ..model.results import NOT_RUN, GateResult, Result
 from ..model.settings import Settings
 from ..model.verdict import Family, Verdict
 from ..reports.failure import rejection_text, unproved_text
-from .outcomes import mark_failed, mark_passed, outcome_word, stamp_of
+from .outcomes import bears_on_outcome, is_crash, mark_failed, mark_passed, outcome_word, stamp_of
 
 # A test's position, and its worker under `--dist each`.
 Key = tuple[int, str]
@@ -34,7 +34,7 @@ class Judge:
     def key(self, report: pytest.TestReport) -> Key | None:
         if stamp := stamp_of(report):
             position = stamp["position"]
-        elif report.when not in ("setup", "call", "teardown") and report.nodeid in self._nodeids:
+        elif is_crash(report) and report.nodeid in self._nodeids:
             # The report that xdist makes up for a crashed worker.
             position = self._nodeids.index(report.nodeid)
         else:
@@ -76,9 +76,8 @@ class Judge:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        key = self.key(report)
-        telling = report.when == "call" or report.failed or report.skipped
-        if key and telling and self._outcomes.get(key) not in ("failed", "error"):
+        key = self.key(report) if bears_on_outcome(report) else None
+        if key and self._outcomes.get(key) not in ("failed", "error"):
             self._outcomes[key] = outcome_word(report)
 
     def _keys(self, positions: range) -> Iterator[Key]:

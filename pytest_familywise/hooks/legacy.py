@@ -9,7 +9,7 @@ from ..model.errors import Problem
 from . import recording
 from .settings import SETTINGS
 
-_SIZE_FIXTURES = ("ztest_sample_size", "chisquare_sample_size", "ks_sample_size")
+_SIZE_FIXTURES = {"ztest_sample_size", "chisquare_sample_size", "ks_sample_size"}
 
 
 class PValueReporter:
@@ -30,8 +30,8 @@ def _uses(item: pytest.Item, name: str) -> bool:
     return bool(definitions) and definitions[-1].func.__module__ == __name__
 
 
-def sizes_itself(item: pytest.Item) -> bool:
-    return any(_uses(item, name) for name in _SIZE_FIXTURES)
+def sizes_itself(item: pytest.Function) -> bool:
+    return any(_uses(item, name) for name in _SIZE_FIXTURES.intersection(item.fixturenames))
 
 
 def reports_pvalue(item: pytest.Item) -> bool:

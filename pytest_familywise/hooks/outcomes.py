@@ -26,6 +26,16 @@ def stamp_of(report: pytest.TestReport) -> Stamp | None:
     return getattr(report, "familywise", None)
 
 
+def bears_on_outcome(report: pytest.TestReport) -> bool:
+    """False for a setup or teardown that went well."""
+    return report.when == "call" or report.outcome in ("failed", "skipped")
+
+
+def is_crash(report: pytest.TestReport) -> bool:
+    """Whether xdist made this report up, for the test that a dead worker was running."""
+    return report.when not in ("setup", "call", "teardown")
+
+
 def take_unexpected_success(item: pytest.Item) -> bool:
     """Withdraw the failure that `unittest.expectedFailure` gives before the verdict."""
     errors = getattr(item, "_excinfo", None)

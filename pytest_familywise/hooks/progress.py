@@ -17,8 +17,11 @@ class Progress:
         self._config = config
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         self.live = bool(terminal and terminal.isatty) and os.environ.get("TERM") != "dumb"
-        self._due = time.monotonic() + _PAUSE
+        self._due = 0.0
         self._showing = False
+
+    def start(self) -> None:
+        self._due = time.monotonic() + _PAUSE
 
     def show(self, done: int, total: int, noun: str) -> None:
         if self.live and (now := time.monotonic()) >= self._due:
@@ -27,6 +30,7 @@ class Progress:
 
     def clear(self) -> None:
         if self._showing:
+            self._showing = False
             self._write("")
 
     def _write(self, text: str) -> None:

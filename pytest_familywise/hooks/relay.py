@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from .judge import Judge, Key
+from .outcomes import bears_on_outcome, is_crash
 
 
 class _Withheld(Exception):
@@ -53,12 +54,13 @@ class Relay:
 
     def withholds_report(self, report: pytest.TestReport) -> bool:
         self._receive(report)
-        if self._sending or not (key := self._judge.key(report)):
+        if self._sending or not (self._held or bears_on_outcome(report)):
+            return False
+        if not (key := self._judge.key(report)):
             return False
         self._judge.hear(key, report)
         # A crash is reported at once: no `logfinish` will follow it.
-        crashed = report.when not in ("setup", "call", "teardown")
-        if not crashed and (key in self._held or self._judge.undecided(key)):
+        if not is_crash(report) and (key in self._held or self._judge.undecided(key)):
             self._held.setdefault(key, _Held()).events.append(report)
             return True
         self._judge.pronounce(key, report)

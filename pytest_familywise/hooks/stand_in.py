@@ -35,34 +35,38 @@ def fail(problem: Problem) -> NoReturn:
 
 
 def _refuse_awaitable(returned: object) -> None:
-    if inspect.isawaitable(returned):
+    if hasattr(returned, "__await__"):
         if inspect.iscoroutine(returned):
             returned.close()
         raise Problem(NEVER_AWAITED)
 
 
 class StandIn:
-    def __init__(self, item: pytest.Function, member: Member, ledger: "Ledger | None"):
+    def __init__(
+        self, item: pytest.Function, member: Member, ledger: "Ledger | None", progress: Progress
+    ):
         self._item, self._member, self._ledger = item, member, ledger
         self._test = item.obj
         self.is_async = inspect.iscoroutinefunction(self._test)
         self._absl = absl_case(item) if member.signature.injected else None
-        self._progress = Progress(item.config)
+        self._progress = progress
         self.tally: Tally | None = None
         self.finished = False
 
     @contextmanager
     def installed(self) -> Iterator[None]:
         item, function = self._item, self._function()
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(item, "obj", function)
-            # pytest leaves an async unittest method for unittest to look up by name.
-            if self.is_async and hasattr(item.instance, "_testMethodName"):
-                patch.setitem(vars(item.instance), item.name, function)
-            try:
-                yield
-            finally:
-                self._progress.clear()
+        # pytest leaves an async unittest method for unittest to look up by name.
+        by_name = self.is_async and hasattr(item.instance, "_testMethodName")
+        attributes = vars(item.instance) if by_name else {}
+        item.obj = attributes[item.name] = function
+        self._progress.start()
+        try:
+            yield
+        finally:
+            item.obj = self._test
+            attributes.pop(item.name, None)
+            self._progress.clear()
 
     def _function(self) -> Callable[..., object]:
         async def awaited(*args: object, **kwargs: object) -> None:

@@ -21,6 +21,8 @@ OPEN_UNIT = Range("a number between 0 and 1, both excluded", lambda x: 0 < x < 1
 
 def as_number(value: object) -> float:
     """The value as a float; NaN unless it is a real number. NumPy's count, bools don't."""
+    if isinstance(value, float):
+        return float(value)
     if getattr(value, "shape", None) == ():
         value = value.item()  # type: ignore[attr-defined]
     if isinstance(value, bool) or not isinstance(value, numbers.Real):

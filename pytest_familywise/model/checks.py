@@ -33,7 +33,7 @@ class Checks:
         if hasattr(value, "pvalue"):
             self._raise_floor(resampling_floor(value))
             value = value.pvalue
-        if isinstance(value, numbers.Real | str | bytes) or value is None:
+        if value is None or isinstance(value, (float, str, bytes, numbers.Real)):
             self._add_number(value, label)
         elif hasattr(value, "_fields"):
             raise Problem(_no_pvalue_field(value, label))

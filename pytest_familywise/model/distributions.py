@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from ..stats.laws import Continuous, Lattice, Law, Table
 from .arguments import as_number
@@ -55,7 +55,7 @@ def read_law(name: str, value: Any, like: Law | None = None) -> Law:
         return _read_mapping(name, value, like.labels if like else ())
     if like and like.labels:
         raise Problem(f"{name}= must be a mapping, as dist's outcomes are not numbers")
-    family = isinstance(value, stats.rv_continuous | stats.rv_discrete)
+    family = isinstance(value, scipy.stats.rv_continuous | scipy.stats.rv_discrete)
     if inspect.isclass(value) or (family and value.numargs):
         raise Problem(f"{name}= needs its parameters: call it, as in stats.gamma(2)")
     if not (hasattr(value, "cdf") and hasattr(value, "support")):
@@ -83,14 +83,14 @@ def _read_scipy(name: str, dist: Any) -> Law:
     if family and hasattr(family, "xk"):
         values = family.xk + (low - family.xk[0])
         return _read_mapping(name, dict(zip(values, family.pk, strict=True)), ())
-    if family and type(family)._cdf is stats.rv_discrete._cdf and high == math.inf:
+    if family and type(family)._cdf is scipy.stats.rv_discrete._cdf and high == math.inf:
         return Lattice.summed(dist.pmf, low)
     return Lattice(dist.cdf, quantile, dist.pmf, low, high)
 
 
 def _is_discrete(dist: Any) -> bool:
     # SciPy does not export the base class of its newer discrete distributions.
-    return isinstance(getattr(dist, "dist", None), stats.rv_discrete) or any(
+    return isinstance(getattr(dist, "dist", None), scipy.stats.rv_discrete) or any(
         base.__name__ == "DiscreteDistribution" for base in type(dist).__mro__
     )
 

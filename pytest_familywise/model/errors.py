@@ -17,6 +17,8 @@ _brief.maxstring = _brief.maxother = 80
 
 def printable(text: str) -> str:
     """One line with no control characters for a terminal to obey."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

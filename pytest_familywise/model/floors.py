@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from importlib.machinery import PathFinder
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,20 @@ _RESULT_CLASSES = (
 )
 
 
+class _AfterScipyStatsLoads:
+    """An import hook, for a test that imports `scipy.stats` only when it runs."""
+
+    def __init__(self, then: Callable[[], None]):
+        self._then = then
+
+    def find_spec(self, name: str, path: Any, target: object = None) -> Any:
+        spec: Any = PathFinder.find_spec(name, path) if name == "scipy.stats" else None
+        if spec:
+            load = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: load(module) or self._then()
+        return spec
+
+
 @contextmanager
 def watching_scipy(note: Callable[[float, Floor], None]) -> Iterator[None]:
     """Calls `note` with each floored p-value that SciPy makes.
@@ -79,9 +94,16 @@ def watching_scipy(note: Callable[[float, Floor], None]) -> Iterator[None]:
 
         return init
 
-    with ExitStack() as undo:
+    def watch() -> None:
         for module, name in _RESULT_CLASSES:
             if result_class := getattr(sys.modules.get(module), name, None):
                 undo.callback(setattr, result_class, "__init__", result_class.__init__)
                 result_class.__init__ = watched(result_class.__init__)
+
+    with ExitStack() as undo:
+        if "scipy.stats" in sys.modules:
+            watch()
+        else:
+            sys.meta_path.insert(0, finder := _AfterScipyStatsLoads(watch))
+            undo.callback(sys.meta_path.remove, finder)
         yield

@@ -1,7 +1,6 @@
 """From the Specs of a whole run to their Plans."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,8 +15,7 @@ from .sizer import Question, Sizer
 from .spec import Spec, parse_spec
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     nodeid: str
     spec: Spec
     methods: tuple[Method, ...] = ()
@@ -42,8 +40,7 @@ class _Choice(NamedTuple):
         return expected_samples(self.sizes, self.clear_above) if self.sizes else 0.0
 
 
-@dataclass(frozen=True)
-class _Demand:
+class _Demand(NamedTuple):
     """What a size depends on. Tests that share one are sized once."""
 
     spec: Spec
@@ -51,7 +48,7 @@ class _Demand:
     level: float
     lone_level: float
     power: float
-    schedules: tuple[Schedule, ...] = field(hash=False)
+    schedules: tuple[Schedule, ...]
 
     def looks(self, schedule: Schedule) -> list[tuple[float, float]]:
         """The level of a single check, and the power, at each look."""

@@ -38,9 +38,10 @@ class _Answers:
             self._known.update(zip(batch, answers.tolist(), strict=True))
 
     def __getitem__(self, question: Question) -> float:
-        if question not in self._known:
+        if (answer := self._known.get(question)) is None:
             self.prepare([question])
-        return self._known[question]
+            return self._known[question]
+        return answer
 
 
 def _columns(targets: list[Target]) -> dict[str, Floats]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 # Only small p-values raise false alarms, so only the lower tail is checked.
 _CUTS = np.array([0.2, 0.05, 0.01, 1e-3, 1e-5])
@@ -27,7 +27,7 @@ def _hits(pvalues: Sequence[float]) -> list[int]:
 
 def excess_of_small(pvalues: Sequence[float]) -> Excess:
     hits = np.array(_hits(pvalues))
-    tails = stats.binom.sf(hits - 1, len(pvalues), _CUTS)
+    tails = scipy.stats.binom.sf(hits - 1, len(pvalues), _CUTS)
     worst = int(tails.argmin())
     pvalue = min(1.0, _CUTS.size * float(tails[worst]))
     return Excess(pvalue, float(_CUTS[worst]), int(hits[worst]))
@@ -41,4 +41,4 @@ def sameness(pvalues: Sequence[float]) -> float:
 
 
 def is_conservative(pvalues: Sequence[float]) -> bool:
-    return bool(stats.binom.cdf(_hits(pvalues), len(pvalues), _CUTS).min() < 1e-3)
+    return bool(scipy.stats.binom.cdf(_hits(pvalues), len(pvalues), _CUTS).min() < 1e-3)

@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import stats
 
 from .cells import masses, pooled_atoms
 from .laws import Continuous, Law
@@ -71,9 +71,9 @@ def largest_sample_gap(law: Law, samples: Samples) -> Gap:
 def ks_pvalue(gap: float, n: int) -> float:
     """Kolmogorov's tail. Atoms only make the gap smaller, so it stays valid for them."""
     if n <= _LARGEST_EXACT_KS:
-        return float(np.clip(stats.kstwo.sf(gap, n), 0, 1))
+        return float(np.clip(scipy.stats.kstwo.sf(gap, n), 0, 1))
     root = math.sqrt(n)
-    return float(stats.kstwobign.sf(root * gap + 1 / (6 * root)))
+    return float(scipy.stats.kstwobign.sf(root * gap + 1 / (6 * root)))
 
 
 class Counts(NamedTuple):
@@ -96,7 +96,7 @@ def count_cells(law: Law, edges: Floats, samples: Samples) -> Counts:
 
 def pearson_pvalue(counts: Counts) -> float:
     statistic = np.sum((counts.observed - counts.expected) ** 2 / counts.expected)
-    return float(stats.chi2.sf(statistic, max(counts.edges.size, 1)))
+    return float(scipy.stats.chi2.sf(statistic, max(counts.edges.size, 1)))
 
 
 class Surplus(NamedTuple):
@@ -117,7 +117,7 @@ def pooled_surplus(law: Law, edges: Floats, samples: Samples) -> Surplus | None:
     # A difference of CDFs near 1 can lose a tiny mass, so allow for its rounding.
     chances = np.minimum(law.cdf(values) - law.below(values) + 1e-15, 1)
     counts = np.searchsorted(samples, values, side="right") - np.searchsorted(samples, values)
-    tails = stats.binom.sf(counts - 1, samples.size, chances)
+    tails = scipy.stats.binom.sf(counts - 1, samples.size, chances)
     worst = int(tails.argmin())
     pvalue = float(tails[worst]) * values.size / _SURPLUS_SHARE
     expected = samples.size * float(chances[worst])

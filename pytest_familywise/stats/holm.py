@@ -1,11 +1,15 @@
 """Holm's step-down procedure. statsmodels loads pandas, so it is imported late."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 
 def _multipletests(pvalues: Sequence[float], alpha: float) -> Any:
-    from statsmodels.stats.multitest import multipletests
+    with warnings.catch_warnings():
+        # Under -W error, a dependency's deprecation would cost the run its verdicts.
+        warnings.simplefilter("ignore")
+        from statsmodels.stats.multitest import multipletests
 
     return multipletests(pvalues, alpha, method="holm")
 

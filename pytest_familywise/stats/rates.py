@@ -1,7 +1,9 @@
 """Pass rates: the exact binomial test, and intervals for a rate."""
 
+import warnings
+
 import numpy as np
-from scipy import stats
+import scipy
 
 from .search import Floats, smallest_n
 
@@ -12,27 +14,27 @@ _SCAN_BLOCK = 4096
 
 def rate_pvalue(passes: int, trials: int, rate: float) -> float:
     """The chance of so few passes if the true rate is `rate`."""
-    return float(stats.binom.cdf(passes, trials, rate))
+    return float(scipy.stats.binom.cdf(passes, trials, rate))
 
 
 def _most_passes_rejected(n: Floats, level: Floats, rate: Floats) -> Floats:
-    passes = np.where(rate == 1, n, stats.binom.ppf(level, n, rate))
-    return np.asarray(passes - (stats.binom.cdf(passes, n, rate) > level))
+    passes = np.where(rate == 1, n, scipy.stats.binom.ppf(level, n, rate))
+    return np.asarray(passes - (scipy.stats.binom.cdf(passes, n, rate) > level))
 
 
 def rate_power(effect: Floats, n: Floats, level: Floats, rate: Floats) -> Floats:
     passes = _most_passes_rejected(n, level, rate)
-    return np.asarray(stats.binom.cdf(passes, n, np.maximum(rate - effect, 0)))
+    return np.asarray(scipy.stats.binom.cdf(passes, n, np.maximum(rate - effect, 0)))
 
 
 def _randomized_power(effect: Floats, n: Floats, level: Floats, rate: Floats) -> Floats:
     """The best power at exactly `level`. Unlike the real power, it rises with n."""
     passes = _most_passes_rejected(n, level, rate)
-    unspent = level - stats.binom.cdf(passes, n, rate)
-    chance = np.minimum(unspent / stats.binom.pmf(passes + 1, n, rate), 1)
+    unspent = level - scipy.stats.binom.cdf(passes, n, rate)
+    chance = np.minimum(unspent / scipy.stats.binom.pmf(passes + 1, n, rate), 1)
     broken = rate - effect
-    edge = chance * stats.binom.pmf(passes + 1, n, broken)
-    return np.asarray(stats.binom.cdf(passes, n, broken) + edge)
+    edge = chance * scipy.stats.binom.pmf(passes + 1, n, broken)
+    return np.asarray(scipy.stats.binom.cdf(passes, n, broken) + edge)
 
 
 def rate_size(effect: Floats, level: Floats, power: Floats, rate: Floats) -> Floats:
@@ -58,8 +60,10 @@ def rate_size(effect: Floats, level: Floats, power: Floats, rate: Floats) -> Flo
 
 
 def wilson_interval(passes: int, trials: int, confidence: float) -> tuple[float, float]:
-    # Imported here because it loads pandas.
-    from statsmodels.stats.proportion import proportion_confint
+    # Imported here because it loads pandas, whose deprecations must not trip -W error.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        from statsmodels.stats.proportion import proportion_confint
 
     low, high = proportion_confint(passes, trials, 1 - confidence, method="wilson")
     # Rounding can leave the lower end a hair above 0, which would prove a rate above 0.
@@ -68,9 +72,9 @@ def wilson_interval(passes: int, trials: int, confidence: float) -> tuple[float,
 
 def posterior_above(rate: float, passes: float, failures: float) -> float:
     """P(true rate > `rate`) under Beta(passes, failures)."""
-    return float(stats.beta.sf(rate, passes, failures))
+    return float(scipy.stats.beta.sf(rate, passes, failures))
 
 
 def credible_interval(passes: float, failures: float, mass: float) -> tuple[float, float]:
-    low, high = stats.beta.interval(mass, passes, failures)
+    low, high = scipy.stats.beta.interval(mass, passes, failures)
     return float(low), float(high)

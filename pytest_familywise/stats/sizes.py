@@ -1,13 +1,14 @@
 """Power and sample size of the z, t, chi-square and KS tests.
 
 Every argument is an array with one entry per question, so that one call sizes a
-whole suite. Tails use `sf` and `isf`: `cdf` and `ppf(1 - level)` fail far out.
+whole suite. Quantiles come from the level itself, as 1 - level loses a tiny one.
 """
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy import stats
+import scipy
+from scipy import special
 
 from .search import Bools, Floats, smallest_n
 
@@ -25,16 +26,16 @@ def _groups(two_sample: Bools) -> Floats:
 def z_power(
     effect: Floats, n: Floats, level: Floats, two_sided: Bools, two_sample: Bools
 ) -> Floats:
-    critical = stats.norm.isf(_per_tail(level, two_sided))
+    critical = -special.ndtri(_per_tail(level, two_sided))
     shift = effect * np.sqrt(n / _groups(two_sample))
-    return np.asarray(stats.norm.sf(critical - shift))
+    return np.asarray(special.ndtr(shift - critical))
 
 
 def z_size(
     effect: Floats, level: Floats, power: Floats, two_sided: Bools, two_sample: Bools
 ) -> Floats:
     """ceil(((z(1 - level/2) + z(power)) / d)^2), with twice the square per group."""
-    shift = stats.norm.isf(_per_tail(level, two_sided)) + stats.norm.ppf(power)
+    shift = -special.ndtri(_per_tail(level, two_sided)) + special.ndtri(power)
     n = _groups(two_sample) * (np.maximum(shift, 0) / effect) ** 2
     return np.asarray(np.maximum(np.ceil(n), 1))
 
@@ -44,13 +45,13 @@ def t_power(
 ) -> Floats:
     groups = _groups(two_sample)
     df = groups * (n - 1)
-    critical = stats.t.isf(_per_tail(level, two_sided), df)
+    critical = scipy.stats.t.isf(_per_tail(level, two_sided), df)
     # SciPy's series stall on a huge shift. A smaller one only understates the power.
     shift = np.minimum(effect * np.sqrt(n / groups), 1e3)
-    near = stats.nct.sf(critical, df, shift)
+    near = scipy.stats.nct.sf(critical, df, shift)
     # The far tail is below 1e-15 past a shift of 8, where SciPy may give NaN for it.
     counts = two_sided & (shift < 8)
-    far = stats.nct.sf(critical, df, np.where(counts, -shift, 0))
+    far = scipy.stats.nct.sf(critical, df, np.where(counts, -shift, 0))
     return np.where(n < 2, 0, near + np.where(counts, np.nan_to_num(far), 0))
 
 
@@ -71,11 +72,11 @@ def t_size(
 def _noncentral_sf(critical: Floats, df: Floats, shift: Floats) -> Floats:
     # The power is 1 long before this cap, and SciPy's series stall far beyond it.
     shift = np.clip(shift, 1e-12, 4 * critical + 1e3)
-    return np.asarray(stats.ncx2.sf(critical, df, shift))
+    return np.asarray(1 - special.chndtr(critical, df, shift))
 
 
 def _chisquare_curve(effect: Floats, level: Floats, df: Floats) -> Curve:
-    critical = stats.chi2.isf(level, df)
+    critical = special.chdtri(df, level)
     return lambda n: _noncentral_sf(critical, df, n * effect**2)
 
 
@@ -100,7 +101,7 @@ def _named_bug_curve(
     The textbook curve takes the counts' variance from the correct distribution. The
     second takes it from the broken one. The lower of the two is the promise.
     """
-    critical = stats.chi2.isf(level, df)
+    critical = special.chdtri(df, level)
 
     def power_at(n: Floats) -> Floats:
         shift = n * effect**2 / _NAMED_BUG_MARGIN
@@ -137,7 +138,7 @@ def _ks_allowance(effect: Floats, two_sample: Bools) -> Floats:
 
 def ks_size(effect: Floats, level: Floats, power: Floats, two_sample: Bools) -> Floats:
     """The binomial bound: the count is binomial where the CDFs are `effect` apart."""
-    reach = _ks_critical(level) + stats.norm.ppf(np.maximum(power, 0.5)) / 2
+    reach = _ks_critical(level) + special.ndtri(np.maximum(power, 0.5)) / 2
     n = _groups(two_sample) * (reach / effect) ** 2 + _ks_allowance(effect, two_sample)
     return np.asarray(np.ceil(n))
 
@@ -146,4 +147,4 @@ def ks_power(effect: Floats, n: Floats, level: Floats, two_sample: Bools) -> Flo
     """The inverse of `ks_size`: a lower bound from 0.5 up, an estimate below."""
     spare = np.maximum(n - _ks_allowance(effect, two_sample), 0)
     reach = effect * np.sqrt(spare / _groups(two_sample))
-    return np.asarray(stats.norm.cdf(2 * (reach - _ks_critical(level))))
+    return np.asarray(special.ndtr(2 * (reach - _ks_critical(level))))

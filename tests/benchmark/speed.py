@@ -92,7 +92,7 @@ def best_time(function):
 
 def main():
     print("| case | with the plugin | baseline | ratio | target |\n" + "|---" * 5 + "|")
-    ours, other = measure(40, (plain(1)[0], OURS), plain(1))
+    ours, other = measure(20, (plain(1)[0], OURS), plain(1))
     row("no marked test (CPU time)", ours[1], other[1], "1.05x")
 
     ours, other = measure(

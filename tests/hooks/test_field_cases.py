@@ -171,3 +171,15 @@ def test_scipy_is_left_as_it_was_found(suite):
     before = result_class.__init__
     suite.pvalues(1).run().assert_outcomes(passed=1)
     assert result_class.__init__ is before
+
+
+def test_a_floor_is_seen_when_the_test_imports_scipy_itself(suite):
+    suite.pytester.makepyfile("""
+    import sys, pytest
+    @pytest.mark.familywise
+    def test_it(rng):
+        assert "scipy.stats" not in sys.modules
+        from scipy.stats import goodness_of_fit, norm
+        return goodness_of_fit(norm, rng.normal(size=20), n_mc_samples=9).pvalue
+    """)
+    assert "has 9 resamples and needs at least 19" in suite.run(fresh_process=True).text

@@ -74,9 +74,13 @@ def test_exitfirst_stops_a_worker_too(suite):
     suite.pvalues(0, *[0.5] * 20).run("-x", "-n1").assert_outcomes(failed=1)
 
 
+# Not a real signal: a run that a shell started in the background ignores SIGINT.
+CTRL_C = "__import__('signal').default_int_handler(2, None)"
+
+
 @pytest.mark.parametrize(
     ("stop", "code"),
-    [("pytest.exit('stop', 7)", 7), ("pytest.exit('stop')", 2), ("os.kill(os.getpid(), 2)", 2)],
+    [("pytest.exit('stop', 7)", 7), ("pytest.exit('stop')", 2), (CTRL_C, 2)],
 )
 def test_held_tests_are_reported_after_an_interruption(suite, stop, code):
     result = suite.pvalues(0.02, 0.001, stop, 0.001).run("--junitxml=j.xml", fresh_process=True)
