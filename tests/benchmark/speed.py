@@ -14,7 +14,8 @@ from pytest_familywise.model.methods import methods_for
 from pytest_familywise.model.samples import judge_samples
 from pytest_familywise.model.spec import parse_spec
 
-OURS, PEER = ["-p", "familywise"], ["-p", "repeated"]
+OURS, PEER = ["-pno:repeated"], ["-pno:familywise"]
+NEITHER = OURS + PEER
 SEQUENTIAL = [*OURS, "--familywise-sizing=sequential", "--familywise-alpha=1e-6"]
 
 MANY = """
@@ -53,7 +54,7 @@ print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss
 
 
 def plain(count):
-    return MANY.format(mark="", count=count, n="", body="assert True"), []
+    return MANY.format(mark="", count=count, n="", body="assert True"), NEITHER
 
 
 def marked(count, flags=OURS):
@@ -63,8 +64,7 @@ def marked(count, flags=OURS):
 
 def measure(repeats, *suites):
     """Wall seconds, CPU seconds and peak MB (on Linux) of each (source, flags)."""
-    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     runs = []
     with tempfile.TemporaryDirectory() as folder:
         for index, (source, _) in enumerate(suites):
@@ -92,7 +92,7 @@ def best_time(function):
 
 def main():
     print("| case | with the plugin | baseline | ratio | target |\n" + "|---" * 5 + "|")
-    ours, other = measure(20, (plain(1)[0], OURS), plain(1))
+    ours, other = measure(50, (plain(1)[0], OURS), plain(1))
     row("no marked test (CPU time)", ours[1], other[1], "1.05x")
 
     ours, other = measure(
@@ -101,7 +101,10 @@ def main():
             THREE.format(mark="@pytest.mark.familywise", args="n, rng", verb="return"),
             [*OURS, "--familywise-seed=1"],
         ),
-        (THREE.format(mark="#", args="n=1000, rng=np.random.default_rng(1)", verb="assert"), []),
+        (
+            THREE.format(mark="#", args="n=1000, rng=np.random.default_rng(1)", verb="assert"),
+            NEITHER,
+        ),
     )
     row("three healthy tests; plain asserts", ours[0], other[0], "1.1x")
 
