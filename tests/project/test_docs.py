@@ -1,0 +1,103 @@
+"""The manual's examples and recipes, run for real."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+import pytest_familywise
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.fixture
+def examples(suite):
+    shutil.copytree(ROOT / "docs/examples", suite.path, dirs_exist_ok=True)
+    return suite
+
+
+def test_the_examples_pass_and_catch_their_bugs(examples):
+    result = examples.run("-Werror")
+    result.assert_outcomes(passed=10, xfailed=3)
+    assert blocks(ROOT / "README.md", "ini")[0] == (examples.path / "pytest.ini").read_text()
+
+
+def test_the_readme_shows_a_real_failure(examples):
+    (shown,) = blocks(ROOT / "README.md", "text")
+    result = examples.run("--runxfail", "-k", "width and broken")
+
+    def without_figures(text):
+        return re.sub(r"[\d\s#_,.e-]+", " ", text)
+
+    assert without_figures(shown) in without_figures(result.text)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_blocks(suite, page):
+    source = "\n".join(blocks(page, "python"))
+    (suite.path / "test_page.py").write_text(source, encoding="utf-8")
+    shutil.copy(ROOT / "docs/examples/pytest.ini", suite.path)
+    result = suite.run("-Werror")
+    assert result.ret == 0
+    assert len(result.outcomes) >= source.count("def test_")
+
+
+def test_the_tutorial_shows_its_real_plan(suite):
+    page = ROOT / "docs/tutorial.md"
+    (suite.path / "test_tutorial.py").write_text("\n".join(blocks(page, "python")))
+    (suite.path / "pytest.ini").write_text(blocks(page, "ini")[0])
+    assert blocks(page, "text")[0] in suite.run("--collect-only").text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_tox_recipe(suite):
+    """Real tox environments, but borrowing our packages, so as to need no network."""
+    (suite.path / "tox.ini").write_text(blocks(ROOT / "docs/ci.md", "ini")[1])
+    suite.pvalues("{'float32': 0.01, 'float64': 0.02}[os.environ['DTYPE']]")
+    borrowed = [sysconfig.get_path("purelib"), str(Path(pytest_familywise.__file__).parents[1])]
+    overrides = ["deps=", "pass_env=PYTEST_*,PYTHONPATH", "skip_install=true"]
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("TOX_")}
+    environment |= {"PYTHONPATH": os.pathsep.join(borrowed), "VIRTUALENV_NO_SEED": "1"}
+    command = [sys.executable, "-m", "tox", "--colored=no", *(f"-xtestenv.{o}" for o in overrides)]
+    output = subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+    assert output.count("alpha=0.05 (one of 4 runs") == 4
+    assert (
+        re.findall(r"^  numpy\d-(\w+): (\w+)", output, re.M)
+        == [("float32", "FAIL"), ("float64", "OK")] * 2
+    )
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the recipe is for a POSIX shell")
+def test_the_split_recipe(suite, monkeypatch):
+    suite.pvalues(0.008, 0.5, 0.009, 0.5, 0.5, 0.5)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv(
+        "PYTEST_ADDOPTS", "-p familywise -p pytest-split --familywise-json=shard.json"
+    )
+    codes = []
+    for shard in "123":
+        monkeypatch.setenv("SHARD", shard)
+        codes.append(subprocess.run(blocks(ROOT / "docs/ci.md", "sh")[0], shell=True).returncode)
+        tests = json.loads((suite.path / "shard.json").read_text())["tests"]
+        assert [test["level"] for test in tests] == [0.05 / 3 / 2] * 2
+    assert codes == [1, 0, 0]
