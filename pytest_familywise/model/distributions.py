@@ -71,7 +71,7 @@ def read_law(name: str, value: Any, like: Law | None = None) -> Law:
 
 def _read_scipy(name: str, dist: Any) -> Law:
     low, high = dist.support()
-    if np.ndim(low) or np.ndim(dist.cdf(low)):
+    if np.ndim(low) or np.shape(dist.cdf(np.array([low], float))) != (1,):
         raise Problem(f"{name}= has array parameters; parametrize the test instead")
     if not low <= high:
         raise Problem(f"{name}={describe(dist)} has invalid parameters")

@@ -12,6 +12,7 @@ class Finding(TypedDict, total=False):
     cells: list[tuple[str, float, float]]
     # The share of the law at or below a point, and the sample's share less that.
     cdf_gaps: list[tuple[float, float]]
+    largest_gap: tuple[float, float]
     # The interval's low end, the sample mean, its high end, and the expected mean.
     mean: tuple[float, float, float, float]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..stats import cells, fit, means
 from ..stats.laws import Continuous, Law
+from ..stats.rounding import Samples
 from ..stats.search import Floats
 from .errors import shown
 from .evidence import Finding
@@ -34,12 +35,17 @@ def _cell_label(law: Law, low: float, high: float, digits: int) -> str:
     return f"({low:.{digits}g}, {high:.{digits}g}]"
 
 
-def _labelled(law: Law, counts: fit.Counts) -> list[tuple[str, float, float]]:
-    edges = counts.edges.tolist()
+def _digits(law: Law, edges: list[float]) -> int:
+    """Enough to tell the edges apart."""
     fewest = 3 if isinstance(law, Continuous) else 12
-    digits = next(
+    return next(
         (d for d in range(fewest, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17
     )
+
+
+def _labelled(law: Law, counts: fit.Counts) -> list[tuple[str, float, float]]:
+    edges = counts.edges.tolist()
+    digits = _digits(law, edges)
     labels = [_cell_label(law, *ends, digits) for ends in pairwise([-np.inf, *edges, np.inf])]
     return list(zip(labels, counts.observed.tolist(), counts.expected.tolist(), strict=True))
 
@@ -69,26 +75,29 @@ def _chart_edges(law: Law) -> Floats:
     return cells.quantile_cells(law, _CHART_CELLS)
 
 
-def of_gap(law: Law, samples: fit.Samples, gap: fit.Gap) -> Finding:
+def of_gap(law: Law, samples: Samples, gap: fit.Gap) -> Finding:
     relation = "at or below" if gap.inclusive else "below"
+    counts = fit.count_cells(law, _chart_edges(law), samples)
+    place = f"{gap.at:.{_digits(law, counts.edges.tolist()) + 3}g}"
     summary = (
-        f"Largest CDF gap {gap.size:.3g} at x={gap.at:.6g}: {gap.observed:.2%} of the "
+        f"Largest CDF gap {gap.size:.3g} at x={place}: {gap.observed:.2%} of the "
         f"samples are {relation} it, expected {gap.expected:.2%}."
     )
     ranks = np.linspace(0, samples.size - 1, _CURVE_POINTS).astype(int)
-    points = np.unique(np.append(samples[ranks], gap.at).astype(np.float64))
+    points = np.unique(samples[ranks].astype(np.float64))
     expected = law.cdf(points)
     observed = np.searchsorted(samples, points, side="right") / samples.size
+    largest = gap.expected, gap.observed - gap.expected
+    curve = zip(expected.tolist(), (observed - expected).tolist(), strict=True)
     return {
         "summary": [summary],
-        "cells": _labelled(law, fit.count_cells(law, _chart_edges(law), samples)),
-        "cdf_gaps": list(zip(expected.tolist(), (observed - expected).tolist(), strict=True)),
+        "cells": _labelled(law, counts),
+        "cdf_gaps": sorted([*curve, largest]),
+        "largest_gap": largest,
     }
 
 
-def of_mean(
-    samples: fit.Samples, seen: float, level: float, mean: float, **limits: float
-) -> Finding:
+def of_mean(samples: Samples, seen: float, level: float, mean: float, **limits: float) -> Finding:
     low, high = means.mean_interval(seen, samples.size, level, **limits)
     summary = [
         f"The sample mean is {seen:.6g}, expected {mean:g}; "

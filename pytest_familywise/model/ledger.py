@@ -88,7 +88,7 @@ class Ledger:
 
     def take_returned(self, returned: object, n: int | None) -> None:
         if self._method and n and (self._method.law or self.plan.kind == "mean"):
-            pvalue, explain = judge_samples(returned, n, self._method, self.plan.lone_level)
+            pvalue, explain = judge_samples(returned, n, self._method, self.plan)
             self._current.add(pvalue, "the returned samples")
             self._current.explain = explain
         elif returned is not None:

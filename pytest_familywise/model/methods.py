@@ -60,7 +60,10 @@ def methods_for(spec: Spec, parameters: Mapping[str, object]) -> tuple[Method, .
     except Problem:
         raise
     except Exception as error:
-        raise Problem(f"cannot evaluate dist= or detect=: {described(error)}") from error
+        raise Problem(
+            f"the CDF or the quantile function of dist= or detect= raised {described(error)}; "
+            'check its parameters (effect= with test="ks" needs only the CDF)'
+        ) from error
 
 
 def _resolve_bugs(detect: object, parameters: Mapping[str, object]) -> list[object]:

@@ -14,6 +14,8 @@ from .settings import Settings
 from .sizer import Question, Sizer
 from .spec import Spec, parse_spec
 
+_SMALL_EFFECT = "aim at a larger effect"
+
 
 class Request(NamedTuple):
     nodeid: str
@@ -150,7 +152,7 @@ class _Planner:
             choice = _Choice(choice.method, pinned, (1.0,) * (len(pinned) - 1))
         if self.settings.calibrate:
             choice = _Choice(choice.method, choice.sizes[-1:])
-        _check_limit(max(choice.sizes), self.settings.max_n)
+        _check_limit(max(choice.sizes), self.settings.max_n, _cause(demand, choice))
         return choice
 
     def _options(self, demand: _Demand) -> Iterator[_Choice]:
@@ -207,12 +209,22 @@ class _Planner:
         return _Answer(fields | method_fields(method, effect), method)
 
 
-def _check_limit(n: float, limit: float) -> None:
+def _cause(demand: _Demand, choice: _Choice) -> str:
+    method = choice.method
+    if method and method.rarest_cell and method.least_n(*demand.thresholds(())) == choice.sizes[-1]:
+        return (
+            f"chi-square needs that many for a cell of probability {method.rarest_cell:.3g}, "
+            'so use detect= or test="ks"'
+        )
+    return _SMALL_EFFECT
+
+
+def _check_limit(n: float, limit: float, fix: str = _SMALL_EFFECT) -> None:
     if n > limit:
         size = f"n={n:,.0f}" if n < 1e15 else "n"
         raise Problem(
             f"the planned {size} is above familywise_max_n ({limit:,.0f}); "
-            "aim at a larger effect, or raise that ini key"
+            f"{fix}, or raise that ini key"
         )
 
 

@@ -7,26 +7,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..stats import fit, means
+from ..stats import fit, means, rounding
 from ..stats.laws import Continuous, Law, Table
+from ..stats.rounding import Samples
 from ..stats.search import Bools, Floats
 from . import findings
 from .errors import Problem, described, shown
 from .evidence import Finding
 from .methods import Method
+from .plan import Plan
 from .quiet import quiet
 
 # The finding is made only on demand, since nearly every test passes.
 Judgement = tuple[float, Callable[[], Finding]]
 
 
-def judge_samples(returned: object, n: int, method: Method, level: float) -> Judgement:
+def judge_samples(returned: object, n: int, method: Method, plan: Plan) -> Judgement:
     """Raises Problem if the samples are unusable or impossible."""
     if returned is None:
         raise Problem(f"the test returned None; return its {n:,} samples")
     with quiet():
         if method.law is None:
-            return _judge_mean(_numbers(returned, n), dict(method.targets[0].options), level)
+            claim = dict(method.targets[0].options)
+            return _judge_mean(_numbers(returned, n), claim, plan.lone_level)
         law = method.law
         if law.labels:
             samples = _label_codes(returned, n, law)
@@ -34,13 +37,15 @@ def judge_samples(returned: object, n: int, method: Method, level: float) -> Jud
             samples = _within_support(np.sort(_numbers(returned, n)), law, method.dist_text)
         if method.edges is not None:
             return _judge_cells(law, method.edges, samples)
+        if isinstance(law, Continuous) and plan.effect:
+            _refuse_coarse(samples, law, plan.effect)
         gap = fit.largest_sample_gap(law, samples)
         if np.isnan(gap.size):
             raise Problem(f"the CDF of {method.dist_text} is NaN at {gap.at!r}; check dist=")
         return fit.ks_pvalue(gap.size, n), lambda: findings.of_gap(law, samples, gap)
 
 
-def _judge_cells(law: Law, edges: Floats, samples: fit.Samples) -> Judgement:
+def _judge_cells(law: Law, edges: Floats, samples: Samples) -> Judgement:
     counts = fit.count_cells(law, edges, samples)
     pvalue, surplus = fit.pearson_pvalue(counts), fit.pooled_surplus(law, edges, samples)
     if surplus and surplus.pvalue < pvalue:
@@ -59,7 +64,7 @@ def _check_shape(shape: tuple[int, ...], n: int, returned: object) -> None:
         raise Problem(f"the test returned {shape[0]:,} samples; return exactly n={n:,}")
 
 
-def _numbers(returned: Any, n: int) -> fit.Samples:
+def _numbers(returned: Any, n: int) -> Samples:
     try:
         array: NDArray[Any] = np.asarray(returned)
         _check_shape(array.shape, n, returned)
@@ -77,7 +82,7 @@ def _numbers(returned: Any, n: int) -> fit.Samples:
     return array
 
 
-def _refuse_outside(samples: fit.Samples, outside: Bools, where: str) -> None:
+def _refuse_outside(samples: Samples, outside: Bools, where: str) -> None:
     if outside.any():
         raise Problem(
             f"{outside.sum():,} of {samples.size:,} samples are outside {where}, "
@@ -85,17 +90,27 @@ def _refuse_outside(samples: fit.Samples, outside: Bools, where: str) -> None:
         )
 
 
-def _beyond(samples: fit.Samples, low: float, high: float) -> Bools:
+def _beyond(samples: Samples, low: float, high: float) -> Bools:
     """Outside by more than the rounding of the samples' float type."""
     ends = np.array([low, high]).astype(samples.dtype)
     low, high = np.nextafter(ends, np.array([-np.inf, np.inf], samples.dtype))
     return np.asarray((samples < low) | (samples > high) | np.isinf(samples))
 
 
-def _within_support(samples: fit.Samples, law: Law, dist_text: str) -> fit.Samples:
+def _refuse_coarse(samples: Samples, law: Law, effect: float) -> None:
+    """KS allows for rounding, so floats that are too far apart would hide the fault."""
+    if (blur := rounding.typical_blur(law, samples)) > effect:
+        raise Problem(
+            f"{samples.dtype} is too coarse here to show a CDF gap of {effect:.3g}: rounding "
+            f"alone can hide {blur / 2:.3g}. Draw a wider float type, or samples nearer to 0"
+        )
+
+
+def _within_support(samples: Samples, law: Law, dist_text: str) -> Samples:
     if isinstance(law, Continuous):
-        support = f"the support of {dist_text}, [{law.low:g}, {law.high:g}]"
-        _refuse_outside(samples, _beyond(samples, law.low, law.high), support)
+        outside = _beyond(samples, law.low, law.high) & ~rounding.overflowed(law, samples)
+        ends = f"[{law.low:g}, {law.high:g}]".replace("[-inf", "(-inf").replace("inf]", "inf)")
+        _refuse_outside(samples, outside, f"the support of {dist_text}, {ends}")
         return samples
     distinct, repeats = np.unique(samples, return_counts=True)
     values = distinct.astype(np.float64)
@@ -109,7 +124,7 @@ def _within_support(samples: fit.Samples, law: Law, dist_text: str) -> fit.Sampl
     return np.repeat(values, repeats)
 
 
-def _label_codes(returned: object, n: int, law: Law) -> fit.Samples:
+def _label_codes(returned: object, n: int, law: Law) -> Samples:
     # NumPy would turn a list of mixed outcomes into text, and tuples into rows.
     if isinstance(returned, list | tuple):
         outcomes = returned
@@ -131,7 +146,7 @@ def _label_codes(returned: object, n: int, law: Law) -> fit.Samples:
     return np.repeat(np.arange(len(repeats), dtype=np.float64), repeats)
 
 
-def _judge_mean(samples: fit.Samples, claim: dict[str, float], level: float) -> Judgement:
+def _judge_mean(samples: Samples, claim: dict[str, float], level: float) -> Judgement:
     low, high = claim["low"], claim["high"]
     _refuse_outside(samples, _beyond(samples, low, high), f"the bounds [{low:g}, {high:g}]")
     seen = float(np.clip(samples.mean(dtype=np.float64), low, high))

@@ -35,7 +35,7 @@ def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
         else:
             _draw_counts(figure.add_subplot(1, 2, 1), finding["cells"])
             if "cdf_gaps" in finding:
-                _draw_gaps(figure.add_subplot(1, 2, 2), finding["cdf_gaps"])
+                _draw_gaps(figure.add_subplot(1, 2, 2), finding["cdf_gaps"], finding["largest_gap"])
             else:
                 _draw_residuals(figure.add_subplot(1, 2, 2), finding["cells"])
         figure.savefig(path, dpi=100)
@@ -43,7 +43,7 @@ def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
 
 def _label_cells(axes: Axes, cells: list[tuple[str, float, float]]) -> None:
     ticks = range(0, len(cells), -(-len(cells) // _MOST_LABELS))
-    labels = [cells[index][0][:24] for index in ticks]
+    labels = [cells[index][0][:32] for index in ticks]
     slant = 45 if sum(map(len, labels)) > 40 else 0
     axes.set_xticks(ticks, labels, rotation=slant, ha="right" if slant else "center", size=8)
 
@@ -69,10 +69,10 @@ def _draw_residuals(axes: Axes, cells: list[tuple[str, float, float]]) -> None:
     _label_cells(axes, cells)
 
 
-def _draw_gaps(axes: Axes, gaps: list[tuple[float, float]]) -> None:
+def _draw_gaps(axes: Axes, gaps: list[tuple[float, float]], largest: tuple[float, float]) -> None:
     axes.axhline(0, color=_EXPECTED, lw=1)
     axes.plot(*zip(*gaps, strict=True), color=_OBSERVED, marker="." if len(gaps) < 50 else "")
-    axes.plot(*max(gaps, key=lambda gap: abs(gap[1])), "o", color="#c0392b", label="largest gap")
+    axes.plot(*largest, "o", color="#c0392b", label="largest gap")
     axes.set(xlabel="expected CDF", ylabel="observed CDF - expected CDF", xlim=(-0.02, 1.02))
     axes.legend()
 

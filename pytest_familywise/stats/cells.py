@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .laws import Continuous, Law
+from .rounding import blur
 from .search import Floats
 
 _EQUAL_CELLS = 20
@@ -39,8 +40,7 @@ def quantile_cells(law: Law, count: int, tail_cuts: int = 0) -> Floats:
     edges = law.cuts(np.concatenate([tails, np.arange(1, count) / count, 1 - tails]))
     if isinstance(law, Continuous):
         # Where floats are too coarse to split the mass, rounding would pick the cell.
-        blur = law.cdf(np.nextafter(edges, np.inf)) - law.cdf(np.nextafter(edges, -np.inf))
-        edges = edges[blur < 1e-7]
+        edges = edges[blur(law, edges) < 1e-7]
     return _pool(law, edges, 0.25 / (count * 4.0**tail_cuts))
 
 

@@ -1,7 +1,7 @@
 """Goodness of fit of sorted samples to a law."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -9,19 +9,13 @@ from numpy.typing import NDArray
 
 from .cells import masses, pooled_atoms
 from .laws import Continuous, Law
+from .rounding import Samples, unrounded
 from .search import Floats
-
-Samples = NDArray[np.floating[Any]]
 
 # Beyond this SciPy's exact tail takes up to seconds, and the limit is as good.
 _LARGEST_EXACT_KS = 10_000
 # What the check of pooled outcomes may add to the rate of false alarms.
 _SURPLUS_SHARE = 0.02
-
-
-def unrounded(samples: Samples, direction: float) -> Floats:
-    """How far in one direction each sample may have been before it became a float."""
-    return np.nextafter(samples, samples.dtype.type(direction)).astype(np.float64)
 
 
 class Gap(NamedTuple):

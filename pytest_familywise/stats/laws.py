@@ -11,8 +11,9 @@ from .search import Bools, Floats
 Function = Callable[[Floats], Floats]
 
 _MOST_ATOMS = 4096
-_FAR_TAILS = 10.0 ** -np.arange(3, 7)
-_GRID = np.concatenate([_FAR_TAILS, np.arange(1, 512) / 512, 1 - _FAR_TAILS])
+_FAR_TAILS = 1 / (64 * 4.0 ** np.arange(1, 5))
+_LANDMARKS = np.concatenate([_FAR_TAILS, np.arange(1, 64) / 64, 1 - _FAR_TAILS])
+_STEPS_BETWEEN = 4
 
 
 class Law(ABC):
@@ -45,7 +46,12 @@ class Law(ABC):
     @cached_property
     def grid(self) -> Floats:
         """Points close enough together to compare this CDF with another."""
-        return self.cuts(_GRID) if self.atoms is None else self.atoms
+        if self.atoms is not None:
+            return self.atoms
+        # SciPy finds many quantiles by a slow search, so we ask for few and fill in.
+        marks = self.cuts(_LANDMARKS)
+        steps = np.linspace(marks[:-1], marks[1:], _STEPS_BETWEEN, endpoint=False)
+        return np.union1d(marks, steps[np.isfinite(steps)])
 
     def cuts(self, q: Floats) -> Floats:
         points = self.quantile(q)
@@ -55,6 +61,7 @@ class Law(ABC):
 class Continuous(Law):
     def __init__(self, cdf: Function, quantile: Function, low: float, high: float):
         self._cdf, self._quantile, self.low, self.high = cdf, quantile, low, high
+        self._quantiles: dict[float, float] = {}
 
     def cdf(self, x: Floats) -> Floats:
         return self._cdf(x)
@@ -63,7 +70,10 @@ class Continuous(Law):
         return self._cdf(x)
 
     def quantile(self, q: Floats) -> Floats:
-        return self._quantile(q)
+        """Remembered, since cells of different grains share most of their edges."""
+        if new := [share for share in q.tolist() if share not in self._quantiles]:
+            self._quantiles.update(zip(new, self._quantile(np.array(new)), strict=True))
+        return np.array([self._quantiles[share] for share in q.tolist()])
 
 
 class Table(Law):
@@ -116,8 +126,11 @@ class Lattice(Law):
         law.ceiling = table.high
         return law
 
+    def _snapped(self, x: Floats) -> Floats:
+        return np.floor(x - self._offset) + self._offset
+
     def cdf(self, x: Floats) -> Floats:
-        return self._cdf(np.floor(x - self._offset) + self._offset)
+        return self._cdf(self._snapped(x))
 
     def below(self, x: Floats) -> Floats:
         steps = np.ceil(np.minimum(x, self.ceiling) - self._offset)
@@ -129,6 +142,10 @@ class Lattice(Law):
     def possible(self, x: Floats) -> Bools:
         on_lattice = np.floor(x - self._offset) == x - self._offset
         return np.asarray(super().possible(x) & on_lattice & (self._pmf(x) > 0))
+
+    @cached_property
+    def grid(self) -> Floats:
+        return np.unique(self._snapped(super().grid))
 
     @cached_property
     def atoms(self) -> Floats | None:
@@ -146,7 +163,8 @@ def largest_gap(law: Law, other: Law) -> float:
     points = np.union1d(law.grid, other.grid)
     points = points[points < min(law.ceiling, other.ceiling)]
     at = np.abs(law.cdf(points) - other.cdf(points))
-    before = np.abs(law.below(points) - other.below(points))
+    smooth = isinstance(law, Continuous) and isinstance(other, Continuous)
+    before = at if smooth else np.abs(law.below(points) - other.below(points))
     return float(np.max([at, before], initial=0))
 
 

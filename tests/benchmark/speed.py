@@ -10,9 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from pytest_familywise.model.methods import methods_for
-from pytest_familywise.model.samples import judge_samples
-from pytest_familywise.model.spec import parse_spec
+from tests.benchmark.simulation import Simulation
 
 OURS, PEER = ["-pno:repeated"], ["-pno:familywise"]
 NEITHER = OURS + PEER
@@ -120,8 +118,8 @@ def main():
 
     dist = stats.norm()
     samples = np.random.default_rng(0).normal(size=10_000_000)
-    (method,) = methods_for(parse_spec((), {"dist": dist, "n": samples.size}), {})
-    ours = best_time(lambda: judge_samples(samples, samples.size, method, 0.05))
+    simulation = Simulation({"dist": dist, "n": samples.size})
+    ours = best_time(lambda: simulation.evidence(0, lambda n, rng: samples))
     row(
         "ten million samples; SciPy's `kstest`",
         ours,

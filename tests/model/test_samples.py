@@ -49,8 +49,10 @@ CORRECT = {
     "listed values": drawn(stats.rv_discrete(values=([-1.5, 0, 7], [0.2, 0.3, 0.5]))),
     "unfrozen": drawn(stats.norm),
     "underflow to 0": (stats.gamma(0.003), lambda n, rng: rng.gamma(0.003, size=n)),
+    "underflow in the CDF": (stats.chi2(0.003), lambda n, rng: rng.chisquare(0.003, n)),
+    "overflow": (stats.lomax(0.008), lambda n, rng: rng.pareto(0.008, n)),
     "rounding to 1": (stats.beta(0.05, 0.05), lambda n, rng: rng.beta(0.05, 0.05, n)),
-    "coarse float32": (stats.norm(1e6), lambda n, rng: rng.normal(1e6, size=n).astype("f")),
+    "coarse float32": (stats.norm(5e5), lambda n, rng: rng.normal(5e5, size=n).astype("f")),
     "float16 at the edge": (
         stats.uniform(0.1, 0.2),
         lambda n, rng: rng.uniform(0.1, 0.3, n).astype("e"),
@@ -109,6 +111,34 @@ def test_a_pooled_outcome_cannot_run_wild():
     assert "'c' is too common: 20 observed, 1 expected" in evidence.finding["summary"][0]
 
 
+def test_a_pile_below_which_samples_are_missing_is_located():
+    samples = np.maximum(stats.norm(1e9).ppf(np.arange(0.5, 9000) / 9000), 1e9 - 1.5)
+    finding = judge(samples, dist=stats.norm(1e9)).finding
+    assert "at x=999999998.5: 0.00% of the samples are below it" in finding["summary"][0]
+    assert finding["largest_gap"] == pytest.approx((0.0668, -0.0668), abs=1e-4)
+    assert finding["largest_gap"] in finding["cdf_gaps"]
+
+
+def test_detect_asks_for_few_quantiles():
+    """SciPy finds some by a search over a numerical integral, and fails in the far tail."""
+    asked, dist = [], stats.norm()
+    dist.ppf = lambda q: asked.extend(q) or stats.norm.ppf(q)
+    plan = (
+        Simulation({"dist": dist, "detect": stats.norm(scale=0.95), "test": "ks"}).planned[0].plan
+    )
+    crossing = np.sqrt(2 * np.log(0.95) / (1 - 0.95**-2))
+    gap = stats.norm.cdf(crossing / 0.95) - stats.norm.cdf(crossing)
+    assert 0.999 * gap < plan.effect <= gap
+    asked.clear()
+    Simulation({"dist": dist, "detect": stats.norm(scale=0.95)})
+    assert len(asked) < 120 and min(asked) > 5e-5
+
+
+def test_a_size_that_a_rare_cell_forces_is_blamed_on_it():
+    (refusal,) = Simulation({"dist": {0: 1 - 1e-9, 1: 1e-9}, "effect": 0.05}).planned
+    assert "for a cell of probability 1e-09" in str(refusal)
+
+
 GOOD = np.linspace(0.01, 0.99, 100)
 UNIFORM = {"dist": stats.uniform()}
 MEAN = {"test": "mean", "mean": 0.5, "bounds": (0, 1)}
@@ -130,6 +160,13 @@ LETTERS = {"dist": {"a": 0.5, "b": 0.5}}
         (np.ma.masked_less(GOOD, 0.015), UNIFORM, "1 of 100 samples are NaN"),
         (np.append(GOOD[1:], 1.001), UNIFORM, r"outside the support of uniform\(\).*1.001"),
         (np.append(GOOD[1:], np.inf), {"dist": stats.norm()}, "outside the support.*inf"),
+        (
+            np.append(GOOD[50:], [np.inf] * 50),
+            {"dist": stats.lomax(0.01)},
+            r"\[0, inf\), such as inf",
+        ),
+        (np.append(GOOD[1:], -np.inf), {"dist": stats.lomax(0.001)}, "such as -inf"),
+        ((GOOD + 1e7).astype("f"), {"dist": stats.norm(1e7)}, "float32 is too coarse"),
         ([1] * 99 + [2.5], {"dist": stats.poisson(3)}, "outside the support.*2.5"),
         ([1] * 99 + [-1], {"dist": stats.poisson(3)}, "outside the support.*-1"),
         ([1] * 99 + [2], {"dist": {1: 0.5, 2: 0, 3: 0.5}}, "outside the support.*2"),
