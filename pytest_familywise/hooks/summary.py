@@ -22,7 +22,7 @@ def check_outputs(settings: Settings) -> None:
     """Refuse now what would otherwise be lost after the whole run."""
     problems = []
     if settings.plots and not importlib.util.find_spec("matplotlib"):
-        problems.append("--familywise-plots needs Matplotlib; install the [plot] extra")
+        problems.append("--familywise-plots needs the [plot] extra: pip install matplotlib")
     for flag, path, probe in (
         ("--familywise-json", settings.json, _probe_file),
         ("--familywise-plots", settings.plots, _probe_folder),

@@ -21,7 +21,8 @@ def chart_lines(finding: Finding) -> list[str]:
     cells = finding["cells"]
     residuals = [residual(observed, expected) for _, observed, expected in cells]
     furthest = sorted(range(len(cells)), key=lambda index: -abs(residuals[index]))
-    per_mark = max(4.0, abs(residuals[furthest[0]])) / _HALF_BAR
+    # At least one standard error a mark, so that noise does not look like a fault.
+    per_mark = max(1.0, abs(residuals[furthest[0]]) / _HALF_BAR)
     rows = [["", "observed", "expected", "too few".rjust(_HALF_BAR) + "|too many"]]
     for index in sorted(furthest[:_MOST_ROWS]):
         label, observed, expected = cells[index]

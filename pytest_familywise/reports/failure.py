@@ -41,7 +41,12 @@ def _facts(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings)
         family += f", after {counted(earlier, 'other rejection')}"
     facts = [["threshold", f"{settings.budget_text}/{verdict.divisor} (Holm, {family})"]]
     if evidence.calibration:
-        facts.append(["p-value", f"{probability(evidence.pvalue)}, that this test is valid"])
+        facts.append(
+            [
+                "p-value",
+                f"{probability(evidence.pvalue)}, for the hypothesis that the test is valid",
+            ]
+        )
     if "dist" in plan.spec:
         facts.append(["test", f"{kind_text(plan)} against {plan.spec['dist']}"])
     if evidence.n:

@@ -31,7 +31,7 @@ def holm_table(results: Sequence[Result], settings: Settings, verbosity: int) ->
     judged = [(r, r.evidence, r.verdict) for r in results if r.evidence and r.verdict]
     if not judged:
         return None
-    judged.sort(key=lambda row: -row[2].divisor)
+    judged.sort(key=lambda row: _nearness(*row))
     tally = _tally(results, "calibration" if settings.calibrate else "Holm-Bonferroni correction")
     if verbosity < 0:
         return Table(None, [], f"{tally} (alpha={settings.budget_text}, seed={settings.seed})")
@@ -50,6 +50,19 @@ def holm_table(results: Sequence[Result], settings: Settings, verbosity: int) ->
     return Table(f"{name}  alpha={settings.budget_text}  {size}", rows, f"  {tally}")
 
 
+def _cleared_above(result: Result, evidence: Evidence) -> float | None:
+    """The level that cleared the test, if an early look did."""
+    early = evidence.pvalue == 1 and len(evidence.looks) <= len(result.plan.clear_above)
+    return result.plan.clear_above[len(evidence.looks) - 1] if early else None
+
+
+def _nearness(result: Result, evidence: Evidence, verdict: Verdict) -> tuple[float, ...]:
+    """Holm's order, and then the cleared tests, of which the most suspicious come first."""
+    if _cleared_above(result, evidence):
+        return 1, -len(evidence.looks), evidence.looks[-1][1] or 1
+    return 0, -verdict.divisor
+
+
 def _drawn(result: Result, evidence: Evidence) -> int:
     return result.plan.groups * sum(n or 0 for n, _ in evidence.looks)
 
@@ -65,9 +78,12 @@ def _row(result: Result, evidence: Evidence, verdict: Verdict, settings: Setting
         ]
     else:
         looks = len(result.plan.sizes)
+        pvalue, bar = evidence.pvalue, f"threshold={probability(settings.budget / verdict.divisor)}"
+        if level := _cleared_above(result, evidence):
+            pvalue, bar = evidence.looks[-1][1] or 1, f"cleared above {level:g}"
         middle = [
-            f"p={probability(evidence.pvalue)}",
-            f"threshold={probability(settings.budget / verdict.divisor)}",
+            f"p={probability(pvalue)}",
+            bar,
             size,
             f"look {len(evidence.looks)}/{looks}" if looks > 1 else "",
             f"drawn={_drawn(result, evidence):,}" if looks > 1 else "",

@@ -142,7 +142,7 @@ def test_plots_need_matplotlib(suite):
     suite.pytester.makeconftest("import sys; sys.modules['matplotlib'] = None")
     result = suite.pvalues(1).run("--familywise-plots=plots")
     assert result.ret == pytest.ExitCode.USAGE_ERROR
-    assert "install the [plot] extra" in result.text
+    assert "needs the [plot] extra" in result.text
 
 
 def test_skipped_parameters_need_no_valid_dist(suite):

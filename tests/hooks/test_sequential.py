@@ -25,10 +25,12 @@ def test_early_looks_only_clear_and_the_last_convicts(suite, script, p, outcome)
     test, sizes = result.tests["test_it"], [67, 180, 824][: len(script)]
     assert test["looks"] == [{"n": n, "p": p} for n, p in zip(sizes, script, strict=True)]
     assert (test["p"], test["outcome"]) == (p, outcome)
+    bar = f"cleared above {[0.13, 0.045][len(script) - 1]}" if p == 1 else "threshold=1e-08"
     result.stdout.fnmatch_lines(
         [
             "familywise: 1 test, 95 samples expected, 1,071 at most",
-            f"  {outcome.upper()} *look {len(script)}/3  drawn={sum(sizes):,} *",
+            f"  {outcome.upper()}  p={script[-1]}  {bar} *"
+            f"look {len(script)}/3  drawn={sum(sizes):,} *",
         ]
     )
 

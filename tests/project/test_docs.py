@@ -23,19 +23,19 @@ def blocks(page, language):
 
 @pytest.fixture
 def examples(suite):
-    shutil.copytree(ROOT / "docs/examples", suite.path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "docs/examples", suite.path / "docs/examples")
     return suite
 
 
 def test_the_examples_pass_and_catch_their_bugs(examples):
-    result = examples.run("-Werror")
+    result = examples.run("docs/examples", "-Werror")
     result.assert_outcomes(passed=10, xfailed=3)
-    assert blocks(ROOT / "README.md", "ini")[0] == (examples.path / "pytest.ini").read_text()
+    assert blocks(ROOT / "README.md", "ini")[0] == (ROOT / "docs/examples/pytest.ini").read_text()
 
 
 def test_the_readme_shows_a_real_failure(examples):
     (shown,) = blocks(ROOT / "README.md", "text")
-    result = examples.run("--runxfail", "-k", "width and broken")
+    result = examples.run("docs/examples", "--runxfail", "-k", "width and broken")
 
     def without_figures(text):
         return re.sub(r"[\d\s#_,.e-]+", " ", text)
@@ -72,7 +72,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_tox_recipe(suite):
     """Real tox environments, but borrowing our packages, so as to need no network."""
-    (suite.path / "tox.ini").write_text(blocks(ROOT / "docs/ci.md", "ini")[1])
+    (suite.path / "tox.ini").write_text(blocks(ROOT / "docs/ci.md", "ini")[0])
     suite.pvalues("{'float32': 0.01, 'float64': 0.02}[os.environ['DTYPE']]")
     borrowed = [sysconfig.get_path("purelib"), str(Path(pytest_familywise.__file__).parents[1])]
     overrides = ["deps=", "pass_env=PYTEST_*,PYTHONPATH", "skip_install=true"]
