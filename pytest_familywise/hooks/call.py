@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ..model.errors import FamilywiseWarning, Problem
+from ..model.errors import CannotFail, FamilywiseWarning, Problem
 from ..model.evidence import Evidence, Proof
 from ..model.gate import Gate
 from ..model.settings import Settings
@@ -18,7 +18,7 @@ from .member import MEMBER, Member
 from .outcomes import Stamp, suspend_xfail, take_unexpected_success
 from .progress import Progress
 from .replay import replay_text
-from .stand_in import NEVER_AWAITED, StandIn, fail
+from .stand_in import NEVER_AWAITED, PROBLEM, StandIn, fail
 from .trials import Tally
 
 if TYPE_CHECKING:
@@ -80,6 +80,8 @@ class Calls:
             return (yield)
         attempt = item.stash[_ATTEMPT]
         try:
+            if PROBLEM in item.stash:
+                raise item.stash[PROBLEM]
             needed = _passes_needed(member.gate) if member.gate else 0
             stand_in = StandIn(item, member, attempt.ledger, self._progress)
             with stand_in.installed():
@@ -95,7 +97,7 @@ class Calls:
             elif member.gate and stand_in.tally:
                 attempt.shown = _proof(item, member, member.gate, stand_in.tally, needed)
         except Problem as problem:
-            fail(problem)
+            fail(item, problem)
         finally:
             attempt.call_ended, recording.running = True, None
         return None
@@ -106,7 +108,8 @@ class Calls:
         __tracebackhide__ = True
         plan, fixture = ledger.plan, member.signature.dependent_fixture
         evidence = ledger.conclude()
-        if evidence.calibration and ledger.identical and fixture and member.signature.uses_our_rng:
+        drawn_by_fixture = fixture and member.signature.uses_our_rng
+        if evidence.calibration and drawn_by_fixture and ledger.repeats_one_draw:
             pytest.skip(f"cannot calibrate: fixture {fixture!r} draws once for all runs")
         if plan.kind and evidence.checks > (declared := plan.spec["checks"]):
             message = (
@@ -149,7 +152,9 @@ class Calls:
         elif call.when != "teardown" and report.failed:
             ledger = attempt.ledger
             sizes = ledger.plan.sizes or ledger.self_sized if ledger else ()
-            if sizes or member.signature.uses_our_rng:
+            # Run alone, such a test would face a laxer level, and pass.
+            replayable = not isinstance(item.stash.get(PROBLEM, None), CannotFail)
+            if replayable and (sizes or member.signature.uses_our_rng):
                 report.sections.append(("familywise", replay_text(item, member, sizes)))
         elif call.when == "teardown":
             # The ledger may hold millions of samples.

@@ -11,7 +11,15 @@ from ..model.results import NOT_RUN, GateResult, Result
 from ..model.settings import Settings
 from ..model.verdict import Family, Verdict
 from ..reports.failure import rejection_text, unproved_text
-from .outcomes import bears_on_outcome, is_crash, mark_failed, mark_passed, outcome_word, stamp_of
+from .outcomes import (
+    Stamp,
+    bears_on_outcome,
+    is_crash,
+    mark_failed,
+    mark_passed,
+    outcome_word,
+    stamp_of,
+)
 
 # A test's position, and its worker under `--dist each`.
 Key = tuple[int, str]
@@ -60,15 +68,25 @@ class Judge:
     def close(self) -> None:
         self._verdicts = self._family.close() | self._verdicts
 
+    def _rejection(self, key: Key, stamp: Stamp) -> tuple[Evidence, Verdict] | None:
+        if (verdict := self._verdicts[key]).rejected:
+            return self._evidence[key], verdict
+        # Some plugins run one item many times. Its later runs face the strictest threshold.
+        size = self._family.size
+        if stamp["evidence"]["pvalue"] <= self.settings.budget / size:
+            return Evidence(**stamp["evidence"]), Verdict(True, size, size)
+        return None
+
     def pronounce(self, key: Key, report: pytest.TestReport) -> None:
         stamp = stamp_of(report)
         if not stamp or "xfail" not in stamp or str(report.outcome) == "rerun":
             return
         text = None
         if proof := self._proofs.get(key):
+            proof = Proof(**stamp["proof"]) if proof.proved else proof
             text = None if proof.proved else unproved_text(proof)
-        elif (verdict := self._verdicts[key]).rejected:
-            text = rejection_text(self.plans[key[0]], self._evidence[key], verdict, self.settings)
+        elif rejection := self._rejection(key, stamp):
+            text = rejection_text(self.plans[key[0]], *rejection, self.settings)
         if text is None:
             mark_passed(report, stamp["xfail"])
         else:

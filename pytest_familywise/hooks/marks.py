@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex, TypeVar, overload
 
 import pytest
@@ -66,7 +66,12 @@ def register(config: pytest.Config) -> None:
 
 def marked_items(session: pytest.Session) -> list[pytest.Item]:
     names = {"familywise", "repeated"} if owns_repeated(session.config) else {"familywise"}
-    return [item for item in session.items if any(m.name in names for m in item.iter_markers())]
+
+    def marks(item: pytest.Item) -> Iterable[pytest.Mark]:
+        # A module's marker is not meant for its doctests.
+        return item.iter_markers() if isinstance(item, pytest.Function) else item.own_markers
+
+    return [item for item in session.items if any(mark.name in names for mark in marks(item))]
 
 
 def closest_mark(item: pytest.Item, name: str) -> pytest.Mark | None:

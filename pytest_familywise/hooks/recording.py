@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 from ..model.errors import Problem
@@ -27,6 +28,11 @@ def record(p_or_result: object, label: object = None) -> None:
             "record() was called outside a running familywise test, so its p-value would "
             "be lost; mark the test or its class with @pytest.mark.familywise, and "
             "record before fixtures are torn down"
+        )
+    if running.process != os.getpid():
+        raise RuntimeError(
+            "record() was called in a child process, so its p-value would be lost; "
+            "return the p-value to the test, and record it there"
         )
     try:
         running.record(p_or_result, label)

@@ -27,6 +27,8 @@ def replay_text(item: pytest.Item, member: Member, sizes: Sequence[int]) -> str:
         words.append(f"--familywise-cells={member.method.cells}")
     if member.plan:
         words += _verdict_flags(config, settings)
+    if member.gate and config.pluginmanager.is_blocked("repeated"):
+        words.append("-pno:repeated")
     if config.getoption("runxfail", False):
         words.append("--runxfail")
     if ini := config.getoption("inifilename"):

@@ -18,7 +18,7 @@ from .member import Member
 from .progress import Progress
 from .settings import SETTINGS
 from .signature import absl_case
-from .trials import FAILED_TRIAL, Tally, ends_the_test
+from .trials import FAILED_TRIAL, Tally, ends_the_test, make_subtests_plain
 
 if TYPE_CHECKING:
     from ..model.ledger import Ledger
@@ -29,7 +29,12 @@ NEVER_AWAITED = (
 )
 
 
-def fail(problem: Problem) -> NoReturn:
+# Kept for the item's next attempt, so that --reruns cannot re-roll an impossible sample.
+PROBLEM = pytest.StashKey[Problem]()
+
+
+def fail(item: pytest.Item, problem: Problem) -> NoReturn:
+    item.stash[PROBLEM] = type(problem)(*problem.args)
     # Not pytest.fail: with every frame hidden, pytest appends a remark about that.
     raise pytest.fail.Exception(str(problem), pytrace=False) from None
 
@@ -90,7 +95,7 @@ class StandIn:
             elif self._ledger:
                 await self._looks(self._ledger, args, kwargs)
         except Problem as problem:
-            fail(problem)
+            fail(self._item, problem)
         self.finished = True
 
     async def _looks(
@@ -121,6 +126,7 @@ class StandIn:
     ) -> Tally:
         __tracebackhide__ = True
         tally, is_async, live = Tally(), self.is_async, self._progress.live and not quietly
+        make_subtests_plain(self._item)
         while tally.trials < times and tally.passes != stop_at:
             if live:
                 self._progress.show(tally.trials, times, "trials")

@@ -3,6 +3,7 @@
 import os
 import traceback
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from types import FrameType
 
@@ -35,6 +36,13 @@ def ends_the_test(error: BaseException) -> bool:
         frame.f_globals.get("__name__") == "pytest_timeout"
         for frame, _ in traceback.walk_tb(error.__traceback__)
     )
+
+
+def make_subtests_plain(item: pytest.Function) -> None:
+    """A subtest would swallow its trial's failure, and report it as the whole test's."""
+    for owner, name in ((item.instance, "subTest"), (item.funcargs.get("subtests"), "test")):
+        if hasattr(owner, name):
+            setattr(owner, name, lambda *args, **kwargs: nullcontext())
 
 
 class Tally:

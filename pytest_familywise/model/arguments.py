@@ -17,6 +17,7 @@ class Range(NamedTuple):
 FINITE = Range("a finite number", lambda x: True)
 POSITIVE = Range("a number above 0", lambda x: x > 0)
 OPEN_UNIT = Range("a number between 0 and 1, both excluded", lambda x: 0 < x < 1)
+_LARGEST_INTEGER = 1e15
 
 
 def as_number(value: object) -> float:
@@ -76,6 +77,9 @@ class Arguments:
     def integer(self, name: str, least: int = 1) -> int | None:
         whole = Range(f"a whole number, {least} or more", lambda x: least <= x == x // 1)
         value = self.number(name, whole)
+        if value and value > _LARGEST_INTEGER:
+            self.refuse_value(name, f"{_LARGEST_INTEGER:g} at most")
+            return None
         return None if value is None else int(value)
 
     def flag(self, name: str, default: bool) -> bool:

@@ -10,7 +10,8 @@ def calibrate(pvalues: Sequence[float]) -> tuple[float, Calibration]:
     """A p-value for "this test is valid", which enters Holm like any other."""
     runs = len(pvalues)
     excess, same = excess_of_small(pvalues), sameness(pvalues)
-    if same < 1:
+    # A grossly wrong test also repeats itself, at 0 or at its p-value's floor.
+    if same < 1 and pvalues[0] > 0.01:
         fault = (
             f"the p-value was identical in all {runs:,} runs ({pvalues[0]:.3g}): "
             "a fixed seed or cached data. Draw from rng, inside the test"
@@ -23,8 +24,8 @@ def calibrate(pvalues: Sequence[float]) -> tuple[float, Calibration]:
             "The code or the test is wrong"
         )
         note = "conservative" if is_conservative(pvalues) else ""
-    if same < 1 and excess.pvalue < same:
-        fault += "; that p-value is also far too small"
+        if same < 1 and pvalues[0]:
+            fault += "; they were identical too, as from a fixed seed"
     rejections = sum(p <= 0.05 for p in pvalues)
     found = Calibration(runs=runs, rejections=rejections, fault=fault, note=note)
     return min(1.0, 2 * min(excess.pvalue, same)), found

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .arguments import as_number
-from .errors import Problem, printable, shown
+from .errors import CannotFail, Problem, printable, shown
 from .evidence import Finding
 from .floors import Floor, resampling_floor
 
@@ -54,7 +54,7 @@ class Checks:
 
     def check_floor(self, level: float) -> None:
         if self.count and self.floor.value * self.count > level:
-            raise Problem(self.floor.complaint(level / self.count))
+            raise CannotFail(self.floor.complaint(level / self.count))
 
     def _raise_floor(self, floor: Floor | None) -> None:
         if floor and floor.value > self.floor.value:

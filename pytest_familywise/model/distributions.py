@@ -10,7 +10,7 @@ import scipy
 
 from ..stats.laws import Continuous, Lattice, Law, Table
 from .arguments import as_number
-from .errors import Problem, described, shown
+from .errors import Problem, blaming, shown
 
 _FORMS = "a SciPy distribution such as stats.gamma(2), or a mapping to probabilities"
 _MOST_UNSUMMED_MASS = 0.05
@@ -24,12 +24,8 @@ def is_function(value: object) -> bool:
 def resolve(name: str, value: Any, parameters: Mapping[str, object]) -> Any:
     if not is_function(value):
         return value
-    try:
+    with blaming(f"the {name}= function"):
         return value(**_parameters_for(name, value, parameters))
-    except Problem:
-        raise
-    except Exception as error:
-        raise Problem(f"the {name}= function raised {described(error)}") from error
 
 
 def _parameters_for(

@@ -1,10 +1,16 @@
 """What goes wrong, and how users' values appear in messages."""
 
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Problem(Exception):
     """Bad input. Each argument is one complete message, with its cause and fix."""
+
+
+class CannotFail(Problem):
+    """A fault of the test's design at the family's level, which no draw bears on."""
 
 
 class FamilywiseWarning(UserWarning):
@@ -28,3 +34,14 @@ def shown(value: object) -> str:
 
 def described(error: BaseException) -> str:
     return printable(f"{type(error).__name__}: {error}")
+
+
+@contextmanager
+def blaming(culprit: str, fix: str = "") -> Iterator[None]:
+    """Makes a Problem of whatever users' code raises, `pytest.skip` and `sys.exit` too."""
+    try:
+        yield
+    except (Problem, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        raise Problem(f"{culprit} raised {described(error)}{fix and '; '}{fix}") from error

@@ -42,6 +42,9 @@ def resampling_floor(result: object, sides: int = 1) -> Floor | None:
 
 
 def _floor_of(result: object, function: str, local: Mapping[str, Any]) -> Floor | None:
+    if option := _RESAMPLES_OPTION.get(function):
+        resamples = local.get(option) or math.inf
+        return Floor(1 / (resamples + 1), int(resamples)) if resamples < math.inf else None
     if function not in ("anderson", "anderson_ksamp"):
         return resampling_floor(result, 2 if local.get("alternative") == "two-sided" else 1)
     if not isinstance(local.get("method"), str | None):
@@ -51,12 +54,17 @@ def _floor_of(result: object, function: str, local: Mapping[str, Any]) -> Floor 
     return Floor(0.005 if local.get("dist") in ("logistic", "weibull_min") else 0.01)
 
 
-_MAKERS = ("permutation_test", "monte_carlo_test", "anderson", "anderson_ksamp")
+# These resample by themselves. Newer SciPy has dropped `permutations`.
+_RESAMPLES_OPTION = {"multiscale_graphcorr": "reps", "ttest_ind": "permutations"}
+_MAKERS = ("permutation_test", "monte_carlo_test", "anderson", "anderson_ksamp", *_RESAMPLES_OPTION)
 _RESULT_CLASSES = (
     ("scipy.stats._resampling", "PermutationTestResult"),
     ("scipy.stats._resampling", "MonteCarloTestResult"),
     ("scipy.stats._morestats", "Anderson_ksampResult"),
     ("scipy.stats._morestats", "SignificanceResult"),
+    ("scipy.stats._stats_py", "TtestResult"),
+    ("scipy.stats._stats_py", "MGCResult"),
+    ("scipy.stats._mgc", "MGCResult"),
 )
 
 

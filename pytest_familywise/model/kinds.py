@@ -49,10 +49,10 @@ def _read_mean(arguments: Arguments) -> Options:
     except (TypeError, ValueError):
         low = high = math.nan
     inside = FINITE
-    if 0 < high - low < math.inf:
+    if 0 < high - low < 1e150:
         inside = Range("a number strictly inside bounds=", lambda x: low < x < high)
     elif "bounds" in arguments:
-        arguments.refuse_value("bounds", "two finite numbers (low, high), low < high")
+        arguments.refuse_value("bounds", "two numbers (low, high), low < high, under 1e150 apart")
     # Nothing within the bounds has a larger variance than this default.
     variance = arguments.number("variance", POSITIVE) or (high - low) * (high - low) / 4
     mean = arguments.number("mean", inside)

@@ -1,5 +1,7 @@
 """Everything that one family test hands in, and the Evidence it adds up to."""
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -27,6 +29,13 @@ _NOTHING = (
     ".pvalue), or call pytest_familywise.record"
 )
 
+_RECORDED_LATE = (
+    "a p-value was recorded after the test's body, as in tearDown, too late to ask for a "
+    "larger look; record it in the body, or use --familywise-sizing=bonferroni"
+)
+# Fewer p-values than this may equal n by coincidence.
+_SAMPLE_LIKE = 20
+
 
 class Ledger:
     def __init__(self, plan: Plan, method: Method | None, settings: Settings):
@@ -36,7 +45,8 @@ class Ledger:
         self._outside = self._current = self._last = Checks(self._floors)
         self._looks: list[tuple[int | None, float | None]] = []
         self._cleared = False
-        self._records = 0
+        self._records = self._recorded_in_setup = 0
+        self.process, self._lock = os.getpid(), threading.RLock()
         self._refused: Problem | None = None
         # The sizes that the 0.1.1 fixtures gave out.
         self.self_sized: list[int] = []
@@ -44,6 +54,7 @@ class Ledger:
     def calls(self) -> Iterator[Call]:
         """Each call that the test must make. What it hands in decides if another follows."""
         sizes: tuple[int | None, ...] = self.plan.sizes or (None,)
+        self._recorded_in_setup = self._outside.count
         if runs := self._settings.calibrate:
             for run in range(runs):
                 with self._look(sizes[-1]):
@@ -77,22 +88,29 @@ class Ledger:
             self._floors[pvalue] = floor
 
     def record(self, value: object, label: object = None) -> None:
-        self._records += 1
-        name = f"record #{self._records}" if label is None else printable(str(label))
-        try:
-            self._current.add(value, name)
-        except Problem as problem:
-            # Kept, in case the caller swallows it or runs in another thread.
-            self._refused = problem
-            raise
+        with self._lock:
+            self._records += 1
+            name = f"record #{self._records}" if label is None else printable(str(label))
+            try:
+                self._current.add(value, name)
+            except Problem as problem:
+                # Kept, in case the caller swallows it or runs in another thread.
+                self._refused = problem
+                raise
 
     def take_returned(self, returned: object, n: int | None) -> None:
         if self._method and n and (self._method.law or self.plan.kind == "mean"):
-            pvalue, explain = judge_samples(returned, n, self._method, self.plan)
+            pvalue, explain, _ = judge_samples(returned, n, self._method, self.plan)
             self._current.add(pvalue, "the returned samples")
             self._current.explain = explain
         elif returned is not None:
+            before = self._current.count
             self._current.add(returned, "the return value")
+            if n == self._current.count - before >= _SAMPLE_LIKE and n > self.plan.spec["checks"]:
+                raise Problem(
+                    f"the test returned {n:,} numbers, as many as its n; if they are samples, "
+                    "add dist= to the marker, and if they are p-values, add checks="
+                )
 
     def take_passes(self, passes: int, trials: int) -> None:
         with quiet():
@@ -100,8 +118,11 @@ class Ledger:
         self._current.add(pvalue, "the pass count")
 
     @property
-    def identical(self) -> bool:
-        return len({p for _, p in self._looks}) == 1 and self._last.pvalue < 1
+    def repeats_one_draw(self) -> bool:
+        """Whether every run gave one p-value, and that one would convict nothing."""
+        return (
+            len({p for _, p in self._looks}) == 1 and self.plan.lone_level < self._last.pvalue < 1
+        )
 
     def conclude(self) -> Evidence:
         """Raises Problem unless the test gave usable p-values."""
@@ -112,6 +133,8 @@ class Ledger:
             with quiet():
                 pvalue, found = calibrate([p for _, p in looks if p is not None])
             return Evidence(pvalue, ((looks[-1][0], pvalue),), checks.count, calibration=found)
+        if self.plan.clear_above and checks.count and self._outside.count > self._recorded_in_setup:
+            raise Problem(_RECORDED_LATE)
         if self._cleared:
             checks.smallest = 1.0
         checks.absorb(self._outside)

@@ -10,7 +10,7 @@ from ..stats import cells
 from ..stats.laws import Law, escape_chance, largest_gap
 from ..stats.search import Floats
 from .distributions import describe, read_law, resolve
-from .errors import Problem, described
+from .errors import Problem, blaming
 from .kinds import CHISQUARE, KS, NAMED_BUG, Kind
 from .spec import SizeFunction, Spec
 
@@ -55,15 +55,9 @@ def methods_for(spec: Spec, parameters: Mapping[str, object]) -> tuple[Method, .
         return (Method((Target(spec.test, spec.effect, tuple(spec.options.items())),)),)
     dist = resolve("dist", spec.dist, parameters)
     bugs = [] if spec.detect is None else _resolve_bugs(spec.detect, parameters)
-    try:
+    fix = 'check its parameters (effect= with test="ks" needs only the CDF)'
+    with blaming("the CDF or the quantile function of dist= or detect=", fix):
         return _fit_methods(spec, dist, bugs)
-    except Problem:
-        raise
-    except Exception as error:
-        raise Problem(
-            f"the CDF or the quantile function of dist= or detect= raised {described(error)}; "
-            'check its parameters (effect= with test="ks" needs only the CDF)'
-        ) from error
 
 
 def _resolve_bugs(detect: object, parameters: Mapping[str, object]) -> list[object]:

@@ -1,8 +1,9 @@
 """Returned samples: checking them, and turning them into a p-value."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,23 @@ from ..stats.laws import Continuous, Law, Table
 from ..stats.rounding import Samples
 from ..stats.search import Bools, Floats
 from . import findings
-from .errors import Problem, described, shown
+from .errors import FamilywiseWarning, Problem, described, shown
 from .evidence import Finding
 from .methods import Method
 from .plan import Plan
 from .quiet import quiet
 
-# The finding is made only on demand, since nearly every test passes.
-Judgement = tuple[float, Callable[[], Finding]]
+
+class Judgement(NamedTuple):
+    pvalue: float
+    # The finding is made only on demand, since nearly every test passes.
+    explain: Callable[[], Finding]
+    # The share of the effect, or of the cells, that the samples' rounding hides.
+    hidden: float = 0.0
+
+
+_COARSE = "the samples' floats are too coarse for this distribution, so the test {}; {}"
+_FINER = "draw a wider float type, or samples nearer to 0"
 
 
 def judge_samples(returned: object, n: int, method: Method, plan: Plan) -> Judgement:
@@ -35,22 +45,37 @@ def judge_samples(returned: object, n: int, method: Method, plan: Plan) -> Judge
             samples = _label_codes(returned, n, law)
         else:
             samples = _within_support(np.sort(_numbers(returned, n)), law, method.dist_text)
-        if method.edges is not None:
-            return _judge_cells(law, method.edges, samples)
-        if isinstance(law, Continuous) and plan.effect:
-            _refuse_coarse(samples, law, plan.effect)
-        gap = fit.largest_sample_gap(law, samples)
-        if np.isnan(gap.size):
-            raise Problem(f"the CDF of {method.dist_text} is NaN at {gap.at!r}; check dist=")
-        return fit.ks_pvalue(gap.size, n), lambda: findings.of_gap(law, samples, gap)
+        if method.edges is None:
+            judgement = _judge_gap(law, samples, plan)
+        else:
+            judgement = _judge_cells(law, method.edges, samples)
+    if judgement.hidden >= 1:
+        raise Problem(_COARSE.format("cannot see its effect", _FINER))
+    if judgement.hidden > 0.06:
+        warnings.warn(
+            FamilywiseWarning(_COARSE.format("has less power than planned", _FINER)), stacklevel=1
+        )
+    return judgement
+
+
+def _judge_gap(law: Law, samples: Samples, plan: Plan) -> Judgement:
+    gap = fit.largest_sample_gap(law, samples)
+    if np.isnan(gap.size):
+        raise Problem(f"the CDF of {plan.spec['dist']} is NaN at {gap.at!r}; check dist=")
+    hidden = rounding.hidden_gap(law, samples) if isinstance(law, Continuous) else 0
+    pvalue = fit.ks_pvalue(gap.size, samples.size)
+    return Judgement(
+        pvalue, lambda: findings.of_gap(law, samples, gap), hidden / (plan.effect or 1)
+    )
 
 
 def _judge_cells(law: Law, edges: Floats, samples: Samples) -> Judgement:
     counts = fit.count_cells(law, edges, samples)
     pvalue, surplus = fit.pearson_pvalue(counts), fit.pooled_surplus(law, edges, samples)
     if surplus and surplus.pvalue < pvalue:
-        return surplus.pvalue, lambda: findings.of_surplus(law, counts, surplus)
-    return pvalue, lambda: findings.of_cells(law, counts)
+        return Judgement(surplus.pvalue, lambda: findings.of_surplus(law, counts, surplus))
+    hidden = (edges.size - counts.edges.size) / max(edges.size, 1)
+    return Judgement(pvalue, lambda: findings.of_cells(law, counts), hidden)
 
 
 def _check_shape(shape: tuple[int, ...], n: int, returned: object) -> None:
@@ -95,15 +120,6 @@ def _beyond(samples: Samples, low: float, high: float) -> Bools:
     ends = np.array([low, high]).astype(samples.dtype)
     low, high = np.nextafter(ends, np.array([-np.inf, np.inf], samples.dtype))
     return np.asarray((samples < low) | (samples > high) | np.isinf(samples))
-
-
-def _refuse_coarse(samples: Samples, law: Law, effect: float) -> None:
-    """KS allows for rounding, so floats that are too far apart would hide the fault."""
-    if (blur := rounding.typical_blur(law, samples)) > effect:
-        raise Problem(
-            f"{samples.dtype} is too coarse here to show a CDF gap of {effect:.3g}: rounding "
-            f"alone can hide {blur / 2:.3g}. Draw a wider float type, or samples nearer to 0"
-        )
 
 
 def _within_support(samples: Samples, law: Law, dist_text: str) -> Samples:
@@ -151,4 +167,4 @@ def _judge_mean(samples: Samples, claim: dict[str, float], level: float) -> Judg
     _refuse_outside(samples, _beyond(samples, low, high), f"the bounds [{low:g}, {high:g}]")
     seen = float(np.clip(samples.mean(dtype=np.float64), low, high))
     pvalue = means.mean_pvalue(seen, samples.size, **claim)
-    return pvalue, lambda: findings.of_mean(samples, seen, level, **claim)
+    return Judgement(pvalue, lambda: findings.of_mean(samples, seen, level, **claim))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..stats.search import Bools, Floats, crossing
 from .arguments import as_number
-from .errors import Problem, described, shown
+from .errors import Problem, blaming, shown
 from .kinds import Kind
 from .methods import Target
 from .spec import SizeFunction
@@ -101,10 +101,8 @@ class Sizer:
 
 def _users_size(function: SizeFunction, effect: float, level: float, power: float) -> float:
     call = f"the sizing function, given (effect={effect:g}, level={level:g}, power={power:g}),"
-    try:
+    with blaming(call):
         returned = function(effect, level, power)
-    except Exception as error:
-        raise Problem(f"{call} raised {described(error)}") from error
     if not (n := as_number(returned)) > 0:
         raise Problem(f"{call} returned {shown(returned)}; it must return a number above 0")
     return float(np.ceil(n))

@@ -41,10 +41,10 @@ def quantile_cells(law: Law, count: int, tail_cuts: int = 0) -> Floats:
     if isinstance(law, Continuous):
         # Where floats are too coarse to split the mass, rounding would pick the cell.
         edges = edges[blur(law, edges) < 1e-7]
-    return _pool(law, edges, 0.25 / (count * 4.0**tail_cuts))
+    return pool(law, edges, 0.25 / (count * 4.0**tail_cuts))
 
 
-def _pool(law: Law, edges: Floats, least_mass: float) -> Floats:
+def pool(law: Law, edges: Floats, least_mass: float) -> Floats:
     """Join neighbours until each cell has `least_mass`, but keep two if there are two."""
     cumulative = law.cdf(edges)
     kept, filled = [], 0.0
@@ -72,7 +72,7 @@ def standard_cells(law: Law, effect: float) -> Floats:
         return quantile_cells(law, _EQUAL_CELLS)
     # A small effect needs so many samples that rarer outcomes can stand alone.
     least_mass = min(_rare_mass(law, law.atoms), max(10 * effect * effect, 1e-12))
-    return _pool(law, law.atoms, least_mass)
+    return pool(law, law.atoms, least_mass)
 
 
 def coarsening_cells(law: Law) -> list[Floats]:
@@ -81,7 +81,7 @@ def coarsening_cells(law: Law) -> list[Floats]:
         return [quantile_cells(law, count) for count in (_EQUAL_CELLS, 10, 5, 2)]
     rare = _rare_mass(law, law.atoms)
     steps = range(math.ceil(math.log2(1 / rare)))
-    return [_pool(law, law.atoms, rare * 2**step) for step in steps]
+    return [pool(law, law.atoms, rare * 2**step) for step in steps]
 
 
 def candidate_cells(law: Law) -> list[Floats]:
@@ -90,7 +90,7 @@ def candidate_cells(law: Law) -> list[Floats]:
         grains = [(count, cuts) for count in (6, 12, 24) for cuts in range(3)]
         grains += [(64, cuts) for cuts in range(5)]
         return [quantile_cells(law, count, cuts) for count, cuts in grains]
-    pooled = [_pool(law, law.atoms, 0.1 / 3**step) for step in range(12)]
+    pooled = [pool(law, law.atoms, 0.1 / 3**step) for step in range(12)]
     standard = standard_cells(law, 1)
     fewest = min(_FEWEST_FOR_NAMED_BUG - 1, standard.size)
     return [standard, *(edges for edges in pooled if edges.size >= fewest)]

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from .cells import masses, pooled_atoms
+from .cells import masses, pool, pooled_atoms
 from .laws import Continuous, Law
 from .rounding import Samples, unrounded
 from .search import Floats
@@ -16,6 +16,8 @@ from .search import Floats
 _LARGEST_EXACT_KS = 10_000
 # What the check of pooled outcomes may add to the rate of false alarms.
 _SURPLUS_SHARE = 0.02
+# A cell that short floats leave any smaller than planned is joined to its neighbour.
+_LEAST_SHRINK = 0.9
 
 
 class Gap(NamedTuple):
@@ -79,9 +81,9 @@ class Counts(NamedTuple):
 def count_cells(law: Law, edges: Floats, samples: Samples) -> Counts:
     if isinstance(law, Continuous) and samples.dtype != np.float64:
         # Halfway between two short floats, rounding cannot carry a sample across.
-        short = edges.astype(samples.dtype)
-        edges = np.unique((short + unrounded(short, np.inf)) / 2)
-        edges = edges[masses(law, edges)[:-1] * (1 - law.cdf(edges)) > 0]
+        short, least = edges.astype(samples.dtype), _LEAST_SHRINK * masses(law, edges).min()
+        edges = pool(law, np.unique((short + unrounded(short, np.inf)) / 2), least)
+        edges = edges if masses(law, edges).min() >= 0.99 * least else edges[:0]
     ranks = np.searchsorted(samples, edges, side="right")
     observed = np.diff(np.concatenate([[0.0], ranks, [samples.size]]))
     shown_edges = edges.astype(samples.dtype).astype(np.float64)

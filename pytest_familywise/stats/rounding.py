@@ -18,6 +18,8 @@ _IMPOSSIBLE = 1e-15
 def unrounded(samples: Samples, direction: float) -> Floats:
     """How far in one direction each sample may have been before it became a float."""
     neighbours = np.nextafter(samples, samples.dtype.type(direction)).astype(np.float64)
+    if samples.dtype == np.float16:
+        return neighbours
     # Samplers and CDFs underflow at different points, so smaller sizes are all alike.
     tiny = float(np.finfo(samples.dtype).tiny)
     return np.where(np.abs(samples) < tiny, np.copysign(tiny, direction), neighbours)
@@ -28,11 +30,18 @@ def blur(law: Law, samples: Samples) -> Floats:
     return law.cdf(unrounded(samples, np.inf)) - law.cdf(unrounded(samples, -np.inf))
 
 
-def typical_blur(law: Law, samples: Samples) -> float:
-    """The median, leaving out the piles that rounding makes at the support's ends."""
+def hidden_gap(law: Law, samples: Samples) -> float:
+    """How much of a CDF gap is typically lost to the allowance for rounding.
+
+    Piles at the support's ends do not count, unless they hold nearly everything.
+    """
     some = samples[:: max(1, samples.size // 16)]
-    some = some[(law.low < unrounded(some, -np.inf)) & (unrounded(some, np.inf) < law.high)]
-    return float(np.median(blur(law, some))) if some.size else 0.0
+    doubts = blur(law, some)
+    if doubts.max() > 0.99:
+        return 1.0
+    inner = doubts[(law.low < unrounded(some, -np.inf)) & (unrounded(some, np.inf) < law.high)]
+    # The doubt spans two float steps; half a step on either side is the allowance.
+    return float(np.median(inner)) / 4 if inner.size else 0.0
 
 
 def overflowed(law: Law, samples: Samples) -> Bools:

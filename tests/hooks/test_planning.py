@@ -162,3 +162,18 @@ def test_an_unmarked_run_loads_no_numerics(suite):
         assert not {"numpy", "scipy", "statsmodels"} & set(sys.modules)
     """)
     suite.pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_a_modules_marker_leaves_its_doctests_alone(suite):
+    suite.write('''
+    pytestmark = familywise
+    def test_it():
+        """
+        >>> 1
+        1
+        """
+        return 0.5
+    ''')
+    result = suite.run("--doctest-modules")
+    result.assert_outcomes(passed=2)
+    assert result.outcomes == ["passed"]

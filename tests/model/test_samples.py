@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.model.errors import Problem
+from pytest_familywise.model.errors import FamilywiseWarning, Problem
 from tests.benchmark.simulation import Simulation
 
 
@@ -52,7 +52,7 @@ CORRECT = {
     "underflow in the CDF": (stats.chi2(0.003), lambda n, rng: rng.chisquare(0.003, n)),
     "overflow": (stats.lomax(0.008), lambda n, rng: rng.pareto(0.008, n)),
     "rounding to 1": (stats.beta(0.05, 0.05), lambda n, rng: rng.beta(0.05, 0.05, n)),
-    "coarse float32": (stats.norm(5e5), lambda n, rng: rng.normal(5e5, size=n).astype("f")),
+    "coarse float32": (stats.norm(3e4), lambda n, rng: rng.normal(3e4, size=n).astype("f")),
     "float16 at the edge": (
         stats.uniform(0.1, 0.2),
         lambda n, rng: rng.uniform(0.1, 0.3, n).astype("e"),
@@ -111,6 +111,24 @@ def test_a_pooled_outcome_cannot_run_wild():
     assert "'c' is too common: 20 observed, 1 expected" in evidence.finding["summary"][0]
 
 
+@pytest.mark.parametrize("test", ["ks", "chisquare"])
+def test_coarse_floats_cost_power_with_a_warning_but_raise_no_false_alarm(test):
+    simulation = Simulation({"dist": stats.norm(100, 0.3), "effect": 0.1, "test": test})
+    with pytest.warns(FamilywiseWarning, match="less power than planned"):
+        rate, _ = simulation.power(lambda n, rng: rng.normal(100, 0.3, n).astype("e"), 300)
+    assert rate <= stats.binom.isf(1e-3, 300, 0.05) / 300
+
+
+def test_rounding_never_leaves_a_cell_too_rare_to_trust():
+    samples = np.full(2000, 1000, "e")
+    with pytest.raises(Problem, match="too coarse"):
+        judge(samples, dist=stats.norm(1000, 0.052), test="chi2")
+
+
+def test_float16_underflow_hides_nothing():
+    assert judge(np.zeros(100, "e"), dist=stats.expon(scale=5e-6)).pvalue < 1e-9
+
+
 def test_a_pile_below_which_samples_are_missing_is_located():
     samples = np.maximum(stats.norm(1e9).ppf(np.arange(0.5, 9000) / 9000), 1e9 - 1.5)
     finding = judge(samples, dist=stats.norm(1e9)).finding
@@ -166,7 +184,10 @@ LETTERS = {"dist": {"a": 0.5, "b": 0.5}}
             r"\[0, inf\), such as inf",
         ),
         (np.append(GOOD[1:], -np.inf), {"dist": stats.lomax(0.001)}, "such as -inf"),
-        ((GOOD + 1e7).astype("f"), {"dist": stats.norm(1e7)}, "float32 is too coarse"),
+        ((GOOD + 1e8).astype("f"), {"dist": stats.norm(1e8)}, "too coarse"),
+        (np.zeros(100, "f"), {"dist": stats.norm(1.7e9, 10), "test": "chi2"}, "too coarse"),
+        (np.zeros(100, "e"), {"dist": stats.expon(scale=1e-9)}, "too coarse"),
+        (np.ones(100, "e"), {"dist": stats.expon(scale=1e-9), "test": "chi2"}, "too coarse"),
         ([1] * 99 + [2.5], {"dist": stats.poisson(3)}, "outside the support.*2.5"),
         ([1] * 99 + [-1], {"dist": stats.poisson(3)}, "outside the support.*-1"),
         ([1] * 99 + [2], {"dist": {1: 0.5, 2: 0, 3: 0.5}}, "outside the support.*2"),

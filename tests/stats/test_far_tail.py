@@ -17,14 +17,15 @@ LEVELS = [0.05, 1e-3, 1e-6, 1e-9]
 def planned(level, **marker):
     spec = parse_spec((), marker)
     ((plan, method),) = plan_family([Request("t", spec, methods_for(spec, {}))], Settings(0, level))
-    return plan.sizes[-1], method
+    return plan, method
 
 
-def coin_size(level, n, method, chance):
+def coin_size(plan, method, chance):
     """The exact chance that the plugin rejects a correct coin, from its real p-values."""
+    (n,) = plan.sizes
 
     def rejects(ones):
-        return judge_samples(np.arange(n) < ones, n, method, level)[0] <= level
+        return judge_samples(np.arange(n) < ones, n, method, plan).pvalue <= plan.level
 
     def edge(accepted, rejected):
         if not rejects(rejected):
@@ -44,8 +45,8 @@ def coin_size(level, n, method, chance):
 @pytest.mark.parametrize("chance", [0.5, 0.1, 0.004])
 @pytest.mark.parametrize("test", ["chisquare", "ks"])
 def test_exact_size_on_a_coin(test, chance, level):
-    n, method = planned(level, dist=stats.bernoulli(chance), effect=0.3, test=test)
-    assert coin_size(level, n, method, chance) <= 2 * level
+    plan, method = planned(level, dist=stats.bernoulli(chance), effect=0.3, test=test)
+    assert coin_size(plan, method, chance) <= 2 * level
 
 
 def pearson_size(level, n, masses):
@@ -75,8 +76,9 @@ def pearson_size(level, n, masses):
     [({0: 0.02, 1: 0.03, 2: 0.95}, 1e-3), (stats.randint(0, 3), 1e-9), (stats.binom(3, 0.5), 1e-6)],
 )
 def test_exact_size_of_pearson_on_the_planned_cells(dist, level):
-    n, method = planned(level, dist=dist, effect=0.5, test="chisquare")
-    assert 0.5 * level < pearson_size(level, n, cells.masses(method.law, method.edges)) <= 2 * level
+    plan, method = planned(level, dist=dist, effect=0.5, test="chisquare")
+    size = pearson_size(level, plan.sizes[-1], cells.masses(method.law, method.edges))
+    assert 0.5 * level < size <= 2 * level
 
 
 @pytest.mark.parametrize("level", LEVELS)
