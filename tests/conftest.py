@@ -79,4 +79,7 @@ def suite(pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise")
     monkeypatch.setenv("COLUMNS", "200")
+    # Cached bytecode hides a rewrite of the same length within the same second.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
     return Suite(pytester)
