@@ -1,4 +1,4 @@
-"""What the plugin costs. Each figure is the best of several alternating runs."""
+"""What the plugin costs. Each figure is the median of several alternating runs."""
 
 import os
 import subprocess
@@ -67,34 +67,35 @@ def measure(repeats, *suites):
     with tempfile.TemporaryDirectory() as folder:
         for index, (source, _) in enumerate(suites):
             Path(folder, f"test_{index}.py").write_text(source)
-        for _ in range(repeats):
+        for _ in range(1 + repeats):
             for index, (_, flags) in enumerate(suites):
                 pytest = [sys.executable, "-m", "pytest", f"test_{index}.py", *flags]
                 command = [sys.executable, "-c", MEASURE, *pytest]
                 runs.append(subprocess.check_output(command, cwd=folder, env=environment).split())
-    return np.array(runs, float).reshape(repeats, len(suites), 3).min(axis=0)
+    # The first round only fills the bytecode cache.
+    return np.median(np.array(runs, float).reshape(-1, len(suites), 3)[1:], axis=0)
 
 
 def row(what, ours, other, target):
     print(f"| {what} | {ours:.2f} s | {other:.2f} s | {ours / other:.2f}x | {target} |", flush=True)
 
 
-def best_time(function):
+def median_time(function):
     def once():
         start = time.perf_counter()
         function()
         return time.perf_counter() - start
 
-    return min(once() for _ in range(3))
+    return np.median([once() for _ in range(5)])
 
 
 def main():
     print("| case | with the plugin | baseline | ratio | target |\n" + "|---" * 5 + "|")
-    ours, other = measure(50, (plain(1)[0], OURS), plain(1))
+    ours, other = measure(100, (plain(1)[0], OURS), plain(1))
     row("no marked test (CPU time)", ours[1], other[1], "1.05x")
 
     ours, other = measure(
-        10,
+        20,
         (
             THREE.format(mark="@pytest.mark.familywise", args="n, rng", verb="return"),
             [*OURS, "--familywise-seed=1"],
@@ -107,7 +108,7 @@ def main():
     row("three healthy tests; plain asserts", ours[0], other[0], "1.1x")
 
     holm, looks, other, small, one = measure(
-        5, marked(10_000), marked(10_000, SEQUENTIAL), plain(10_000), marked(1_000), marked(1)
+        7, marked(10_000), marked(10_000, SEQUENTIAL), plain(10_000), marked(1_000), marked(1)
     )
     row("10,000 chi-square tests; 10,000 plain tests", holm[0], other[0], "1.5x")
     row("the same, `sequential`", looks[0], other[0], "1.5x")
@@ -119,11 +120,11 @@ def main():
     dist = stats.norm()
     samples = np.random.default_rng(0).normal(size=10_000_000)
     simulation = Simulation({"dist": dist, "n": samples.size})
-    ours = best_time(lambda: simulation.evidence(0, lambda n, rng: samples))
+    ours = median_time(lambda: simulation.evidence(0, lambda n, rng: samples))
     row(
         "ten million samples; SciPy's `kstest`",
         ours,
-        best_time(lambda: stats.kstest(samples, dist.cdf)),
+        median_time(lambda: stats.kstest(samples, dist.cdf)),
         "1.5x",
     )
     print(
