@@ -1,7 +1,6 @@
 """A marked test, ready to run."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pytest
 
@@ -13,8 +12,7 @@ if TYPE_CHECKING:
     from ..model.methods import Method
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     # Tells tests apart in reports, where node ids can repeat.
     position: int
     signature: Signature

@@ -1,6 +1,7 @@
 """From the Specs of a whole run to their Plans."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -121,6 +122,8 @@ class _Planner:
     def __init__(self, settings: Settings):
         self.settings = settings
         self.sizer = Sizer(settings.sizing)
+        # Parametrized tests differ in level, but share these.
+        self._plain_spec, self._method_fields = cache(plain_spec), cache(method_fields)
 
     def answer(self, demands: list[_Demand]) -> dict[_Demand, _Answer | Problem]:
         answers: dict[_Demand, _Answer | Problem] = {}
@@ -183,7 +186,7 @@ class _Planner:
     def _describe(self, demand: _Demand, choice: _Choice) -> _Answer:
         spec, method = demand.spec, choice.method
         fields: dict[str, Any] = {
-            "spec": plain_spec(spec, method),
+            "spec": self._plain_spec(spec, method),
             "level": demand.level,
             "lone_level": demand.lone_level,
             "power": demand.power,
@@ -206,7 +209,7 @@ class _Planner:
                 f"n={spec.n:,} is too small to catch any fault at level "
                 f"{demand.lone_level:.3g}; raise n, or give effect= in its place"
             )
-        return _Answer(fields | method_fields(method, effect), method)
+        return _Answer(fields | self._method_fields(method, effect), method)
 
 
 def _cause(demand: _Demand, choice: _Choice) -> str:

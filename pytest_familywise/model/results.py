@@ -1,6 +1,6 @@
 """How a run ended, as the reports read it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .evidence import Evidence, Proof
 from .plan import Plan
@@ -9,8 +9,7 @@ from .verdict import Verdict
 NOT_RUN = "not run"
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     plan: Plan
     # pytest's final word: passed, failed, xfailed, xpassed, skipped, error or NOT_RUN.
     outcome: str
@@ -20,8 +19,7 @@ class Result:
     adjusted: float | None = None
 
 
-@dataclass(frozen=True)
-class GateResult:
+class GateResult(NamedTuple):
     nodeid: str
     outcome: str
     proof: Proof | None

@@ -2,17 +2,15 @@
 
 from bisect import insort
 from collections.abc import Hashable
-from dataclasses import dataclass
 from operator import itemgetter
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ..stats import holm
 
 Key = TypeVar("Key", bound=Hashable)
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     rejected: bool
     # The threshold is alpha / divisor, in a family of this many tests.
     divisor: int
