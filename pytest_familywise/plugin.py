@@ -20,7 +20,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     marks.register(config)
-    config.stash[settings.SETTINGS] = settings.read(config)
+    chosen = config.stash[settings.SETTINGS] = settings.read(config)
+    if chosen.only:
+        from .hooks.selection import OnlyOneTest
+
+        config.pluginmanager.register(OnlyOneTest(chosen.only))
 
 
 @pytest.hookimpl(tryfirst=True)

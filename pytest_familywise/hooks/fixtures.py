@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .member import MEMBER, Member, name_in_file
+from .member import MEMBER, Member, names_in_file
 from .settings import SETTINGS
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def generator_for(item: pytest.Item, stream: int) -> "Generator":
     from ..stats.streams import generator
 
     # No folders in the name: they depend on the rootdir, which a replay may change.
-    name = f"{item.path.name}::{name_in_file(item)}"
+    name = "::".join([item.path.name, *names_in_file(item)])
     return generator(item.config.stash[SETTINGS].seed, name, stream)
 
 

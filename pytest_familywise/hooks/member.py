@@ -27,8 +27,8 @@ class Member(NamedTuple):
 MEMBER = pytest.StashKey[Member]()
 
 
-def name_in_file(item: pytest.Item) -> str:
-    """The node id after its path, free of what plugins such as xdist append."""
+def names_in_file(item: pytest.Item) -> list[str]:
+    """The parts of the node id after its path, free of what plugins such as xdist append."""
     chain = item.listchain()
     start = max(i for i, node in enumerate(chain) if isinstance(node, pytest.File))
-    return "::".join(node.name for node in chain[start + 1 :])
+    return [node.name for node in chain[start + 1 :]]

@@ -1,26 +1,20 @@
 """The command that repeats one test's draws."""
 
-import os
 import shlex
 from collections.abc import Sequence
 
 import pytest
 
 from ..model.settings import Settings
-from .member import Member, name_in_file
+from .member import Member
+from .selection import arguments_selecting
 from .settings import SETTINGS
 
 
 def replay_text(item: pytest.Item, member: Member, sizes: Sequence[int]) -> str:
     config = item.config
     settings = config.stash[SETTINGS]
-    try:
-        path = os.path.relpath(item.path, config.invocation_params.dir)
-    except ValueError:  # On another Windows drive.
-        path = str(item.path)
-    # pytest would read a leading - as a flag, and a leading @ as a file of arguments.
-    path = ("./" if path[0] in "-@" else "") + path.replace(os.sep, "/")
-    words = ["pytest", f"{path}::{name_in_file(item)}", f"--familywise-seed={settings.seed}"]
+    words = ["pytest", *arguments_selecting(item), f"--familywise-seed={settings.seed}"]
     if sizes:
         words.append("--familywise-n=" + ",".join(map(str, sizes)))
     if member.method and member.method_was_chosen:

@@ -54,6 +54,8 @@ _OPTIONS = (
             "for replay: give sized tests this n"),
     _Option("cells", int, "K", "0 or more", lambda k: k >= 0,
             "for replay: where the plugin chose the test, take K cells (0 for KS)"),
+    _Option("only", str, "ID", "a node id", bool,
+            "for replay: select a test whose node id pytest cannot parse"),
     _Option("calibrate", int, "R", "from 2 to 1e6", lambda r: 2 <= r <= 1e6,
             "run each family test R times and check its p-values"),
     _Option("json", str, "PATH", "a file path", bool, "write a JSON report"),

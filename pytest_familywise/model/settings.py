@@ -16,6 +16,7 @@ class Settings(NamedTuple):
     max_n: float = 1e9
     pinned_n: tuple[int, ...] = ()
     pinned_cells: int | None = None
+    only: str | None = None
     calibrate: int | None = None
     json: Path | None = None
     plots: Path | None = None

@@ -66,7 +66,20 @@ SUITES = {
 }
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the command is quoted for a POSIX shell")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="the command is for a POSIX shell")
+
+
+def assert_replays(result, monkeypatch):
+    (command,) = re.findall(r"^  (pytest .*)", result.text, re.M)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    again = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert again.returncode == 1
+    assert re.search(r"= 1 failed(, \d+ deselected)?(, \d+ warnings?)? in ", again.stdout)
+    headline = re.compile(r"^null hypothesis rejected: p=\S+|^\d+ of \d+ samples are .*", re.M)
+    assert headline.search(again.stdout)[0] == headline.search(result.text)[0]
+
+
+@posix_only
 @pytest.mark.parametrize("name", SUITES)
 def test_the_printed_command_fails_in_the_same_way(suite, name, monkeypatch):
     suite.write(SUITES[name], "-odd dir/test_it.py").write(
@@ -77,10 +90,29 @@ def test_the_printed_command_fails_in_the_same_way(suite, name, monkeypatch):
         "--familywise-sizing=sequential", f"--holm-alpha={alpha}", "--import-mode=importlib"
     )
     result.assert_outcomes(passed=1, failed=1)
-    (command,) = re.findall(r"^  (pytest .*)", result.text, re.M)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    again = subprocess.run(command, shell=True, capture_output=True, text=True)
-    assert again.returncode == 1
-    headline = re.compile(r"^null hypothesis rejected: p=\S+|^\d+ of \d+ samples are .*", re.M)
-    assert headline.search(again.stdout)[0] == headline.search(result.text)[0]
+    assert_replays(result, monkeypatch)
     assert not (suite.path / "hacked").exists()
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("path", "cls", "name"),
+    [
+        ("[id]/test_it.py", "Test", "test_it"),
+        ("-odd/test_[1].py", "Test", "test_it"),
+        ("a::b/test_it.py", "Test", "test_it"),
+        ("test_it.py", "Test[int]", "test_it"),
+        ("test_it.py", "Test", "test_std::normal"),
+    ],
+)
+def test_an_id_that_pytest_cannot_parse_is_replayed(suite, path, cls, name, monkeypatch):
+    source = f"""
+    @familywise
+    def broken(self, rng): return rng.random() / 1000
+    def healthy(self): pass
+    globals()[{cls!r}] = type("Test", (), {{{name!r}: broken, {name + "_too"!r}: healthy}})
+    """
+    result = suite.write(source, path).run()
+    result.assert_outcomes(passed=1, failed=1)
+    suite.write("import missing", "test_unrelated.py")
+    assert_replays(result, monkeypatch)
