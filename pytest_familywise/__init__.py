@@ -5,9 +5,9 @@ Only the names in `__all__` are public.
 PYTEST_DONT_REWRITE: or importing this before `pytest.main()` would draw a warning.
 """
 
-from .hooks.legacy import PValueReporter
-from .hooks.marks import familywise
+from .errors import FamilywiseWarning
+from .hooks.compat.legacy import PValueReporter
+from .hooks.markers import familywise
 from .hooks.recording import record
-from .model.errors import FamilywiseWarning
 
 __all__ = ["FamilywiseWarning", "PValueReporter", "familywise", "record"]

@@ -3,10 +3,13 @@
 Every pytest run loads this module, so the rest is imported only when it is needed.
 """
 
+from collections.abc import Generator
+
 import pytest
 
-from .hooks import legacy, marks, settings
-from .hooks.legacy import (  # noqa: F401 - pytest finds fixtures in this namespace
+from .hooks import markers, options
+from .hooks.compat import legacy, plugins, private
+from .hooks.compat.legacy import (  # noqa: F401 - pytest finds fixtures in this namespace
     assertNotReject,
     chisquare_sample_size,
     ks_sample_size,
@@ -14,42 +17,51 @@ from .hooks.legacy import (  # noqa: F401 - pytest finds fixtures in this namesp
 )
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    settings.add_options(parser)
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    options.add_options(parser, pluginmanager)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None]:
+    plugins.restore_modules()
+    early_config.stash[options.PLUGIN_OPTIONS] = set(vars(early_config.known_args_namespace))
+    yield
+    options.expand_aliases(parser, args)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    marks.register(config)
-    chosen = config.stash[settings.SETTINGS] = settings.read(config)
-    if chosen.only:
-        from .hooks.selection import OnlyOneTest
+    markers.register(config)
+    settings = config.stash[options.SETTINGS] = options.read_settings(config)
+    if settings.only:
+        from .hooks.collect.selection import OnlyOneTest
 
-        config.pluginmanager.register(OnlyOneTest(chosen.only))
+        config.pluginmanager.register(OnlyOneTest(settings.only))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
-    config = session.config
-    chosen = config.stash[settings.SETTINGS]
-    distributing = config.pluginmanager.has_plugin("dsession")
-    if not hasattr(config, "workerinput") and (distributing or chosen.json or chosen.plots):
-        from .hooks import assembly
+    if options.needs_controller(session.config):
+        from .hooks.startup import start_controller
 
-        assembly.start_controller(config)
+        start_controller(session.config)
 
 
 def pytest_report_header(config: pytest.Config) -> str:
-    return settings.header(config.stash[settings.SETTINGS])
+    return options.header(config.stash[options.SETTINGS])
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    legacy.enrol(items)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    legacy.add_markers(items)
+    plugins.keep_single_threaded(config, items)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
-    if marked := marks.marked_items(session):
-        from .hooks import assembly
+    marked = markers.marked_items(session.items)
+    if marked or any(map(private.random_fixtures_wanted, session.items)):
+        from .hooks.startup import start_tests
 
-        assembly.start_tests(session, marked)
+        start_tests(session, marked)

@@ -1,20 +1,7 @@
-import importlib
 import json
-import pkgutil
 import textwrap
 
 import pytest
-
-import pytest_familywise
-
-# pytester forgets modules first imported by an in-process run, and NumPy cannot be
-# imported twice. So load everything that a run may need before any run starts.
-for module in pkgutil.walk_packages(pytest_familywise.__path__, "pytest_familywise."):
-    importlib.import_module(module.name)
-for name in ("statsmodels.stats.multitest", "statsmodels.stats.proportion"):
-    importlib.import_module(name)
-importlib.import_module("matplotlib.backends.backend_agg")
-importlib.import_module("PIL.Image").init()
 
 PRELUDE = """\
 import os, unittest

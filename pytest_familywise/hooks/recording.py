@@ -3,38 +3,72 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..model.errors import Problem
+from ..errors import Problem
 
 if TYPE_CHECKING:
-    from ..model.ledger import Ledger
+    from ..checks.arguments import Context
+    from ..checks.check import Look, Measurement
+    from ..checks.looks import Looks
+
+
+class RunningTest(NamedTuple):
+    """The family test that is between its setup and the end of its call."""
+
+    looks: Looks
+    context: Context
+    process: int
+
 
 # Not a context variable: threads and event loops that the test starts must see it too.
-running: Ledger | None = None
+running: RunningTest | None = None
 
 
-def record(p_or_result: object, label: object = None) -> None:
-    """Hand in a p-value from anywhere inside a running `familywise` test.
+def record(p_or_result: object, label: object = None, **claim: Any) -> None:
+    """Hand in a p-value, or samples with a claim, from anywhere inside a `familywise` test.
 
-    Takes whatever such a test may return. A failure names the guilty `label`.
+    Call it as often as you like, from the test, its threads, its fixtures or a shared
+    check function. It returns nothing: the plugin judges the test after the run's other
+    tests allow it, and a failure names the guilty `label`.
 
-        def check_uniform(samples):
-            record(scipy.stats.kstest(samples, "uniform"), label="uniform")
+    Samples take the claims of the marker (`dist=`, `cdf=`, `test="same"` and so on), at
+    whatever size you drew. With no claim, give a p-value, a result that has `.pvalue`,
+    or a list, array or dict of them.
+
+        @pytest.mark.familywise
+        def test_samplers(rng):
+            record(rng.random(5000), "uniform", dist=scipy.stats.uniform())
+            record(scipy.stats.ttest_1samp(rng.normal(size=500), 0), "mean")
+
+    Raises ValueError for an unusable value, and RuntimeError outside a marked test.
     """
     __tracebackhide__ = True
-    if running is None:
+    if (test := running) is None:
         raise RuntimeError(
             "record() was called outside a running familywise test, so its p-value would "
             "be lost; mark the test or its class with @pytest.mark.familywise, and "
             "record before fixtures are torn down"
         )
-    if running.process != os.getpid():
+    if test.process != os.getpid():
         raise RuntimeError(
             "record() was called in a child process, so its p-value would be lost; "
             "return the p-value to the test, and record it there"
         )
+    from ..checks.pvalues.reading import read_pvalues
+    from ..planning.recorded_data import measure_recorded
+
+    def measure(look: Look, name: str) -> Measurement:
+        if not claim:
+            return read_pvalues(p_or_result, name)
+        try:
+            found, is_markers_claim = measure_recorded(p_or_result, claim, test.context, look)
+        except Problem as problem:
+            raise Problem(f"{name}: {problem}") from None
+        test.looks.recorded.has_own_claim |= is_markers_claim
+        return found._replace(label=name)
+
     try:
-        running.record(p_or_result, label)
+        test.looks.recorded.add(measure, label)
     except Problem as problem:
         raise ValueError(str(problem)) from None

@@ -1,1 +1,1 @@
-"""Spec, Plan, Evidence and Verdict, and the rules from one to the next."""
+"""Frozen records. Those that cross between xdist processes hold built-in types only."""

@@ -1,24 +1,15 @@
-"""What a test showed, in plain data that xdist can send."""
+"""What a test showed."""
 
 from dataclasses import dataclass
 from typing import TypedDict
 
-
-class Finding(TypedDict, total=False):
-    """Where returned samples differ from what was expected."""
-
-    summary: list[str]
-    # A label, the observed count and the expected count of each cell.
-    cells: list[tuple[str, float, float]]
-    # The share of the law at or below a point, and the sample's share less that.
-    cdf_gaps: list[tuple[float, float]]
-    largest_gap: tuple[float, float]
-    # The interval's low end, the sample mean, its high end, and the expected mean.
-    mean: tuple[float, float, float, float]
+from .finding import Finding
 
 
 class Calibration(TypedDict):
-    runs: int
+    """How the p-values of a test's repeats behaved."""
+
+    repeats: int
     # How many p-values were at or below 0.05.
     rejections: int
     # What is wrong if the test is rejected, and what to say if it is not.
@@ -26,37 +17,49 @@ class Calibration(TypedDict):
     note: str
 
 
+class Trials(TypedDict):
+    """The counts of a test whose body is one trial."""
+
+    count: int
+    # None where trials give scores.
+    passes: int | None
+    retries: int
+    # The commonest failed assertions: how many, where, and the message.
+    failures: list[tuple[int, str, str]]
+
+
 @dataclass(frozen=True)
 class Evidence:
-    """From a family test."""
+    """What a family test showed."""
 
     # What enters Holm: 1 if an early look cleared the test.
     pvalue: float
     # The n and p of each look. n is None for a test with no size.
     looks: tuple[tuple[int | None, float | None], ...]
+    # The level that cleared the test, if an early look did.
+    cleared_above: float | None = None
     checks: int = 1
     # Which of several p-values was the smallest, and what it was.
     culprit: tuple[str, float] | None = None
     finding: Finding | None = None
     calibration: Calibration | None = None
-    # The count and the failed assertions of a rate test.
-    trials: str | None = None
+    trials: Trials | None = None
+    # A few words for the test's row in the table, and sentences for below it.
+    remark: str = ""
+    notes: tuple[str, ...] = ()
     replay: str = ""
-
-    @property
-    def n(self) -> int | None:
-        return self.looks[-1][0]
 
 
 @dataclass(frozen=True)
-class Proof:
-    """From a `repeated` test."""
+class RateResult:
+    """What a `repeated` test showed."""
 
     proved: bool
-    passes: int
-    trials: int
+    trials: Trials
     needed: int
     claim: str
     interval: str | None
-    failures: str = ""
+    # Of one failed trial.
+    traceback: str = ""
+    notes: tuple[str, ...] = ()
     replay: str = ""

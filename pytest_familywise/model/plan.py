@@ -1,4 +1,4 @@
-"""What one family test will do, in plain data that xdist can send."""
+"""What one family test will do."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Plan:
+    """The level and the sizes of one family test, and how reports describe it."""
+
     nodeid: str
     # The marker's arguments, with distributions and functions as text.
     spec: dict[str, Any]
@@ -16,17 +18,20 @@ class Plan:
     # The n of each look, and the p above which each early look clears the test.
     sizes: tuple[int, ...] = ()
     clear_above: tuple[float, ...] = ()
+    fixed_n: bool = False
     # Mean samples on healthy code, per group.
     expected: float = 0.0
     groups: int = 1
+    # The kind's name, the same with details ("chisquare (8 cells)"), and what it tests.
     kind: str | None = None
-    # The effect asked for, worked out from `detect`, or within reach of a fixed n.
+    label: str = ""
+    subject: str = ""
+    # The effect asked for, worked out by the kind, or within reach of a fixed n.
     effect: float | None = None
     # The same in words, such as "a CDF gap of 0.05".
     aim: str | None = None
     lone_power: float | None = None
-    cells: int = 0
-    pooled_outcomes: int = 0
-    fixed_n: bool = False
-    # Why the test runs once although the sizing is sequential.
-    once: str | None = None
+    # Whether the test is denied the early looks of the sequential sizing.
+    once: bool = False
+    # Each continues a sentence that starts with the test's name.
+    notes: tuple[str, ...] = ()

@@ -2,24 +2,34 @@
 
 from typing import NamedTuple
 
-from .evidence import Evidence, Proof
+from .evidence import Evidence, RateResult
 from .plan import Plan
-from .verdict import Verdict
 
 NOT_RUN = "not run"
 
 
-class Result(NamedTuple):
+class Verdict(NamedTuple):
+    """Holm's decision on one test, at the threshold alpha / divisor."""
+
+    rejected: bool
+    divisor: int
+    family_size: int
+
+
+class FamilyTest(NamedTuple):
+    """A `familywise` test, and what became of it."""
+
     plan: Plan
     # pytest's final word: passed, failed, xfailed, xpassed, skipped, error or NOT_RUN.
     outcome: str
     # None for a test that left the family or never ran.
     evidence: Evidence | None = None
     verdict: Verdict | None = None
-    adjusted: float | None = None
 
 
-class GateResult(NamedTuple):
+class RepeatedTest(NamedTuple):
+    """A `repeated` test, and what became of it."""
+
     nodeid: str
     outcome: str
-    proof: Proof | None
+    result: RateResult | None

@@ -8,26 +8,30 @@ SIZINGS = ("holm", "bonferroni", "sequential")
 
 # A NamedTuple because every pytest run builds it, and a dataclass is slower to define.
 class Settings(NamedTuple):
+    """The values of the flags and ini keys."""
+
     seed: int
     alpha: float = 0.05
     power: float = 0.8
     sizing: str = "holm"
+    # How many pytest runs share alpha.
     runs: int = 1
     max_n: float = 1e9
     pinned_n: tuple[int, ...] = ()
     pinned_cells: int | None = None
     only: str | None = None
+    # How many times calibration repeats each test.
     calibrate: int | None = None
     json: Path | None = None
     plots: Path | None = None
+    junit_properties: bool = True
+    seed_globals: bool = False
     # How many times each test runs: the number of workers under `--dist each`.
     copies: int = 1
+    # The words that started pytest.
+    launcher: tuple[str, ...] = ("pytest",)
 
     @property
     def budget(self) -> float:
         """This run's share of alpha."""
         return self.alpha / self.runs
-
-    @property
-    def budget_text(self) -> str:
-        return f"{self.alpha:g}" + (f"/{self.runs}" if self.runs > 1 else "")

@@ -1,12 +1,14 @@
 """The text of a failure. Its first line stands alone, in pytest's short summary."""
 
-from ..model.evidence import Evidence, Proof
+from ..errors import printable
+from ..model.evidence import Evidence, RateResult, Trials
 from ..model.plan import Plan
+from ..model.results import Verdict
 from ..model.settings import Settings
-from ..model.verdict import Verdict
-from .chart import chart_lines
-from .plan import kind_text
-from .text import aligned, counted, probability
+from .chart import finding_lines
+from .text import aligned, budget_text, counted, probability
+
+_LONGEST_LINE = 200
 
 
 def _paragraphs(*parts: str | None) -> str:
@@ -28,18 +30,18 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
     return _paragraphs(
         headline,
         "\n".join(aligned(_facts(plan, evidence, verdict, settings))),
-        (finding and "\n".join([*finding["summary"], "", *chart_lines(finding)])) or None,
-        evidence.trials,
+        "\n".join(finding_lines(finding)) if finding else None,
+        _failed_trials(evidence.trials, finding.get("traceback", "") if finding else ""),
         f"Correct code fails some test of this family in at most {odds} "
         f"{'of runs' if share else 'runs'}.\n{evidence.replay}",
     )
 
 
 def _facts(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings) -> list[list[str]]:
-    family = f"family of {counted(verdict.family, 'test')}"
-    if earlier := verdict.family - verdict.divisor:
+    family = f"family of {counted(verdict.family_size, 'test')}"
+    if earlier := verdict.family_size - verdict.divisor:
         family += f", after {counted(earlier, 'other rejection')}"
-    facts = [["threshold", f"{settings.budget_text}/{verdict.divisor} (Holm, {family})"]]
+    facts = [["threshold", f"{budget_text(settings)}/{verdict.divisor} (Holm, {family})"]]
     if evidence.calibration:
         facts.append(
             [
@@ -47,10 +49,12 @@ def _facts(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings)
                 f"{probability(evidence.pvalue)}, for the hypothesis that the test is valid",
             ]
         )
-    if "dist" in plan.spec:
-        facts.append(["test", f"{kind_text(plan)} against {plan.spec['dist']}"])
-    if evidence.n:
-        facts.append(["sample", _sample(plan, evidence.n, settings)])
+    if plan.subject:
+        facts.append(["test", plan.subject])
+    if n := evidence.looks[-1][0]:
+        facts.append(["sample", _sample(plan, n, settings)])
+    if evidence.remark:
+        facts.append(["note", evidence.remark])
     if len(evidence.looks) > 1:
         looks = (f"n={n:,} p={'-' if p is None else probability(p)}" for n, p in evidence.looks)
         facts.append(["looks", "; ".join(looks)])
@@ -71,16 +75,29 @@ def _sample(plan: Plan, n: int, settings: Settings) -> str:
     return f"{size}, {verb} to catch {plan.aim} with power {plan.power:.12g}"
 
 
-def proof_count(proof: Proof) -> str:
-    count = f"{proof.passes:,} of {counted(proof.trials, 'trial')} passed"
-    return f"{count}, {proof.interval}" if proof.interval else count
+def _failed_trials(trials: Trials | None, traceback: str) -> str | None:
+    if not trials or not trials["failures"]:
+        return None
+    lines = [
+        f"{count:>7,} x {where}: {printable(message.splitlines()[0][:_LONGEST_LINE])}"
+        for count, where, message in trials["failures"]
+    ]
+    listing = "\n".join(["Commonest failed assertions:", *lines])
+    return _paragraphs(listing, traceback and f"One failed trial:\n{traceback}")
 
 
-def unproved_text(proof: Proof) -> str:
+def _passes(trials: Trials) -> str:
+    return f"{trials['passes']:,} of {counted(trials['count'], 'trial')} passed"
+
+
+def rate_result_text(result: RateResult) -> str:
+    return ", ".join(filter(None, (_passes(result.trials), result.interval)))
+
+
+def unproved_text(result: RateResult) -> str:
     return _paragraphs(
-        f"pass rate not proved: {proof.passes:,} of {counted(proof.trials, 'trial')} passed, "
-        f"{proof.needed:,} needed",
-        "\n".join(aligned([["claim", proof.claim], ["result", proof_count(proof)]])),
-        proof.failures,
-        proof.replay,
+        f"pass rate not proved: {_passes(result.trials)}, {result.needed:,} needed",
+        "\n".join(aligned([["claim", result.claim], ["result", rate_result_text(result)]])),
+        _failed_trials(result.trials, result.traceback),
+        result.replay,
     )

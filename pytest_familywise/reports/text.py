@@ -1,10 +1,30 @@
 """Numbers and tables as terminal text. ASCII only, for Windows consoles."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ..model.settings import Settings
 
 
 def probability(p: float) -> str:
     return f"{p:.3g}"
+
+
+def budget_text(settings: Settings) -> str:
+    return f"{settings.alpha:g}" + (f"/{settings.runs}" if settings.runs > 1 else "")
+
+
+def some_of(nodeids: Sequence[str]) -> str:
+    return nodeids[0] + (f" and {len(nodeids) - 1:,} more" if nodeids[1:] else "")
+
+
+def grouped_notes(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """From each test's node id and notes, one sentence for each distinct note."""
+    nodeids = defaultdict(list)
+    for nodeid, texts in notes:
+        for text in texts:
+            nodeids[text].append(nodeid)
+    return [f"{some_of(group)} {text}" for text, group in nodeids.items()]
 
 
 def counted(count: int, noun: str) -> str:

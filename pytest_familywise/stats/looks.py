@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 
 class Schedule(NamedTuple):
+    """The p above which each early look clears a test, and each look's share of beta."""
+
     clear_above: tuple[float, ...]
     beta_shares: tuple[float, ...]
 
@@ -26,6 +28,10 @@ SEQUENTIAL = (
     Schedule((0.08,), (0.9, 0.1)),
     Schedule((0.13, 0.045), (0.88, 0.11, 0.01)),
 )
+
+
+def schedule_with(clear_above: tuple[float, ...]) -> Schedule:
+    return next(schedule for schedule in SEQUENTIAL if schedule.clear_above == clear_above)
 
 
 def expected_samples(sizes: Sequence[float], clear_above: Sequence[float]) -> float:

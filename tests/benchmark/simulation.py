@@ -1,17 +1,11 @@
-"""Error rates, power and cost, simulated through the real planner and decision code."""
+"""Error rates, power and cost, simulated through the real planner, loop and verdict."""
 
 import math
 
 import numpy as np
 from scipy import special, stats
 
-from pytest_familywise.model.errors import Problem
-from pytest_familywise.model.ledger import Ledger
-from pytest_familywise.model.methods import methods_for
-from pytest_familywise.model.planner import Request, plan_family
-from pytest_familywise.model.settings import Settings
-from pytest_familywise.model.spec import parse_spec
-from pytest_familywise.model.verdict import Family
+from tests.simulation import Simulation
 
 
 def z_test(n, rng, broken):
@@ -41,58 +35,6 @@ KINDS = {
 }
 
 
-class Simulation:
-    """A family of `size` tests that share one marker."""
-
-    def __init__(self, marker, size=1, seed=0, **settings):
-        self.settings = Settings(seed, **settings)
-        self.rng = np.random.default_rng(seed)
-        spec = parse_spec((), marker)
-        self.planned = plan_family([Request("", spec, methods_for(spec, {}))] * size, self.settings)
-
-    def evidence(self, position, test):
-        ledger = Ledger(*self.planned[position], self.settings)
-        for call in ledger.calls():
-            returned = test(call.n, self.rng)
-            if ledger.plan.kind == "rate":
-                ledger.take_passes(returned, call.n)
-            else:
-                ledger.take_returned(returned, call.n)
-        return ledger.conclude()
-
-    def rejects(self, tests):
-        """One run. Positions without a test count as p = 1, which helps no rejection."""
-        family = Family(len(self.planned), self.settings.budget)
-        verdicts = {}
-        for position, test in tests.items():
-            try:
-                verdicts |= family.add(position, self.evidence(position, test).pvalue)
-            except Problem as problem:
-                if "outside the support" not in str(problem):
-                    raise
-                return True
-        return any(verdict.rejected for verdict in verdicts.values())
-
-    def power(self, test, runs, position=0):
-        return estimate([self.rejects({position: test}) for _ in range(runs)])
-
-    def error_rate(self, make_test, runs):
-        positions = range(len(self.planned))
-        return estimate([self.rejects({p: make_test() for p in positions}) for _ in range(runs)])
-
-    def mean_samples(self, test, runs):
-        def one_run():
-            looks = (self.evidence(p, test).looks for p in range(len(self.planned)))
-            return np.mean([sum(n for n, _ in look) for look in looks])
-
-        return estimate([one_run() for _ in range(runs)])
-
-
-def estimate(values):
-    """The mean and its standard error."""
-    return float(np.mean(values)), float(stats.sem(np.array(values, float)))
-
-
 def healthy(test):
     return lambda n, rng: test(n, rng, False)
 
@@ -105,8 +47,10 @@ def error_rates(sizing, runs):
     """Of 20 z tests at alpha = 0.05: with fresh draws, and with one p at every look."""
     simulation = Simulation(KINDS["z"][0], 20, sizing=sizing)
 
+    shared = np.random.default_rng(0)
+
     def identical():
-        pvalue = simulation.rng.random()
+        pvalue = shared.random()
         return lambda n, rng: pvalue
 
     return (

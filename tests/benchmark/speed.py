@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from tests.benchmark.simulation import Simulation
+from tests.simulation import Simulation
 
 OURS, PEER = ["-pno:repeated"], ["-pno:familywise"]
 NEITHER = OURS + PEER

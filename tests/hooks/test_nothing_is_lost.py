@@ -26,16 +26,17 @@ def test_threads_cannot_overwrite_a_smaller_pvalue(suite):
     """One thread is paused between comparing its p-value and storing it."""
     suite.write("""
     import threading
-    from pytest_familywise.model import checks
+    from pytest_familywise.checks import recorded
     @familywise
     def test_it(monkeypatch):
         other = threading.Thread(target=record, args=[0.0, "guilty"])
-        def pause(label):
-            if label == "healthy":
+        combined = recorded.combined
+        def pause(first, second):
+            if second.label == "healthy":
                 other.start()
                 other.join(0.2)
-            return label
-        monkeypatch.setattr(checks, "printable", pause)
+            return combined(first, second)
+        monkeypatch.setattr(recorded, "combined", pause)
         record(0.4, "healthy")
         other.join()
     """)

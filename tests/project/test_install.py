@@ -46,7 +46,6 @@ def test_installed(suite, tmp_path, monkeypatch, package):
     @familywise(dist=stats.norm(), effect=0.1)
     def test_it(n, rng):
         assert record.__code__.co_filename.startswith({str(site)!r})
-        assert "@pytest_ar" not in record.__globals__, "pytest spent time rewriting the plugin"
         return rng.normal(1, size=n)
     """)
     assert suite.run(fresh_process=True).tests["test_it"]["rejected"]

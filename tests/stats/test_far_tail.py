@@ -2,30 +2,20 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
-from pytest_familywise.model.methods import methods_for
-from pytest_familywise.model.planner import Request, plan_family
-from pytest_familywise.model.samples import judge_samples
-from pytest_familywise.model.settings import Settings
-from pytest_familywise.model.spec import parse_spec
 from pytest_familywise.stats import cells, fit, means
+from tests.simulation import Simulation
 
 LEVELS = [0.05, 1e-3, 1e-6, 1e-9]
 
 
-def planned(level, **marker):
-    spec = parse_spec((), marker)
-    ((plan, method),) = plan_family([Request("t", spec, methods_for(spec, {}))], Settings(0, level))
-    return plan, method
-
-
-def coin_size(plan, method, chance):
+def coin_size(simulation, chance):
     """The exact chance that the plugin rejects a correct coin, from its real p-values."""
-    (n,) = plan.sizes
+    (n,) = simulation.plans[0].sizes
 
     def rejects(ones):
-        return judge_samples(np.arange(n) < ones, n, method, plan).pvalue <= plan.level
+        return simulation.rejects({0: lambda n, rng: np.arange(n) < ones})
 
     def edge(accepted, rejected):
         if not rejects(rejected):
@@ -45,8 +35,9 @@ def coin_size(plan, method, chance):
 @pytest.mark.parametrize("chance", [0.5, 0.1, 0.004])
 @pytest.mark.parametrize("test", ["chisquare", "ks"])
 def test_exact_size_on_a_coin(test, chance, level):
-    plan, method = planned(level, dist=stats.bernoulli(chance), effect=0.3, test=test)
-    assert coin_size(plan, method, chance) <= 2 * level
+    marker = {"dist": stats.bernoulli(chance), "effect": 0.3, "test": test}
+    simulation = Simulation(marker, alpha=level)
+    assert coin_size(simulation, chance) <= 2 * level
 
 
 def pearson_size(level, n, masses):
@@ -76,8 +67,9 @@ def pearson_size(level, n, masses):
     [({0: 0.02, 1: 0.03, 2: 0.95}, 1e-3), (stats.randint(0, 3), 1e-9), (stats.binom(3, 0.5), 1e-6)],
 )
 def test_exact_size_of_pearson_on_the_planned_cells(dist, level):
-    plan, method = planned(level, dist=dist, effect=0.5, test="chisquare")
-    size = pearson_size(level, plan.sizes[-1], cells.masses(method.law, method.edges))
+    marker = {"dist": dist, "effect": 0.5, "test": "chisquare"}
+    ((plan, kind),) = Simulation(marker, alpha=level).planned
+    size = pearson_size(level, plan.sizes[-1], cells.masses(kind.law, kind.edges))
     assert 0.5 * level < size <= 2 * level
 
 
@@ -90,11 +82,20 @@ def test_least_count_is_enough_for_any_rare_cell(level):
     assert (high + stats.binom.cdf(n * chance - reach, n, chance)).max() <= 1.95 * level
 
 
+def one_sided_ks_tail(gap, n):
+    """The exact sum of Birnbaum and Tingey (1951)."""
+    j = np.arange(np.ceil(n * (1 - gap)))
+    log_choose = special.gammaln(n + 1) - special.gammaln(j + 1) - special.gammaln(n - j + 1)
+    terms = log_choose + (n - j) * np.log(1 - gap - j / n) + (j - 1) * np.log(gap + j / n)
+    return gap * np.exp(special.logsumexp(terms))
+
+
 @pytest.mark.parametrize("n", [50, 10_000, 10_001, 40_000])
 @pytest.mark.parametrize("level", LEVELS)
 def test_ks_tail_matches_the_exact_one(n, level):
-    gap = stats.kstwobign.isf(level) / np.sqrt(n)
-    assert stats.kstwo.sf(gap, n) == pytest.approx(fit.ks_pvalue(gap, n), rel=0.01, abs=0)
+    """At these levels, a gap that large on both sides at once is negligible."""
+    gap = np.sqrt(np.log(2 / level) / (2 * n))
+    assert fit.ks_pvalue(gap, n) == pytest.approx(2 * one_sided_ks_tail(gap, n), rel=0.01, abs=0)
 
 
 @pytest.mark.parametrize("level", LEVELS)

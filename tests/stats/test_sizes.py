@@ -5,13 +5,12 @@ import pytest
 from scipy import stats
 from statsmodels.stats import power as oracle
 
-from pytest_familywise.model.planner import size_alone
-from pytest_familywise.model.settings import Settings
 from pytest_familywise.stats.search import smallest_n
+from tests.simulation import Simulation
 
 
 def size(level=0.05, power=0.8, sizing="holm", **marker):
-    return size_alone(marker, level, power, Settings(seed=0, sizing=sizing))
+    return Simulation(marker, alpha=level, power=power, sizing=sizing).plans[0].sizes[-1]
 
 
 # From the vignette of the R package pwr.
@@ -49,7 +48,7 @@ def test_ks_bounds():
     assert size(test="ks", effect=0.1) == 592
     assert size(test="ks", effect=0.1, two_sample=True) == 1184
     assert size(test="ks", effect=0.1, sizing="bonferroni") == 337
-    assert size(test="ks", effect=0.1, two_sample=True, sizing="sequential") == 655
+    assert size(test="ks", effect=0.1, two_sample=True, sizing="bonferroni") == 655
 
 
 @pytest.mark.parametrize("gap", [0.02, 0.1, 0.4])

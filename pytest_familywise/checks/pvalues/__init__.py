@@ -1,0 +1,1 @@
+"""Kinds whose test computes its own p-value."""

@@ -1,0 +1,1 @@
+"""Kinds whose test returns what it drew."""

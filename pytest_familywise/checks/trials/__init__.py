@@ -1,0 +1,1 @@
+"""Kinds whose test is one trial, called many times."""

@@ -1,0 +1,63 @@
+"""What goes wrong, and how users' values appear in messages."""
+
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Problem(Exception):
+    """Bad input. Each argument is one complete message, with its cause and fix."""
+
+    def __str__(self) -> str:
+        return "; ".join(self.args)
+
+
+class CannotFail(Problem):
+    """A fault of the test's design at the family's level, which no draw bears on."""
+
+
+class CannotCalibrate(Exception):
+    """A test's repeats all saw one draw, through no fault of its own."""
+
+
+class FamilywiseWarning(UserWarning):
+    """A test has less power than its plan says."""
+
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 80
+
+
+def printable(text: str) -> str:
+    """One line with no control characters for a terminal to obey."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def shown(value: object) -> str:
+    return printable(_brief.repr(value))
+
+
+def described(error: BaseException) -> str:
+    return printable(f"{type(error).__name__}: {error}")
+
+
+@contextmanager
+def blaming(culprit: str, fix: str = "") -> Iterator[None]:
+    """Makes a Problem of whatever users' code raises, `pytest.skip` and `sys.exit` too."""
+    try:
+        yield
+    except (Problem, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        raise Problem(f"{culprit} raised {described(error)}{fix and '; '}{fix}") from error
+
+
+def check_limit(n: float, limit: float, fix: str) -> None:
+    if n > limit:
+        size = f"n={n:,.0f}" if n < 1e15 else "n"
+        raise Problem(
+            f"the planned {size} is above familywise_max_n ({limit:,.0f}); "
+            f"{fix}, or raise that ini key"
+        )

@@ -1,0 +1,1 @@
+"""From markers to plans, and what each test is passed."""

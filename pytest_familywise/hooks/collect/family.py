@@ -1,0 +1,96 @@
+"""Reading the `familywise` markers of a run, and planning them together."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pytest
+
+from ...checks.arguments import Context
+from ...checks.calibration import Repeats
+from ...checks.claim import Claim, read_claim
+from ...checks.looks import Looks
+from ...errors import Problem
+from ...model.settings import Settings
+from ...planning.demands import Request
+from ...planning.planner import plan_family
+from ...stats.quiet import quiet
+from ..compat import legacy
+from ..compat.private import fixture_set_id
+from ..markers import closest_mark
+from .marked_test import MarkedTest
+from .signature import Signature, own_parameters, read_signature
+
+
+def plan_family_tests(
+    items: Sequence[pytest.Function], settings: Settings
+) -> Iterator[MarkedTest | Problem]:
+    """One result for each item, in order."""
+    reader = _Reader(settings)
+    with quiet():
+        read = [reader.read(item) for item in items]
+    planned = plan_family([request for request, _ in read], settings)
+    procedure = Repeats if settings.calibrate else Looks
+    for position, ((request, signature), result) in enumerate(zip(read, planned, strict=True)):
+        if isinstance(signature, Problem):
+            yield signature
+        elif isinstance(result, Problem):
+            yield result
+        else:
+            plan, kind = result
+            cells = kind.cells if len(request.claim.kinds) > 1 else None
+            start = partial(procedure, plan, kind, settings)
+            yield MarkedTest(position, signature, start, not kind.takes_n, plan, cells)
+
+
+class _Reader:
+    """Works out each thing once, however many parametrized tests share it."""
+
+    def __init__(self, settings: Settings):
+        self._settings = settings
+        self._bare = read_claim((), {}, Context(settings))
+        self._claims: dict[int, Claim] = {}
+        self._signatures: dict[tuple[object, ...], Signature] = {}
+
+    def read(self, item: pytest.Function) -> tuple[Request, Signature | Problem]:
+        try:
+            claim = self._claim(item)
+            signature = self._signature(item, claim)
+        except Problem as problem:
+            # Parameters that are skipped, or an empty set of them, need no valid marker.
+            skipped = item.get_closest_marker("skip")
+            # A faulty test keeps its place, so that the others' problems are the real ones.
+            return Request(item.nodeid, self._bare), Signature() if skipped else problem
+        sizes_itself = legacy.sizes_itself(item)
+        once = _why_once(claim, signature, sizes_itself or legacy.reports_pvalue(item))
+        return Request(item.nodeid, claim, once, sizes_itself), signature
+
+    def _claim(self, item: pytest.Function) -> Claim:
+        if getattr(item.obj, "is_hypothesis_test", False):
+            raise Problem(
+                "Hypothesis hunts for the input that fails, which voids any p-value; "
+                "use pytest.mark.parametrize instead"
+            )
+        mark = closest_mark(item, "familywise")
+        assert mark is not None
+        if (claim := self._claims.get(id(mark))) is None:
+            context = Context(self._settings, item.nodeid, own_parameters(item))
+            claim = read_claim(mark.args, mark.kwargs, context)
+            if not claim.depends_on_test:
+                self._claims[id(mark)] = claim
+        return claim
+
+    def _signature(self, item: pytest.Function, claim: Claim) -> Signature:
+        wanted = claim.spec.argname, claim.passes_n, claim.kinds[0].passes
+        if (key := (fixture_set_id(item), wanted)) not in self._signatures:
+            self._signatures[key] = read_signature(item, *wanted)
+        return self._signatures[key]
+
+
+def _why_once(claim: Claim, signature: Signature, is_legacy: bool) -> str | None:
+    if is_legacy:
+        return "it uses the 0.1.1 fixtures"
+    if not claim.asks_for_size:
+        return "its n is fixed" if claim.spec.n else "it has no size"
+    if signature.dependent_fixture:
+        return f"its fixture {signature.dependent_fixture!r} depends on n or rng"
+    return None

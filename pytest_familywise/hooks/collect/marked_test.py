@@ -1,0 +1,38 @@
+"""A marked test, ready to run."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+
+from ...checks.check import Procedure
+from ...model.plan import Plan
+from ...stats.streams import Streams
+from ..options import SETTINGS
+from .selection import names_in_file
+from .signature import Signature
+
+
+class MarkedTest(NamedTuple):
+    """What collection worked out about a test with either marker."""
+
+    # Tells tests apart in reports, where node ids can repeat.
+    position: int
+    signature: Signature
+    # Makes the procedure for one attempt at the test.
+    start: Callable[[Streams], Procedure]
+    body_is_trial: bool = True
+    # None for a `repeated` test, which is outside the family.
+    plan: Plan | None = None
+    # For replay, if the level had a say in how the claim is tested.
+    chosen_cells: int | None = None
+
+
+MARKED_TEST = pytest.StashKey[MarkedTest]()
+
+
+def streams_of(item: pytest.Item) -> Streams:
+    # No folders in the name: they depend on the rootdir, which a replay may change.
+    return Streams(
+        item.config.stash[SETTINGS].seed, "::".join([item.path.name, *names_in_file(item)])
+    )

@@ -1,0 +1,1 @@
+"""Other plugins and frameworks, older suites, and every private name of pytest that we use."""

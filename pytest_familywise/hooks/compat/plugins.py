@@ -1,0 +1,31 @@
+"""What two other plugins need from us."""
+
+import sys
+from types import ModuleType
+
+import pytest
+
+from ..markers import marked_items
+
+_LOADED_LATE = ("pytest_familywise", "numpy", "scipy", "statsmodels", "pandas", "matplotlib", "PIL")
+_kept: dict[str, ModuleType] = {}
+
+
+def keep_modules() -> None:
+    """pytester drops what an in-process run imported, and NumPy cannot be imported twice."""
+    _kept.update(
+        item for item in sys.modules.copy().items() if item[0].split(".")[0] in _LOADED_LATE
+    )
+
+
+def restore_modules() -> None:
+    for name, module in _kept.items():
+        sys.modules.setdefault(name, module)
+
+
+def keep_single_threaded(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """pytest-run-parallel would drop what a test returns, and make one trial of several."""
+    if hasattr(config.option, "parallel_threads"):
+        for item in marked_items(items):
+            item.add_marker(pytest.mark.force_parallel_threads(1), append=False)
+            item.add_marker(pytest.mark.iterations(1), append=False)

@@ -1,0 +1,79 @@
+"""Every private name of pytest that we use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pytest
+from _pytest.skipping import Xfail, xfailed_key
+
+Definitions = Sequence["pytest.FixtureDef[Any]"]
+RANDOM_FIXTURES = ("rng", "seed")
+
+
+def fixtures_of(item: pytest.Function) -> Mapping[str, Definitions]:
+    """The definitions of every fixture that a test uses, however indirectly."""
+    return item._fixtureinfo.name2fixturedefs
+
+
+def argument_names(item: pytest.Function) -> Sequence[str]:
+    """The fixtures that the test's function names."""
+    return item._fixtureinfo.argnames
+
+
+def fixture_set_id(item: pytest.Function) -> int:
+    """The same for parametrized tests that share their fixtures."""
+    return id(item._fixtureinfo)
+
+
+def random_fixtures_wanted(item: pytest.Item) -> list[str]:
+    """Which of `rng` and `seed` a test's fixtures take although nobody defines it."""
+    if not isinstance(item, pytest.Function):
+        return []
+    return [
+        name
+        for name in RANDOM_FIXTURES
+        if name in item.fixturenames
+        and name not in (fixtures := fixtures_of(item))
+        and any(name in definitions[-1].argnames for definitions in fixtures.values())
+    ]
+
+
+def visible_definitions(item: pytest.Item, name: str) -> Definitions:
+    return item.session._fixturemanager.getfixturedefs(name, item) or ()
+
+
+def define_fixture(item: pytest.Item, name: str, function: Callable[..., object]) -> Definitions:
+    """Defines a fixture that only this test can see."""
+    if hasattr(pytest, "register_fixture"):
+        pytest.register_fixture(name=name, func=function, node=item)
+    else:
+        item.session._fixturemanager._register_fixture(name=name, func=function, nodeid=item.nodeid)
+    return visible_definitions(item, name)[-1:]
+
+
+def add_definitions(item: pytest.Function, definitions: Mapping[str, Definitions]) -> None:
+    """Lets one setup of a test see fixtures that were defined for another."""
+    # A copy, because parametrized tests share the original.
+    item._request._arg2fixturedefs = {**item._request._arg2fixturedefs, **definitions}  # type: ignore[misc]
+
+
+def fixture_value(item: pytest.Function, name: str) -> Any:
+    return item._request.getfixturevalue(name)
+
+
+def xfail_marker(item: pytest.Item) -> Xfail | None:
+    """The xfail marker whose condition held."""
+    return item.stash.get(xfailed_key, None)
+
+
+def unittest_errors(item: pytest.Item) -> list[pytest.ExceptionInfo[BaseException]]:
+    """What a unittest method raised. pytest keeps it for the report, in place of raising it."""
+    return getattr(item, "_excinfo", None) or []
+
+
+def option_name(config: pytest.Config, flag: str) -> str | None:
+    """The attribute of `config.option` that a flag sets."""
+    names = getattr(config, "_opt2dest", None) or config._parser._opt2dest
+    return names.get(flag)

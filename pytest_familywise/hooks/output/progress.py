@@ -1,0 +1,85 @@
+"""Signs of life from a long test: a live count on a terminal, and whole lines elsewhere."""
+
+import os
+import threading
+import time
+from collections.abc import Generator
+from contextlib import suppress
+
+import pytest
+
+from ...errors import printable
+from ..messages import Messages
+from ..run.runner import Runner
+from .ticker import ticking
+
+_LIVE_PAUSE = 0.25
+# CI services end a job that is silent for long.
+LINE_PAUSE = 30.0
+# Save the cursor, write without wrapping, erase what was there, and come back.
+_IN_PLACE = "\x1b7\x1b[?7l{}\x1b[K\x1b[?7h\x1b8"
+
+
+class Progress:
+    """Watches the running test from a thread, so that its calls pay nothing."""
+
+    def __init__(self, config: pytest.Config, runner: Runner, messages: Messages):
+        self._runner, self._messages = runner, messages
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        on_terminal = terminal and terminal.isatty and not hasattr(config, "workerinput")
+        self._live = bool(on_terminal) and os.environ.get("TERM") != "dumb"
+        self._lock = threading.Lock()
+        self._showing = False
+        self._last_line = 0.0
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        with ticking(_LIVE_PAUSE, self._tick):
+            return (yield)
+
+    def _tick(self) -> None:
+        with self._lock:
+            if not (attempt := self._runner.attempt) or attempt.call_ended:
+                return
+            now, count = time.monotonic(), attempt.procedure.progress()
+            if self._live:
+                if count and now - attempt.started >= _LIVE_PAUSE:
+                    self._showing = True
+                    self._messages.send("progress", _IN_PLACE.format(f" {count}"))
+            elif now - max(attempt.started, self._last_line) >= LINE_PAUSE:
+                self._last_line = now
+                state = ", ".join(filter(None, (f"{now - attempt.started:.0f} s", count)))
+                line = f"familywise: {printable(attempt.item.nodeid)} is still running ({state})"
+                self._messages.send("progress", f"\n{line}\n")
+
+    def pytest_runtest_makereport(self) -> None:
+        with self._lock:
+            if self._showing:
+                self._showing = False
+                self._messages.send("progress", _IN_PLACE.format(""))
+
+
+class ProgressDisplay:
+    """Writes progress to the real standard output, past pytest's capture."""
+
+    def __init__(self, config: pytest.Config, messages: Messages):
+        self._config = config
+        self._output: int | None = None
+        messages.listen("progress", self._write)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        if not self._config.pluginmanager.has_plugin("terminalreporter"):
+            return (yield)
+        # Between tests, pytest's capture is suspended.
+        self._output = output = os.dup(1)
+        try:
+            return (yield)
+        finally:
+            self._output = None
+            os.close(output)
+
+    def _write(self, text: str) -> None:
+        if self._output is not None:
+            with suppress(OSError):
+                os.write(self._output, text.encode(errors="backslashreplace"))

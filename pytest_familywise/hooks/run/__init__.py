@@ -1,0 +1,1 @@
+"""The call: one loop that feeds a check."""

@@ -1,0 +1,118 @@
+"""One pass of a marked test through setup, call and teardown."""
+
+import functools
+import inspect
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any
+
+import pytest
+
+from ...errors import Problem
+from ..collect.fixtures import FETCHED
+from ..collect.marked_test import MarkedTest, streams_of
+from ..collect.signature import never_takes
+from ..compat.private import fixture_value
+from ..compat.unittest_cases import absl_case
+from ..options import SETTINGS
+from .body import NEVER_AWAITED, Body
+from .loop import feed, feed_async
+
+_NEVER_CALLED = (
+    "the test did not run to its end, yet nothing was raised; "
+    "a plugin or decorator skipped it or swallowed its exception"
+)
+
+
+class Attempt:
+    """Has pytest call the loop in the place of the test's function."""
+
+    def __init__(self, item: pytest.Function, test: MarkedTest):
+        self.item, self.test = item, test
+        self.started = time.monotonic()
+        self._streams = streams_of(item)
+        self.procedure = test.start(self._streams)
+        self._is_async = inspect.iscoroutinefunction(item.obj)
+        self._absl_case = absl_case(item)
+        # What the loop refused, and whether it came to its end.
+        self.problem: Problem | None = None
+        self._finished = False
+        # Until then, a report for the call phase is a subtest's.
+        self.call_ended = False
+        # The failure that we raised, if it is a verdict.
+        self.failure: str | None = None
+
+    @contextmanager
+    def loop_installed(self) -> Iterator[None]:
+        item, original = self.item, self.item.obj
+        # pytest leaves an async unittest method for unittest to look up by name.
+        by_name = self._is_async and hasattr(item.instance, "_testMethodName")
+        attributes = vars(item.instance) if by_name else {}
+        item.obj = attributes[item.name] = functools.wraps(original)(self._loop(original))
+        try:
+            yield
+        finally:
+            item.obj = original
+            attributes.pop(item.name, None)
+
+    def _loop(self, original: Callable[..., Any]) -> Callable[..., object]:
+        def called(*args: object, **kwargs: object) -> None:
+            __tracebackhide__ = True
+            with self._running(original, args, kwargs) as body:
+                feed(self.procedure.checks(self._once), body)
+
+        async def awaited(*args: object, **kwargs: object) -> None:
+            __tracebackhide__ = True
+            with self._running(original, args, kwargs) as body:
+                await feed_async(self.procedure.checks(self._once), body)
+
+        return awaited if self._is_async else called
+
+    @property
+    def _once(self) -> bool:
+        return bool(self.item.stash.get(FETCHED, None)) or self.test.signature.size_unconfirmed
+
+    @contextmanager
+    def _running(
+        self, function: Callable[..., Any], args: tuple[object, ...], fixtures: dict[str, object]
+    ) -> Iterator[Body]:
+        __tracebackhide__ = True
+        item, signature = self.item, self.test.signature
+        fixtures |= {name: item.funcargs[name] for name in signature.named}
+        fixtures |= {name: fixture_value(item, name) for name in signature.injected}
+        if self.test.body_is_trial:
+            _make_subtests_plain(item)
+        with ExitStack() as stack:
+            if self._absl_case:
+                function = stack.enter_context(self._absl_case.forwarding(function))
+            function = functools.partial(function, *args)
+            seeds_globals = item.config.stash[SETTINGS].seed_globals
+            try:
+                yield Body(
+                    function, fixtures, signature, self._streams, self._render, seeds_globals
+                )
+            except Problem as problem:
+                # Raised once pytest is back with us, so that no framework can swallow it.
+                self.problem = problem
+            self._finished = True
+
+    def _render(self, error: BaseException) -> str:
+        return str(self.item.repr_failure(pytest.ExceptionInfo.from_exception(error)))
+
+    def check_finished(self) -> None:
+        """Raises Problem unless the loop ran to its end, on the planned size."""
+        signature = self.test.signature
+        if self.problem:
+            raise self.problem
+        if not self._finished:
+            raise Problem(NEVER_AWAITED if self._is_async else _NEVER_CALLED)
+        if signature.size_unconfirmed and signature.size_name not in self.item.stash[FETCHED]:
+            raise Problem(never_takes(str(signature.size_name)))
+
+
+def _make_subtests_plain(item: pytest.Function) -> None:
+    """A subtest would swallow its trial's failure, and report it as the whole test's."""
+    for owner, name in ((item.instance, "subTest"), (item.funcargs.get("subtests"), "test")):
+        if hasattr(owner, name):
+            setattr(owner, name, lambda *args, **kwargs: nullcontext())

@@ -1,0 +1,181 @@
+"""Running marked tests, and leaving what each showed on its reports."""
+
+import os
+import unittest
+import warnings
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import pytest
+
+from ...checks.arguments import Context
+from ...errors import CannotCalibrate, CannotFail, FamilywiseWarning, Problem
+from ...model.evidence import Evidence, RateResult
+from .. import recording
+from ..collect.marked_test import MARKED_TEST
+from ..collect.signature import own_parameters
+from ..compat.private import unittest_errors
+from ..compat.unittest_cases import expects_failure, withdraw_unexpected_success
+from ..options import SETTINGS
+from .attempt import Attempt
+from .replay import replay_for
+from .report_data import ReportData, data_of, is_final, suspend_xfail
+
+_PROPERTIES = ("familywise_p", "familywise_n")
+_ENDS_WITHOUT_FAILING = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
+
+
+@dataclass
+class _Shown:
+    """What a test has shown. It outlasts any retry, until a report has told of it."""
+
+    result: Evidence | RateResult | None = None
+    # Why the test is certain to fail: the text of a verdict, or unusable data.
+    failure: str | Problem | None = None
+
+
+class Runner:
+    """The hooks around the setup and the call of a marked test."""
+
+    def __init__(
+        self,
+        config: pytest.Config,
+        certain_failure: Callable[[int, Evidence | RateResult], str | None],
+    ):
+        self._settings, self._certain_failure = config.stash[SETTINGS], certain_failure
+        self._unreported: dict[int, _Shown] = {}
+        self.attempt: Attempt | None = None
+        config.add_cleanup(self.pytest_runtest_teardown)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Function) -> None:
+        test = item.stash.get(MARKED_TEST, None)
+        self.attempt = test and Attempt(item, test)
+        if self.attempt and self.attempt.test.plan:
+            context = Context(self._settings, item.nodeid, own_parameters(item))
+            recording.running = recording.RunningTest(self.attempt.procedure, context, os.getpid())  # type: ignore[arg-type]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self) -> None:
+        # The attempt may hold millions of samples.
+        recording.running = self.attempt = None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Function) -> Generator[None]:
+        __tracebackhide__ = True
+        if not (attempt := self.attempt):
+            return (yield)
+        shown = self._unreported.setdefault(attempt.test.position, _Shown())
+        try:
+            if not shown.failure:
+                with attempt.loop_installed():
+                    yield
+                self._conclude(attempt, shown)
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+            self._conclude_early(attempt, shown)
+            if not (shown.failure and isinstance(error, _ENDS_WITHOUT_FAILING)):
+                raise
+        finally:
+            attempt.call_ended, recording.running = True, None
+        errors = unittest_errors(item)
+        if shown.failure and all(error.errisinstance(_ENDS_WITHOUT_FAILING) for error in errors):
+            errors.clear()
+            _fail(attempt, shown.failure)
+        return None
+
+    def _conclude(self, attempt: Attempt, shown: _Shown) -> None:
+        __tracebackhide__ = True
+        item, procedure = attempt.item, attempt.procedure
+        withdraw_unexpected_success(item)
+        if unittest_errors(item) and not attempt.problem:
+            self._conclude_early(attempt, shown)
+            return
+        try:
+            attempt.check_finished()
+            self._keep(attempt, shown, procedure.conclude())
+        except CannotCalibrate as reason:
+            pytest.skip(str(reason))
+        except Problem as problem:
+            shown.failure = type(problem)(*problem.args)
+        for text in () if shown.failure else procedure.warnings:
+            line = (item.location[1] or 0) + 1
+            warnings.warn_explicit(f"{item.nodeid} {text}", FamilywiseWarning, str(item.path), line)
+
+    def _conclude_early(self, attempt: Attempt, shown: _Shown) -> None:
+        """Evidence that already convicts stands, although the test skipped or raised."""
+        if attempt.problem:
+            shown.failure = attempt.problem
+        elif result := attempt.procedure.conclude_early():
+            self._keep(attempt, shown, result)
+
+    def _keep(self, attempt: Attempt, shown: _Shown, result: Evidence | RateResult) -> None:
+        clear = (
+            result.proved
+            if isinstance(result, RateResult)
+            else result.pvalue > self._settings.budget
+        )
+        if not clear:
+            result = replace(result, replay=replay_for(attempt))
+            shown.failure = self._certain_failure(attempt.test.position, result)
+        if shown.failure or not shown.result:
+            shown.result = result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Function, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        test, attempt = item.stash.get(MARKED_TEST, None), self.attempt
+        if not test or (call.when == "call" and attempt and not attempt.call_ended):
+            return report
+        data = ReportData(position=test.position)
+        decisive = call.when == "call" or (call.when == "setup" and not report.passed)
+        if attempt and decisive and call.when == "setup":
+            self._conclude_early(attempt, self._unreported.setdefault(test.position, _Shown()))
+        shown = self._unreported.get(test.position) or _Shown()
+        if isinstance(shown.result, RateResult):
+            data["rate_result"] = vars(shown.result)
+        elif shown.result:
+            data["evidence"] = vars(shown.result)
+        if decisive and shown.result:
+            data["xfail"] = suspend_xfail(item, report)
+            data["failure"] = attempt.failure if attempt else None
+            if isinstance(shown.result, Evidence) and self._settings.junit_properties:
+                _set_properties(item, report, shown.result)
+        if attempt and decisive and report.failed and not attempt.failure:
+            _explain_error(attempt, shown, report)
+        report.familywise = data  # type: ignore[attr-defined]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and is_final(report) and (data := data_of(report)):
+            self._unreported.pop(data["position"], None)
+
+
+def _fail(attempt: Attempt, failure: str | Problem) -> NoReturn:
+    # The one frame that we leave visible: with none, pytest would append a remark about that.
+    if expects_failure(attempt.item):
+        pytest.xfail()
+    if isinstance(failure, Problem):
+        raise pytest.fail.Exception(str(failure), pytrace=False)
+    attempt.failure = failure
+    raise AssertionError(failure)
+
+
+def _explain_error(attempt: Attempt, shown: _Shown, report: pytest.TestReport) -> None:
+    # Run alone, a test that cannot fail would face a laxer level, and pass.
+    if isinstance(shown.failure, CannotFail):
+        return
+    cause = "" if shown.failure else attempt.procedure.explain_error()
+    replay = replay_for(attempt, only_if_useful=True)
+    if text := "\n".join(filter(None, (cause, replay))):
+        report.sections.append(("familywise", text))
+
+
+def _set_properties(item: pytest.Item, report: pytest.TestReport, evidence: Evidence) -> None:
+    """JUnit reads them off the teardown report, which copies the item's."""
+    values = zip(_PROPERTIES, (evidence.pvalue, evidence.looks[-1][0]), strict=True)
+    item.user_properties[:] = [p for p in item.user_properties if p[0] not in _PROPERTIES]
+    item.user_properties += [(name, value) for name, value in values if value is not None]
+    report.user_properties = list(item.user_properties)

@@ -1,0 +1,82 @@
+"""Which of our plugins each process gets: serial run, xdist controller or worker."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+import pytest
+
+from .collect.fixtures import Fixtures
+from .collect.marked_test import MARKED_TEST
+from .collect.planning import plan_tests
+from .compat.plugins import keep_modules
+from .messages import Messages
+from .options import SETTINGS
+from .output.files import Files
+from .output.progress import Progress, ProgressDisplay
+from .output.terminal import Terminal, TrialCounts
+from .run.runner import Runner
+from .verdict import xdist
+from .verdict.held_reports import HeldReports
+from .verdict.verdicts import Verdicts
+
+
+class _Process(NamedTuple):
+    """What the plugins of one process share."""
+
+    verdicts: Verdicts
+    messages: Messages
+    register: Callable[[object], object]
+
+
+_PROCESS = pytest.StashKey[_Process]()
+
+
+def _this_process(config: pytest.Config) -> _Process:
+    if _PROCESS not in config.stash:
+        config.add_cleanup(keep_modules)
+        verdicts, messages = Verdicts(config.stash[SETTINGS]), Messages(config)
+        config.stash[_PROCESS] = _Process(verdicts, messages, config.pluginmanager.register)
+    return config.stash[_PROCESS]
+
+
+def start_controller(config: pytest.Config) -> None:
+    """For the process that gives verdicts and writes reports."""
+    verdicts, messages, register = _this_process(config)
+    files = Files(verdicts)
+    terminal = Terminal(config, verdicts, files.notes)
+    for plugin in (verdicts, messages, files, terminal, HeldReports(verdicts)):
+        register(plugin)
+    register(xdist.Controller(verdicts, messages, terminal.show_plan))
+    register(ProgressDisplay(config, messages))
+    if config.get_verbosity(pytest.Config.VERBOSITY_TEST_CASES) > 0:
+        register(TrialCounts())
+
+
+def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
+    """For a process that runs tests. Raises UsageError for bad markers."""
+    config = session.config
+    is_worker = hasattr(config, "workerinput")
+    if not is_worker and _PROCESS not in config.stash:
+        start_controller(config)
+    verdicts, messages, register = _this_process(config)
+    if problems := plan_tests(items, verdicts.settings):
+        if not is_worker:
+            raise pytest.UsageError(*problems)
+        xdist.send_problems(session, messages, problems)
+        return
+    tests = {item: item.stash[MARKED_TEST] for item in items}
+    plans = [test.plan for item in items if (test := tests[item]).plan]
+    verdicts.begin(plans, [item.nodeid for item in items if not tests[item].plan])
+    if plans:
+        # Loads NumPy, which a suite of plain `repeated` tests can do without.
+        from ..checks.pvalues.floors import watching_scipy
+
+        watch = ExitStack()
+        watch.enter_context(watching_scipy())
+        config.add_cleanup(watch.close)
+    runner = Runner(config, verdicts.certain_failure)
+    for plugin in (Fixtures(), runner, Progress(config, runner, messages)):
+        register(plugin)
+    if is_worker:
+        register(xdist.Worker(verdicts, messages))

@@ -1,0 +1,136 @@
+"""From the data on reports to verdicts and results."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import pytest
+
+from ...model.evidence import Evidence, RateResult
+from ...model.plan import Plan
+from ...model.results import NOT_RUN, FamilyTest, RepeatedTest, Verdict
+from ...model.settings import Settings
+from ...reports.failure import rejection_text, unproved_text
+from ..run.report_data import data_of, is_final
+from .holm import Holm
+from .outcomes import bears_on_outcome, is_crash, mark_failed, mark_passed, outcome_word
+
+# A test's position, and its worker under `--dist each`.
+Key = tuple[int, str]
+
+
+class Verdicts:
+    """All that one process has heard of the marked tests, and what follows from it."""
+
+    def __init__(self, settings: Settings):
+        self.settings = settings
+        self._evidence: dict[Key, Evidence] = {}
+        self._rate_results: dict[Key, RateResult] = {}
+        self._verdicts: dict[Key, Verdict] = {}
+        self._outcomes: dict[Key, str] = {}
+        self._excused: set[Key] = set()
+        self.begin([], [])
+
+    def begin(self, plans: Sequence[Plan], repeated: Sequence[str]) -> None:
+        """Positions count through the plans, and then the `repeated` tests' node ids."""
+        self.plans, self.repeated = plans, repeated
+        self._nodeids = [*(plan.nodeid for plan in plans), *repeated]
+        self._holm = Holm[Key](len(plans) * self.settings.copies, self.settings.budget)
+
+    def certain_failure(self, position: int, result: Evidence | RateResult) -> str | None:
+        """The text of the failure, if no other test could save this one."""
+        if isinstance(result, RateResult):
+            return None if result.proved else unproved_text(result)
+        verdict = self._holm.rejection(result.pvalue)
+        return verdict and rejection_text(self.plans[position], result, verdict, self.settings)
+
+    def key(self, report: pytest.TestReport) -> Key | None:
+        if data := data_of(report):
+            position = data["position"]
+        elif is_crash(report):
+            # `--dist loadgroup` appends "@" and the group.
+            names = (report.nodeid, report.nodeid.rpartition("@")[0])
+            if not (known := [name for name in names if name in self._nodeids]):
+                return None
+            position = self._nodeids.index(known[0])
+        else:
+            return None
+        node = getattr(report, "node", None) if self.settings.copies > 1 else None
+        return position, node.gateway.id if node else ""
+
+    def hear(self, key: Key, report: pytest.TestReport) -> list[Key]:
+        """Returns the tests whose verdicts became certain. A test's first p-value stands."""
+        data, certain = data_of(report) or {}, {}
+        if "rate_result" in data:
+            if key not in self._rate_results or not data["rate_result"]["proved"]:
+                self._rate_results[key] = RateResult(**data["rate_result"])
+        elif "evidence" in data:
+            if key not in self._evidence:
+                self._evidence[key] = evidence = Evidence(**data["evidence"])
+                certain = self._holm.add(key, evidence.pvalue)
+        elif (report.failed or report.skipped) and key[0] < len(self.plans):
+            certain = self._holm.leave(key)
+        self._verdicts.update(certain)
+        return list(certain)
+
+    def is_undecided(self, key: Key) -> bool:
+        return key in self._evidence and key not in self._verdicts
+
+    def close(self) -> None:
+        """Tests that never ran count as p = 1."""
+        self._verdicts = self._holm.final() | self._verdicts
+
+    def apply(self, key: Key, report: pytest.TestReport) -> None:
+        """Gives a report the outcome that its test's verdict calls for."""
+        data = data_of(report)
+        if not data or "xfail" not in data or not is_final(report):
+            return
+        text = raised = data["failure"]
+        if not text and key in self._verdicts and (verdict := self._verdicts[key]).rejected:
+            text = rejection_text(self.plans[key[0]], self._evidence[key], verdict, self.settings)
+        elif not text and "rate_result" in data:
+            text = self.certain_failure(key[0], RateResult(**data["rate_result"]))
+        if not text:
+            mark_passed(report, data["xfail"])
+            return
+        mark_failed(report, data["xfail"], text, bool(raised))
+        if not report.failed:
+            self._excused.add(key)
+
+    def has_rejection(self) -> bool:
+        """Whether the run must be red, whatever other plugins made of the reports."""
+        rejected = {key for key, verdict in self._verdicts.items() if verdict.rejected}
+        return bool(rejected - self._excused)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        key = self.key(report) if bears_on_outcome(report) and is_final(report) else None
+        if key and self._outcomes.get(key) not in ("failed", "error"):
+            self._outcomes[key] = outcome_word(report)
+
+    def _keys(self, positions: range) -> Iterator[Key]:
+        workers = defaultdict(list)
+        for position, worker in {*self._outcomes, *self._evidence}:
+            workers[position].append(worker)
+        for position in positions:
+            unheard = ["?"] * (self.settings.copies - len(workers[position]))
+            yield from ((position, worker) for worker in sorted(workers[position]) + unheard)
+
+    def family_tests(self) -> list[FamilyTest]:
+        verdicts = self._holm.final()
+        return [
+            FamilyTest(
+                self.plans[key[0]],
+                self._outcomes.get(key, NOT_RUN),
+                self._evidence.get(key),
+                verdicts.get(key),
+            )
+            for key in self._keys(range(len(self.plans)))
+        ]
+
+    def repeated_tests(self) -> list[RepeatedTest]:
+        return [
+            RepeatedTest(
+                self._nodeids[key[0]], self._outcomes.get(key, NOT_RUN), self._rate_results.get(key)
+            )
+            for key in self._keys(range(len(self.plans), len(self._nodeids)))
+        ]

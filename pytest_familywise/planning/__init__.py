@@ -1,0 +1,1 @@
+"""The claims of a family in, levels and sizes out."""

@@ -1,0 +1,43 @@
+"""Data that `record` is given together with its own claim."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..checks.arguments import Context
+from ..checks.check import Look, Measurement
+from ..checks.claim import choose_kind, claim_from
+from ..checks.kind import SampleKind
+from ..stats.quiet import quiet
+from .planner import plan_alone
+
+_FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname")
+
+
+@quiet()
+def measure_recorded(
+    data: object, kwargs: Mapping[str, Any], context: Context, look: Look
+) -> tuple[Measurement, bool]:
+    """Plans a test for the size that was drawn, and runs it. Raises Problem.
+
+    Also says whether the claim is the one that the test's marker makes.
+    """
+    kind_class, arguments = choose_kind((), kwargs, context)
+    if not issubclass(kind_class, SampleKind):
+        arguments.refuse('record() takes only claims about samples, such as dist= or test="same"')
+    for name in _FOR_THE_MARKER:
+        if name in arguments:
+            arguments.refuse(f"{name}= belongs on the marker, not on record()")
+    wanted = arguments.effect()
+    arguments.raise_problems()
+    assert issubclass(kind_class, SampleKind)
+    arguments.given.pop("effect", None)
+    arguments.given["n"] = n = kind_class.drawn(data)
+    claim = claim_from(kind_class, arguments)
+    plan, kind = plan_alone(claim, look.level, look.plan.power, context.settings)
+    assert isinstance(kind, SampleKind)
+    found = kind.measure(data, look._replace(plan=plan, n=n))
+    if wanted and plan.effect and plan.effect > wanted and look.level <= look.plan.lone_level:
+        warning = f"recorded {n:,} samples, which catch {plan.aim} but not {wanted:g}; draw more"
+        found = found._replace(warnings=(*found.warnings, warning))
+    is_markers = kind.described().items() <= look.plan.spec.items() and n == look.n
+    return found._replace(revision=found.revision if is_markers else None), is_markers

@@ -1,0 +1,194 @@
+import contextlib
+import os
+import subprocess
+import sys
+
+import pytest
+from scipy import stats
+
+
+def gated(marker, passes):
+    return f"""
+    calls = []
+    @repeated({marker})
+    def test_it():
+        calls.append(0)
+        assert len(calls) <= {passes}
+    """
+
+
+BAYES = "n=20, success_rate_threshold=0.7, posterior_threshold_probability=0.9"
+
+
+@pytest.mark.parametrize(
+    ("marker", "times", "needed"),
+    [
+        ("times=100, H0=0.90, ci=0.95", 100, 96),
+        ("n=200, null=0.85, ci=0.99", 200, 184),
+        ("times=500, H0=0.75", 500, 394),
+        ("times=7, H0=0", 7, 1),
+        ("times=20, threshold=19", 20, 19),
+        ("times=5", 5, 1),
+        # P(rate > 0.7) is 0.914 under Beta(18, 4) and 0.802 under Beta(17, 5).
+        (BAYES, 20, 17),
+        (f"{BAYES}, prior_passes=10, prior_beta=1", 20, 15),
+        (f"{BAYES}, prior_alpha=1, prior_failures=3", 20, 19),
+    ],
+)
+def test_the_passes_needed(suite, marker, times, needed):
+    for passes, outcome in ((needed, "passed"), (needed - 1, "failed")):
+        result = suite.write(gated(marker, passes)).run("--strict-markers")
+        result.assert_outcomes(**{outcome: 1})
+        assert (result.tests["test_it"]["passes"], result.tests["test_it"]["trials"]) == (
+            passes,
+            times,
+        )
+
+
+def test_the_result_is_in_words_and_outside_the_family(suite):
+    suite.write(gated("times=100, H0=0.9", 96) + "\n    @familywise\n    def test_p(): return 0.04")
+    result = suite.run("-n2")
+    assert result.outcomes == ["failed", "passed"]
+    assert (
+        "96 of 100 trials passed, 95% Wilson interval [0.9016, 0.9843]; "
+        "proved: the pass rate is above 90%, with 95% confidence"
+    ) in result.text
+
+
+def test_stopping_at_the_threshold(suite):
+    result = suite.write(gated("times=50, threshold=3, stop_if_threshold_met=True", 50)).run()
+    assert (result.ret, result.tests["test_it"]["trials"]) == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("marker", "smallest"),
+    [("times=10, H0=0.9", 35), ("times=19, threshold=20", 20), (BAYES.replace("20", "3"), 6)],
+)
+def test_a_gate_that_cannot_pass_fails_at_once(suite, marker, smallest):
+    result = suite.write(f"@repeated({marker})\ndef test_it(): open('ran', 'w')").run()
+    result.assert_outcomes(failed=1)
+    assert f"use times={smallest} or more" in result.text
+    assert not (suite.path / "ran").exists()
+
+
+def test_a_failure_counts_the_assertions_and_shows_one_traceback(suite):
+    suite.write("""
+    numbers = iter(range(30))
+    @repeated(times=30, threshold=30)
+    def test_it():
+        i = next(numbers)
+        if i < 5: pytest.fail("too long" if i < 3 else "rude")
+        assert i >= 25
+    """)
+    result = suite.run()
+    result.stdout.fnmatch_lines(
+        [
+            "pass rate not proved: 5 of 30 trials passed, 30 needed",
+            "*20 x test_it.py:*: such as assert 5 >= 25",
+            "*3 x test_it.py:*: too long",
+            "*2 x test_it.py:*: rude",
+            "> *assert i >= 25",
+        ]
+    )
+    assert result.text.count("def test_it") == 1
+
+
+@pytest.mark.parametrize("marker", ["repeated(times=9)", 'familywise(test="rate", rate=0.5, n=30)'])
+@pytest.mark.parametrize(
+    ("action", "outcome", "says"),
+    [
+        ("1 / 0", "failed", "ZeroDivisionError"),
+        ("pytest.skip('gone')", "skipped", "gone"),
+        ("pytest.xfail('known')", "xfailed", "known"),
+        ("return False", "failed", "a trial returned False"),
+        ("__import__('time').sleep(60)", "failed", "Timeout"),
+    ],
+)
+def test_anything_but_a_failed_assertion_ends_the_test(suite, marker, action, outcome, says):
+    suite.write(f"""
+    @{marker}
+    def test_it(calls=[]):
+        calls.append(0), print("trial")
+        if len(calls) == 3: {action}
+    """)
+    limit = 2 if says == "Timeout" else 0
+    result = suite.run("-s", "-rA", "-p", "timeout", f"--timeout={limit}")
+    result.assert_outcomes(**{outcome: 1})
+    assert says in result.text and result.text.count("trial\n") == 3
+
+
+def test_a_rate_test_runs_its_planned_trials_with_one_set_of_fixtures(suite):
+    suite.write("""
+    draws = []
+    @pytest.fixture
+    def once():
+        yield draws.append(None)
+        assert len(set(draws)) == len(draws) == 170
+    @familywise(test="rate", rate=0.95, effect=0.05)
+    def test_it(once, rng):
+        draws.append(rng.random())
+        assert len(draws) > 15, "wrong answer"
+    """)
+    result = suite.run()
+    result.assert_outcomes(failed=1)
+    assert result.tests["test_it"]["p"] == pytest.approx(stats.binom.cdf(155, 169, 0.95))
+    result.stdout.fnmatch_lines(["155 of 169 trials passed*", "*14 x test_it.py:*: wrong answer"])
+
+
+def test_at_rate_one_a_single_failure_rejects(suite):
+    suite.write("""
+    @pytest.mark.parametrize("bad", [5, None])
+    @familywise(test="rate", rate=1, effect=0.05)
+    def test_it(bad, calls=[]):
+        calls.append(0)
+        assert len(calls) != bad
+    """)
+    assert [test["p"] for test in suite.run().report["tests"]] == [0, 1]
+
+
+def test_memory_does_not_grow_with_the_trials(suite):
+    suite.write("""
+    import gc, itertools
+    counter, objects = itertools.count(), []
+    @repeated(times=20_001)
+    def test_it():
+        if (i := next(counter)) in (1_000, 20_000):
+            gc.collect()
+            objects.append(__import__("sys").getallocatedblocks())
+        assert i % 2, f"trial {i}"
+    def test_growth(): assert objects[1] - objects[0] < 1_000
+    """)
+    suite.run(fresh_process=True).assert_outcomes(passed=2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(
+    ("marker", "flags", "body", "shows"),
+    [
+        ("repeated(times=4)", [], "", b" 2/4 trials"),
+        ("familywise", ["--familywise-calibrate=4"], "return 1", b" 2/4 repeats"),
+    ],
+)
+def test_a_terminal_shows_the_count_live(suite, monkeypatch, marker, flags, body, shows):
+    import pty
+
+    suite.write(f"import time\n@{marker}\ndef test_it():\n time.sleep(0.3)\n {body}")
+    monkeypatch.setenv("TERM", "xterm")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "pytest", *flags]
+    with subprocess.Popen(command, stdout=theirs, stdin=subprocess.DEVNULL) as process:
+        os.close(theirs)
+        screen = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    os.close(ours)
+    assert process.returncode == 0 and shows in screen
+    assert shows.decode() not in suite.run(*flags).text
+
+
+def test_pytest_repeated_keeps_its_marker(suite):
+    suite.pytester.makepyfile(**{"pytest_repeated/__init__": "", "pytest_repeated/plugin": ""})
+    suite.write("@repeated(times=3, theirs=1)\ndef test_it(): print('trial')")
+    result = suite.run("-s", "-p", "pytest_repeated.plugin", fresh_process=True)
+    assert (result.ret, result.text.count("trial\n")) == (0, 1)

@@ -1,0 +1,87 @@
+"""A family of tests without pytest around it, for simulations that need many runs.
+
+It goes through the real marker parser, planner, loop and Holm's procedure.
+"""
+
+import itertools
+
+import numpy as np
+from scipy import stats
+
+from pytest_familywise.checks.arguments import Context
+from pytest_familywise.checks.claim import read_claim
+from pytest_familywise.checks.looks import Looks
+from pytest_familywise.errors import Problem
+from pytest_familywise.hooks.collect.signature import Signature
+from pytest_familywise.hooks.run.body import Body
+from pytest_familywise.hooks.run.loop import feed
+from pytest_familywise.hooks.verdict.holm import Holm
+from pytest_familywise.model.settings import Settings
+from pytest_familywise.planning.demands import Request
+from pytest_familywise.planning.planner import plan_family
+from pytest_familywise.stats.quiet import quiet
+from pytest_familywise.stats.streams import MAIN_STREAM, Streams
+
+
+class Simulation:
+    """A family of `size` tests that share one marker.
+
+    A test is a function of n and rng, or of rng alone where the body is one trial.
+    """
+
+    def __init__(self, marker, size=1, seed=0, **settings):
+        self.settings = Settings(seed, **settings)
+        with quiet():
+            claim = read_claim((), marker, Context(self.settings))
+        self.planned = plan_family([Request("", claim)] * size, self.settings)
+        self.plans = [getattr(planned, "plan", planned) for planned in self.planned]
+        named = ("rng", *["n"] * claim.passes_n, *claim.kinds[0].passes)
+        self._signature = Signature("n" if claim.passes_n else None, named, named)
+        self._runs = itertools.count()
+        # Of the latest test.
+        self.warnings = ()
+
+    def evidence(self, position, test):
+        if isinstance(planned := self.planned[position], Problem):
+            raise planned
+        streams = Streams(self.settings.seed, str(next(self._runs)))
+        looks = Looks(*planned, self.settings, streams)
+        fixtures = {"rng": streams.generator(MAIN_STREAM)}
+        feed(looks.checks(once=False), Body(test, fixtures, self._signature, streams, repr))
+        evidence = looks.conclude()
+        self.warnings = looks.warnings
+        return evidence
+
+    def rejects(self, tests):
+        """One run. Positions without a test count as p = 1, which helps no rejection."""
+        holm = Holm(len(self.planned), self.settings.budget)
+        for position, test in tests.items():
+            try:
+                holm.add(position, self.evidence(position, test).pvalue)
+            except Problem as problem:
+                if "outside the support" not in str(problem):
+                    raise
+                return True
+        return any(verdict.rejected for verdict in holm.final().values())
+
+    def rejections(self, test, runs, position=0):
+        return sum(self.rejects({position: test}) for _ in range(runs))
+
+    def power(self, test, runs, position=0):
+        return estimate([self.rejects({position: test}) for _ in range(runs)])
+
+    def error_rate(self, make_test, runs):
+        positions = range(len(self.planned))
+        return estimate([self.rejects({p: make_test() for p in positions}) for _ in range(runs)])
+
+    def mean_samples(self, test, runs):
+        def one_run():
+            looks = (self.evidence(p, test).looks for p in range(len(self.planned)))
+            return np.mean([sum(n for n, _ in look) for look in looks])
+
+        return estimate([one_run() for _ in range(runs)])
+
+
+def estimate(values):
+    """The mean and its standard error."""
+    return float(np.mean(values)), float(stats.sem(np.array(values, float)))
