@@ -1,0 +1,102 @@
+"""Exact tests of whether two samples of one size come from one distribution."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+from scipy import special
+
+from .ties import Numbers, join_near_ties
+from .views import View, views
+
+Counts = NDArray[np.int64]
+
+# The exact tail is slow, so only the labels that an approximation ranks first get it.
+_LABELS_TESTED = 8
+
+
+class Gap(NamedTuple):
+    """Where two samples' CDFs are furthest apart: how many of each are at or below `at`."""
+
+    at: float
+    first: int
+    second: int
+
+    @property
+    def count(self) -> int:
+        return abs(self.first - self.second)
+
+
+def _largest_lead(ahead: Numbers, behind: Numbers) -> Gap:
+    """Where the first of two sorted samples has its CDF furthest above the other's."""
+    # The lead grows by at most 1 a sample, so a coarse pass rules out most stretches.
+    stride = 1 + math.isqrt(ahead.size) // 8
+    starts = np.arange(0, ahead.size, stride)
+    leads = starts - behind.searchsorted(ahead[starts], "right")
+    promising = starts[leads + stride > leads.max(), np.newaxis]
+    ranks = np.minimum(promising + np.arange(stride), ahead.size - 1).ravel()
+    passed = behind.searchsorted(ahead[ranks], "right")
+    best = (ranks - passed).argmax()
+    return Gap(ahead[ranks[best]].item(), int(ranks[best]) + 1, int(passed[best]))
+
+
+def largest_gap(first: Numbers, second: Numbers) -> Gap:
+    """The two-sample KS statistic, exact with ties, for samples of one size and dtype."""
+    first, second = np.sort(first), np.sort(second)
+    # This only removes places to cut, so the gap cannot grow.
+    join_near_ties(first, second)
+    above, below = _largest_lead(first, second), _largest_lead(second, first)
+    return above if above.count >= below.count else Gap(below.at, below.second, below.first)
+
+
+def gap_pvalue(count: int, n: int) -> float:
+    """2 C(2n, n - count) / C(2n, n), by reflection. Ties only make the gap smaller."""
+    log_ratio = 2 * math.lgamma(n + 1) - math.lgamma(n - count + 1) - math.lgamma(n + count + 1)
+    return min(1.0, 2 * math.exp(log_ratio))
+
+
+def _may_exceed(values: Numbers, n: int, count: int) -> bool:
+    """False if a histogram, which is quicker than a sort, shows a gap of at most `count`."""
+    if values.dtype != np.float32 or not -1 <= values.min() <= values.max() <= 1:
+        return True
+    scale = 16 * math.isqrt(n)
+    bins = ((values + 1) * scale).astype(np.intp).reshape(2, n)
+    first, second = (np.bincount(half, minlength=2 * scale + 1) for half in bins)
+    lead = np.cumsum(first - second)
+    return bool(max((lead + second).max(), (first - lead).max()) > count)
+
+
+def widest_views(
+    first: Numbers, second: Numbers, keep: int, joint_only: bool = False, step: float = 0.0
+) -> list[tuple[View, Gap]]:
+    """The `keep` views with the largest gaps, largest first. Their values are of both samples."""
+    n = len(first)
+    widest: list[tuple[View, Gap]] = []
+    for view in views(np.concatenate([first, second]), joint_only, step=step):
+        if len(widest) < keep or _may_exceed(view.values, n, widest[-1][1].count):
+            widest.append((view, largest_gap(view.values[:n], view.values[n:])))
+            widest = sorted(widest, key=lambda pair: -pair[1].count)[:keep]
+    return widest
+
+
+def label_evidence(first: Counts, second: Counts) -> NDArray[np.float64]:
+    """Roughly -log p for each label, given its count in each sample."""
+    n, total = first.sum(), first + second
+    seen = np.array([first, second, n - first, n - second])
+    due = np.array([total, total, 2 * n - total, 2 * n - total]) / 2
+    return np.asarray(special.rel_entr(seen, due).sum(axis=0) + np.log(total / (2 * n)))
+
+
+def label_pvalue(first: Counts, second: Counts) -> tuple[float, int]:
+    """The p-value over all labels, and the index of the label that gives it.
+
+    Each label has Fisher's exact test, on the share of the level that is its share of the
+    draws. A rare label's count varies so little that it can afford its small share.
+    """
+    n = int(first.sum())
+    tested = np.argsort(-label_evidence(first, second), kind="stable")[:_LABELS_TESTED]
+    total, larger = (first + second)[tested], np.maximum(first, second)[tested]
+    pvalues = 2 * scipy.stats.hypergeom.sf(larger - 1, 2 * n, total, n) * (2 * n / total)
+    return min(1.0, float(pvalues.min())), int(tested[pvalues.argmin()])
