@@ -25,7 +25,7 @@ class Gap(NamedTuple):
     second: int
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return abs(self.first - self.second)
 
 
@@ -48,7 +48,7 @@ def largest_gap(first: Numbers, second: Numbers) -> Gap:
     # This only removes places to cut, so the gap cannot grow.
     join_near_ties(first, second)
     above, below = _largest_lead(first, second), _largest_lead(second, first)
-    return above if above.count >= below.count else Gap(below.at, below.second, below.first)
+    return above if above.size >= below.size else Gap(below.at, below.second, below.first)
 
 
 def gap_pvalue(count: int, n: int) -> float:
@@ -75,9 +75,9 @@ def widest_views(
     n = len(first)
     widest: list[tuple[View, Gap]] = []
     for view in views(np.concatenate([first, second]), joint_only, step=step):
-        if len(widest) < keep or _may_exceed(view.values, n, widest[-1][1].count):
+        if len(widest) < keep or _may_exceed(view.values, n, widest[-1][1].size):
             widest.append((view, largest_gap(view.values[:n], view.values[n:])))
-            widest = sorted(widest, key=lambda pair: -pair[1].count)[:keep]
+            widest = sorted(widest, key=lambda pair: -pair[1].size)[:keep]
     return widest
 
 

@@ -123,7 +123,7 @@ def _squared_radius(columns: Floats, basis: int, step: float) -> Floats:
     covariance = columns[:, :basis] @ columns[:, :basis].T / basis
     variance = covariance.diagonal()
     # Rows often obey a constraint, such as a sum of 1, that only rounding breaks.
-    noise = (_NOISE_STEPS * step) ** 2 * (variance + centre**2) + 1e-8 * variance + 1e-30
+    noise = (_NOISE_STEPS * step) ** 2 * (variance + centre**2) + 1e-5 * variance + 1e-30
     factor = np.linalg.cholesky(covariance + np.diag(noise))
     whitened = scipy.linalg.solve_triangular(factor, np.eye(len(factor)), lower=True) @ columns
     return np.asarray(np.einsum("ij,ij->j", whitened, whitened))

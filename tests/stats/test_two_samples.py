@@ -1,0 +1,194 @@
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pytest_familywise.stats.sizes import ks_size
+from pytest_familywise.stats.two_samples import gap_pvalue, label_pvalue, largest_gap, widest_views
+from pytest_familywise.stats.views import view_count, views
+
+
+def size(effect, level, power):
+    return int(ks_size(*np.array([effect, level, power]), np.True_))
+
+
+@pytest.mark.parametrize("n", [1, 2, 17, 1000, 30_000])
+@pytest.mark.parametrize("decimals", [0, 2, 15])
+@pytest.mark.parametrize("shift", [0, 0.05, -9])
+def test_the_gap_is_scipys_statistic(n, decimals, shift):
+    rng = np.random.default_rng(n)
+    first, second = rng.normal([[0], [shift]], size=(2, n)).round(decimals)
+    gap = largest_gap(first, second)
+    points = np.concatenate([first, second])
+    assert gap.size / n == pytest.approx(
+        np.abs(
+            stats.ecdf(first).cdf.evaluate(points) - stats.ecdf(second).cdf.evaluate(points)
+        ).max()
+    )
+    if gap.size:
+        assert (gap.first, gap.second) == ((first <= gap.at).sum(), (second <= gap.at).sum())
+
+
+def exact_tail(count, n):
+    """The share of the orders of two samples whose lead ever reaches `count`, by counting."""
+    ways = np.zeros(2 * count + 1, object)
+    ways[count] = 1
+    for _ in range(2 * n):
+        ways[1:-1] = ways[:-2] + ways[2:]
+    return float(1 - Fraction(ways[count], math.comb(2 * n, n)))
+
+
+@pytest.mark.parametrize(("count", "n"), [(5, 6), (20, 20), (40, 300), (80, 300), (130, 600)])
+def test_the_pvalue_is_the_exact_tail(count, n):
+    assert gap_pvalue(count, n) == pytest.approx(exact_tail(count, n), rel=1e-6, abs=0)
+
+
+def test_the_pvalue_never_falls_below_the_exact_tail():
+    assert all(gap_pvalue(k, 40) >= exact_tail(k, 40) * (1 - 1e-12) for k in range(1, 41))
+    assert gap_pvalue(0, 40) == 1
+
+
+@pytest.mark.parametrize("effect", [0.02, 0.1, 0.3, 0.7])
+@pytest.mark.parametrize("level", [0.05, 1e-9])
+@pytest.mark.parametrize("power", [0.5, 0.8, 0.999])
+def test_the_size_has_its_power_for_two_outcomes(effect, level, power):
+    """The worst case, as there is one place to see the gap. The power is summed exactly."""
+    n = size(effect, level, power)
+    critical = next(k for k in range(n + 1) if gap_pvalue(k, n) <= level)
+    counts = np.arange(n + 1)
+    for low in np.linspace(0, 1 - effect, 11):
+        reached = stats.binom.sf(counts + critical - 1, n, min(low + effect, 1))
+        assert stats.binom.pmf(counts, n, low) @ reached >= power
+
+
+def test_skipping_views_by_their_histograms_changes_nothing():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        first, second = rng.normal(size=(2, 3000, 5)).round(rng.integers(4))
+        rows = np.concatenate([first, second])
+        every = [largest_gap(*view.values.reshape(2, -1)).size for view in views(rows)]
+        assert [gap.size for _, gap in widest_views(first, second, 3)] == sorted(every)[:-4:-1]
+
+
+def test_the_views_pvalue_is_valid_over_every_split_of_the_rows():
+    rows = np.random.default_rng(1).normal(size=(12, 2))
+    gaps = []
+    for chosen in itertools.combinations(range(1, 12), 5):
+        first = np.isin(np.arange(12), [0, *chosen])
+        gaps.append(widest_views(rows[first], rows[~first], 1)[0][1].size)
+    assert 0 < np.mean(np.array(gaps) == 6) <= view_count(2) * gap_pvalue(6, 6)
+
+
+CHOLESKY = np.linalg.cholesky([[1, 0.6, 0.3], [0.6, 1, 0.5], [0.3, 0.5, 1]])
+SLIGHT = np.linalg.cholesky([[1, 0, 0.1], [0, 1, 0], [0.1, 0, 1]])
+
+
+def normal(factor):
+    return lambda rng, n: rng.normal(size=(n, 3)) @ factor
+
+
+def normalised_uniforms(rng, n):
+    rows = rng.random((n, 4))
+    return rows / rows.sum(axis=1, keepdims=True)
+
+
+def shuffle(lowest):
+    def draw(rng, n):
+        rows, each = np.tile(np.arange(10), (n, 1)), np.arange(n)
+        for i in range(10):
+            j = rng.integers(lowest(i), 10, n)
+            rows[each, i], rows[each, j] = rows[each, j], rows[each, i]
+        return rows
+
+    return draw
+
+
+def parity(rng, n):
+    bits = rng.integers(2, size=(n, 2))
+    return np.column_stack([bits, bits[:, 0] ^ bits[:, 1]])
+
+
+def rotations(rng, n):
+    return stats.special_ortho_group.rvs(3, 3000, rng)[rng.integers(3000, size=n)]
+
+
+BROKEN = {
+    "transposed": (normal(CHOLESKY.T), normal(CHOLESKY), 0.085, "the spread of coordinate 0"),
+    "correlated": (normal(np.eye(3)), normal(SLIGHT.T), 0.036, "coordinates 0 and 2 together"),
+    "narrow": (normal(np.eye(3)), normal(0.95 * np.eye(3)), 0.047, "the distance of whole rows"),
+    "simplex": (lambda rng, n: rng.dirichlet([1] * 4, n), normalised_uniforms, 0.36, "all coord"),
+    "shuffle": (shuffle(lambda i: i), shuffle(lambda i: 0), 0.09, ("coordinate", "the distance")),
+    "parity": (lambda rng, n: rng.integers(2, size=(n, 3)), parity, 0.5, "coordinates 0, 1 and 2"),
+    "reflections": (
+        rotations,
+        lambda rng, n: rotations(rng, n) * rng.choice([-1, 1], (n, 1, 1)),
+        0.5,
+        "the determinant",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_broken_vector_samplers_show_in_a_view(name):
+    correct, broken, effect, guilty = BROKEN[name]
+    rng, n = np.random.default_rng(2), 60_000
+    [(view, gap)] = widest_views(correct(rng, n), broken(rng, n), 1)
+    assert gap.size / n == pytest.approx(effect, abs=0.008)
+    assert view.name.startswith(guilty)
+
+
+@pytest.mark.parametrize("name", ["transposed", "simplex", "shuffle"])
+def test_correct_vector_samplers_show_in_none(name):
+    correct, rng, n = BROKEN[name][0], np.random.default_rng(3), 60_000
+    [(_, gap)] = widest_views(correct(rng, n), correct(rng, n), 1)
+    assert gap.size / n < 0.012
+
+
+def test_a_constraint_that_only_rounding_breaks_is_no_difference():
+    rng, n = np.random.default_rng(4), 60_000
+    short = rng.standard_exponential((n, 3), np.float32)
+    short *= 1 / short.sum(axis=1, keepdims=True)
+    [(_, gap)] = widest_views(rng.dirichlet([1] * 3, n).astype(np.float32), short, 1)
+    assert gap.size / n < 0.012
+
+
+def test_a_labels_pvalue_is_fishers_over_its_share():
+    first, second = np.array([500, 460, 40]), np.array([520, 478, 2])
+    fisher = stats.fisher_exact([[40, 960], [2, 998]]).pvalue
+    assert label_pvalue(first, second) == (pytest.approx(fisher * 2000 / 42), 2)
+
+
+def test_the_label_pvalue_is_valid_by_enumeration():
+    n, totals = 60, np.array([60, 45, 15])
+    splits = [
+        np.array([n - b - c, b, c]) for b in range(46) for c in range(16) if n - b - c <= totals[0]
+    ]
+    chances = stats.multivariate_hypergeom.pmf(splits, totals, n)
+    pvalues = np.array([label_pvalue(first, totals - first)[0] for first in splits])
+    assert chances.sum() == pytest.approx(1)
+    for level in (0.05, 1e-3, 1e-6, 1e-9):
+        assert level / 20 < chances[pvalues <= level].sum() <= level
+
+
+@pytest.mark.parametrize(("effect", "level"), [(0.1, 0.05), (0.3, 0.05), (0.2, 1e-9), (0.6, 1e-9)])
+@pytest.mark.parametrize("power", [0.5, 0.8, 0.999])
+def test_the_size_has_its_power_for_one_label_among_many(effect, level, power):
+    """The rest of the mass is on labels so rare that they cannot help."""
+    n = size(effect, level, power)
+
+    def rejects(a, b):
+        rest = np.arange(2 * n - a - b) < n - a
+        return label_pvalue(np.append(a, rest), np.append(b, ~rest))[0] <= level
+
+    # For each count in the second sample, the least count in the first that rejects.
+    least, a = np.full(n + 1, n + 1), 1
+    for b in range(n + 1):
+        while a <= n and (a <= b or not rejects(a, b)):
+            a += 1
+        least[b] = a
+    for low in np.linspace(0, 1 - effect, 11):
+        reached = stats.binom.sf(least - 1, n, min(low + effect, 1))
+        assert stats.binom.pmf(np.arange(n + 1), n, low) @ reached >= power
