@@ -1,0 +1,202 @@
+"""The guards on rare values: exact false-alarm rates, rounded samplers, and the field cases."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from pytest_familywise.stats.laws import Continuous, Lattice
+from pytest_familywise.stats.tails import heaviest_tail, rare_outcomes
+
+# An early look clears a test above 0.13, and a guard may have as little as 1% of that.
+GOES_ON = 0.13 * 0.01
+FIRST_LOOK = 26_700
+
+
+def law_of(dist):
+    if hasattr(dist, "pmf"):
+        return Lattice(dist.cdf, dist.ppf, dist.pmf, *map(float, dist.support()))
+    return Continuous(dist.cdf, dist.ppf, *dist.support())
+
+
+def tail_of(dist, samples):
+    with np.errstate(all="ignore"):
+        eps = float(np.finfo(samples.dtype).eps) if samples.dtype.kind == "f" else 0
+        return heaviest_tail(law_of(dist), np.sort(samples), eps)
+
+
+@pytest.mark.parametrize("level", [0.01, 1e-5, 1e-9])
+def test_exact_size_on_a_rare_outcome(level):
+    n, coin = 4000, stats.bernoulli(0.004)
+    law, ones = law_of(coin), np.arange(120)
+    pvalues = np.array([heaviest_tail(law, np.arange(n) >= n - k, 0).pvalue for k in ones])
+    assert (np.diff(pvalues) <= 0).all()
+    assert 0 < stats.binom.sf(ones[pvalues <= level][0] - 1, n, 0.004) <= level
+
+
+@pytest.mark.parametrize("level", [0.01, 1e-5, 1e-9])
+def test_size_on_a_continuous_law_by_a_union_over_order_statistics(level):
+    """The k-th smallest uniform is beta(k, n - k + 1), and no k can reject more easily."""
+    n, law, size = 500, law_of(stats.uniform()), 0
+    for k in range(1, 41):
+        accepted, rejected = 0.5, 1e-30
+        for _ in range(22):
+            x = np.sqrt(accepted * rejected)
+            # The first k + 1 samples are all at about x, and the rest far from the ends.
+            samples = np.append(
+                x * (1 + 1e-12 * np.arange(k + 1)), np.linspace(0.5, 0.6, n - k - 1)
+            )
+            tail = heaviest_tail(law, samples, 0)
+            if tail.pvalue <= level and tail.observed == k:
+                rejected = x
+            else:
+                accepted = x
+        size += stats.beta.cdf(rejected, k, n - k + 1)
+    assert 0.1 * level < 2 * size <= level
+
+
+def bfloat16(x):
+    return ((x.astype("f").view("u4") + 0x8000) & 0xFFFF0000).view("f")
+
+
+def uniforms(bits, n, rng):
+    return rng.integers(2**bits, size=n) / 2**bits
+
+
+CORRECT = {
+    "rounded onto the end": (stats.expon(), lambda n, r: r.exponential(size=n).round(2)),
+    "rounded down": (stats.expon(), lambda n, r: np.floor(r.exponential(size=n) * 50) / 50),
+    "rounded up": (stats.uniform(), lambda n, r: np.ceil(r.random(n) * 100) / 100),
+    "integers": (stats.norm(0, 30), lambda n, r: r.normal(0, 30, n).round().astype("i2")),
+    "float16": (stats.uniform(0.1, 0.2), lambda n, r: r.uniform(0.1, 0.3, n).astype("e")),
+    "float16 arithmetic": (
+        stats.uniform(0.1, 0.2),
+        lambda n, r: r.random(n).astype("e") * np.half(0.2) + np.half(0.1),
+    ),
+    "float16 that wraps": (stats.uniform(), lambda n, r: r.random(n).astype("e") % 1),
+    "bfloat16": (stats.beta(2, 0.5), lambda n, r: bfloat16(r.beta(2, 0.5, n))),
+    "10-bit uniforms": (stats.norm(), lambda n, r: special.ndtri(uniforms(10, n, r) + 2**-12)),
+    "10-bit uniforms at a pole": (
+        stats.cauchy(),
+        lambda n, r: np.tan(np.pi * (uniforms(10, n, r) - 0.5)),
+    ),
+    "rounded at a pole": (stats.gamma(0.3), lambda n, r: r.gamma(0.3, size=n).round(7)),
+    "cancellation": (stats.beta(0.15, 2), lambda n, r: 1 - r.beta(2, 0.15, n)),
+    "widened float32": (
+        stats.gamma(0.05),
+        lambda n, r: r.gamma(0.05, size=n).astype("f") + np.zeros(n),
+    ),
+    "mostly underflow": (stats.gamma(0.003), lambda n, r: r.gamma(0.003, size=n).astype("f")),
+    "24-bit uniforms": (stats.expon(), lambda n, r: -np.log1p(-r.random(n, dtype="f"))),
+    "underflow": (stats.gamma(0.003), lambda n, r: r.gamma(0.003, size=n)),
+    "underflow in the CDF": (stats.chi2(0.003), lambda n, r: r.chisquare(0.003, n)),
+    "overflow": (stats.lomax(0.008), lambda n, r: r.pareto(0.008, n)),
+    "piles at both ends": (stats.beta(0.05, 0.05), lambda n, r: r.beta(0.05, 0.05, n)),
+    "poisson": (stats.poisson(3), lambda n, r: r.poisson(3, n)),
+    "wide lattice": (stats.randint(0, 2**31), lambda n, r: uniforms(24, n, r) * 2**31),
+    "one value": (stats.norm(1e9, 1e-9), lambda n, r: np.full(n, 1e9)),
+}
+
+
+@pytest.mark.parametrize("name", CORRECT)
+@pytest.mark.parametrize("n", [1, 2, 40, 1100, 200_000])
+def test_correct_samplers_pass(name, n):
+    dist, sampler = CORRECT[name]
+    assert tail_of(dist, sampler(n, np.random.default_rng(n))).pvalue > 0.005
+
+
+@pytest.mark.parametrize("far_out", [0, np.nan])
+def test_a_cdf_that_gives_up_far_out_blames_no_sampler(far_out):
+    """SciPy's levy_stable does this."""
+
+    def cdf(x):
+        return np.where(np.abs(x) > 300, (x > 0) + far_out, stats.cauchy.cdf(x))
+
+    law = Continuous(cdf, stats.cauchy.ppf, -np.inf, np.inf)
+    samples = np.sort(np.random.default_rng(0).standard_cauchy(100_000))
+    assert heaviest_tail(law, samples, 0).pvalue > 0.005
+
+
+def test_a_ziggurat_with_a_heavy_tail_is_never_cleared_early():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        samples = rng.normal(size=FIRST_LOOK)
+        wrong = np.flatnonzero(rng.random(FIRST_LOOK) < 1 / 128)
+        far = stats.norm.isf(rng.random(wrong.size) * stats.norm.sf(3.4426))
+        samples[wrong] = far * rng.choice([-1, 1], wrong.size)
+        tail = tail_of(stats.norm(), samples)
+        assert tail.pvalue < 1e-30
+        assert tail.observed == np.sum(
+            samples >= tail.value if tail.upper else samples <= tail.value
+        )
+
+
+@pytest.mark.parametrize(
+    ("dist", "wrong"),
+    [
+        (stats.norm(), 1e300),
+        (stats.norm(), -np.arange(10.0, 18)),
+        (stats.norm(0, 1e-20), np.arange(10.0, 18)),
+        (stats.expon(), 0),
+        (stats.uniform(), 1),
+        (stats.poisson(15), 0),
+    ],
+)
+def test_eight_stray_samples_are_found(dist, wrong):
+    samples = dist.rvs(size=FIRST_LOOK, random_state=0)
+    samples[:8] = wrong
+    tail = tail_of(dist, samples)
+    assert tail.pvalue < 1e-9
+    assert tail.value in samples[:8] and tail.upper == (tail.value > dist.median())
+
+
+@pytest.mark.parametrize("level", [0.01, 1e-5, 1e-9])
+def test_exact_size_on_two_rare_outcomes(level):
+    n, masses = 3000, np.array([0.012, 0.986, 0.002])
+    size = 0
+    for counts in ([a, n - a - b, b] for a in range(95) for b in range(40)):
+        if rare_outcomes(np.array(counts), masses, n).pvalue > level:
+            size += np.exp(
+                special.gammaln(n + 1)
+                + np.sum(counts * np.log(masses) - special.gammaln(np.add(counts, 1)))
+            )
+    assert 0.1 * level < 1 - size <= level
+
+
+def tokens(rng):
+    masses = rng.permutation(np.arange(1, 32_001) ** -1.5)
+    return masses / masses.sum()
+
+
+def test_dropped_tokens_are_never_cleared_early():
+    rng = np.random.default_rng(0)
+    masses = tokens(rng)
+    order = np.argsort(masses)
+    dropped = order[np.cumsum(masses[order]) <= 0.01]
+    broken = masses.copy()
+    broken[dropped] = 0
+    for _ in range(10):
+        assert (
+            rare_outcomes(rng.multinomial(4000, broken / broken.sum()), masses, 4000).pvalue
+            < GOES_ON
+        )
+    found = rare_outcomes(rng.multinomial(20_000, broken / broken.sum()), masses, 20_000)
+    assert found.pvalue < 1e-30 and found.observed == 0 and set(found.outcomes) <= set(dropped)
+    assert found.expected == pytest.approx(20_000 * masses[found.outcomes].sum())
+
+
+def test_a_leak_onto_very_unlikely_outcomes_is_found():
+    masses = np.append(np.full(50_000, 1e-12), [0.5, 0.5 - 5e-8])
+    counts = np.zeros(masses.size, int)
+    counts[:8], counts[-2:] = 1, 4996
+    assert rare_outcomes(counts, masses, 10_000).pvalue < 1e-12
+
+
+def test_masses_summed_in_float32_pass():
+    masses = np.sort(tokens(np.random.default_rng(0)))[::-1]
+    drawn = np.diff(np.cumsum(masses, dtype="f").astype(float), prepend=0)
+    counts = np.random.default_rng(1).multinomial(10**9, drawn / drawn.sum())
+    assert rare_outcomes(counts, masses, 10**9).pvalue > 0.005
+
+
+def test_a_die_has_no_rare_outcomes():
+    assert rare_outcomes(np.array([60, 0, 0, 0, 0, 0]), np.full(6, 1 / 6), 60).pvalue == 1
