@@ -70,7 +70,7 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
     verdicts.begin(plans, [item.nodeid for item in items if not tests[item].plan])
     if plans:
         # Loads NumPy, which a suite of plain `repeated` tests can do without.
-        from ..checks.pvalues.floors import watching_scipy
+        from ..checks.pvalues.scipy_flaws import watching_scipy
 
         watch = ExitStack()
         watch.enter_context(watching_scipy())

@@ -10,13 +10,14 @@ import numpy as np
 from ...errors import Problem, printable, shown
 from ..arguments import as_number
 from ..check import Measurement, combined
-from .floors import floor_of
+from .scipy_flaws import flaw_of
 
 
 def read_pvalues(value: Any, label: str) -> Measurement:
     """Raises Problem unless `value` is one or more p-values."""
-    found = _read_shape(getattr(value, "pvalue", value), label)
-    return found._replace(floor=floor) if (floor := floor_of(value)) else found
+    floor, corrected = flaw_of(value)
+    found = _read_shape(getattr(value, "pvalue", value) if corrected is None else corrected, label)
+    return found._replace(floor=floor) if floor else found
 
 
 def _read_shape(value: Any, label: str) -> Measurement:

@@ -99,3 +99,31 @@ def test_functions_that_resample_by_themselves_have_floors(suite, call):
     result.assert_outcomes(failed=1)
     assert "has 9 resamples and needs at least 19" in result.text
     assert "Replay" not in result.text
+
+
+@pytest.mark.parametrize(
+    ("handed_in", "outcome"),
+    [
+        ("stats.binomtest(50, 100)", "passed"),
+        ("stats.binomtest(50, 100).pvalue", "passed"),
+        ("float(diagnostic.pvalue) and 1.0", "passed"),
+        ("diagnostic", "failed"),
+        ("diagnostic.pvalue", "failed"),
+        ("float(diagnostic.pvalue)", "failed"),
+        ("diagnostic.pvalue.item()", "failed"),
+        ("pickle.loads(pickle.dumps(diagnostic))", "failed"),
+    ],
+)
+def test_a_floor_follows_the_object_and_not_its_value(suite, handed_in, outcome):
+    suite.write(f"""
+    import pickle
+    @familywise
+    def test_it():
+        x = y = np.zeros(30)
+        diagnostic = {PERMUTED.format(99)}
+        assert diagnostic.pvalue == stats.binomtest(50, 100).pvalue == 1
+        return {handed_in}
+    """)
+    result = suite.run("--holm-alpha=1e-6")
+    assert result.outcomes == [outcome]
+    assert ("can never fail" in result.text) == (outcome == "failed")
