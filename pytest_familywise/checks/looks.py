@@ -70,6 +70,9 @@ class Looks(Procedure):
             self._notes = (f"was called again with a larger n: {revision.reason}",)
             found = yield from self._run_check(self._look(index, stream))
         self._end_look(self._sizes[index], found)
+        if found and found.trials:
+            # Not for a test that was cut short, whose replay must get as far as the error.
+            self._calls[-1] = found.trials["count"]
         self._check_floor(found)
 
     def _run_check(self, look: Look) -> Generator[Check, None, Measurement | None]:
@@ -84,7 +87,7 @@ class Looks(Procedure):
 
     def _end_look(self, n: int | None, found: Measurement | None) -> None:
         if found and found.trials:
-            n = self._calls[-1] = found.trials["count"]
+            n = found.trials["count"]
         self._taken.append((n, found.pvalue if found else None))
         self._latest = found
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, SupportsIndex, TypeVar, overload
 
 import pytest
 
@@ -12,25 +12,40 @@ if TYPE_CHECKING:
     from typing_extensions import TypedDict, Unpack
 
     _Test = TypeVar("_Test", bound=Callable[..., object])
+    # Each may be a function of the test's parameters.
+    _Number = SupportsFloat | Callable[..., SupportsFloat]
+    _Count = SupportsIndex | Callable[..., SupportsIndex]
+    _Numbers = _Number | Sequence[_Number] | Callable[..., Sequence[SupportsFloat]]
 
     class _Arguments(TypedDict, total=False):
         """The marker's arguments, for type checkers."""
 
-        effect: SupportsFloat
+        effect: _Number
         test: str | Callable[[float, float, float], SupportsFloat]
-        n: SupportsIndex
-        power: SupportsFloat
-        checks: SupportsIndex
+        n: _Count
+        power: _Number
+        checks: _Count
         argname: str
-        df: SupportsIndex
+        df: _Count
         two_sided: bool
         two_sample: bool
-        rate: SupportsFloat
-        mean: SupportsFloat
-        bounds: Sequence[SupportsFloat]
-        variance: SupportsFloat
         dist: object
+        cdf: Callable[..., Any]
         detect: object
+        dim: _Count
+        chains: _Count
+        mean: _Numbers
+        bounds: _Numbers
+        variance: _Numbers
+        at_least: _Numbers | Literal["baseline"]
+        at_most: _Numbers | Literal["baseline"]
+        epsilon: _Number
+        delta: _Number
+        rate: _Number | Literal["baseline"]
+        lower_is_better: bool
+        cases: Sequence[object] | Callable[..., Sequence[object]]
+        concurrency: _Count
+        retry_on: type[Exception] | tuple[type[Exception], ...]
 
 
 @overload

@@ -79,3 +79,11 @@ def test_real_runs_keep_the_power_and_save_samples(suite):
     assert not any(test["rejected"] for test in healthy)
     assert sum(look["n"] for test in healthy for look in test["looks"]) / 200 < 0.7 * 183
     assert 0.72 < sum(test["rejected"] for test in broken) / 200 < 0.9
+
+
+def test_the_plan_says_when_max_n_takes_a_look_away(suite):
+    suite.write('@familywise(test="z", effect=0.3)\ndef test_it(n): return 1')
+    assert "familywise_max_n" not in suite.run(*FLAGS).text
+    result = suite.run(*FLAGS, "-ofamilywise_max_n=600")
+    assert result.tests["test_it"]["planned_n"] == [480]
+    result.stdout.fnmatch_lines(["*test_it will draw 5.1 times as many samples*max_n*n=824"])

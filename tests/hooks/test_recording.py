@@ -91,3 +91,53 @@ def test_no_recorded_pvalue_is_dropped(suite, sizing):
     result.stdout.fnmatch_lines(
         ["FAILED *test_unmarked - RuntimeError: record() was called outside*"]
     )
+
+
+def test_recorded_samples_bring_their_own_claim_and_size(suite):
+    suite.write("""
+    def check(samples, label, **claim): record(samples, label, **claim)
+    @pytest.mark.parametrize("a", [2, 2.5])
+    @familywise
+    def test_it(a, rng):
+        check(rng.random(700), "mean", test="mean", mean=0.5, bounds=(0, 1))
+        check(rng.gamma(2, size=3000), "shape", dist=lambda a: stats.gamma(a))
+        check(rng.choice(["h", "t"], 5000), "coin", dist={"h": 0.5, "t": 0.5})
+    """)
+    result = suite.run("--holm-alpha=1e-6", "-Werror")
+    assert result.outcomes == ["passed", "failed"]
+    result.stdout.fnmatch_lines(["null hypothesis rejected: *, from shape", "Largest CDF gap*"])
+
+
+@pytest.mark.parametrize(
+    ("call", "says"),
+    [
+        ("record([0.5] * 3, 'few', dist=stats.uniform())", "few: n=3 is too small to catch any"),
+        ("record(0.5, dist=stats.uniform())", "0.5 is not a list or array"),
+        ("record([0.5] * 99, dst=stats.uniform())", "did you mean 'dist'?"),
+        ("record([0.5] * 99, test='z')", "only claims about samples"),
+        ("record([0.5] * 99, dist=stats.uniform(), n=99)", "n= belongs on the marker"),
+        ("record([2] * 99, dist=stats.uniform())", "outside the support"),
+    ],
+)
+def test_a_bad_recorded_claim_fails_even_if_it_is_swallowed(suite, call, says):
+    suite.write(f"@familywise\ndef test_it():\n with pytest.raises(ValueError): {call}\n return 1")
+    result = suite.run("--holm-alpha=1e-6")
+    assert result.outcomes == ["failed"] and says in result.text
+
+
+def test_recording_the_markers_own_claim_stands_in_for_returning(suite):
+    suite.write("""
+    pytestmark = familywise(dist=stats.uniform(), effect=0.1)
+    def test_same_claim(n, rng): record(rng.random(n), dist=stats.uniform())
+    def test_other_claim(n, rng): record(rng.normal(size=n), dist=stats.norm())
+    """)
+    result = suite.run("--holm-alpha=1e-6", "--familywise-sizing=sequential")
+    assert result.outcomes == ["passed", "failed"] and "returned None" in result.text
+
+
+def test_recording_too_few_samples_for_a_stated_effect_warns(suite):
+    suite.write("""
+    @familywise
+    def test_it(rng): record(rng.random(99), dist=stats.uniform(), effect=0.01)
+    """)
+    suite.run("--holm-alpha=1e-6").stdout.fnmatch_lines(["*FamilywiseWarning: *but not 0.01*"])

@@ -156,3 +156,18 @@ def test_skipped_parameters_need_no_valid_dist(suite):
     def test_it(a, n, rng): return rng.gamma(a, size=n)
     """)
     suite.run().assert_outcomes(passed=1, skipped=1)
+
+
+def test_one_bad_marker_is_reported_once(suite):
+    suite.write("""
+    @pytest.mark.parametrize("i", range(50))
+    @familywise(efect=0.1)
+    def test_it(i): pass
+    @familywise(n=0)
+    class Test:
+        def test_a(self, n): pass
+        def test_b(self, n): pass
+    """)
+    result = suite.run()
+    assert (result.text.count("'efect'"), result.text.count("n=0 must")) == (1, 1)
+    assert "(and in 49 more with this marker)" in result.text

@@ -116,3 +116,37 @@ def test_an_id_that_pytest_cannot_parse_is_replayed(suite, path, cls, name, monk
     result.assert_outcomes(passed=1, failed=1)
     suite.write("import missing", "test_unrelated.py")
     assert_replays(result, monkeypatch)
+
+
+@posix_only
+@pytest.mark.parametrize("flags", [[], ["-n1"]])
+def test_the_command_starts_pytest_as_the_run_did_and_keeps_its_options(suite, flags, monkeypatch):
+    suite.pytester.makepyfile(local="")
+    suite.write("def pytest_addoption(parser): parser.addoption('--backend')", "sub/conftest.py")
+    source = """
+    import local
+    @familywise
+    async def test_it(rng, pytestconfig):
+        return rng.random() / 1000 if pytestconfig.getoption("backend") == "gpu" else 1
+    """
+    options = ["-p", "asyncio", "--asyncio-mode", "auto", "--backend", "gpu"]
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise -p xdist")
+    suite.write(source, "sub/test_it.py")
+    result = suite.run(*options, "sub", "--tb", "short", "-k", "it", *flags, fresh_process=True)
+    result.stdout.fnmatch_lines([f"  python* -m pytest sub/*=1 *{' '.join(options)}"])
+    assert_replays(result, monkeypatch)
+
+
+def test_the_same_sample_is_promised_only_to_a_test_that_draws_from_us(suite):
+    suite.write("""
+    @pytest.fixture(autouse=True)
+    def unrelated(rng): pass
+    @pytest.fixture
+    def data(rng): return rng.random()
+    pytestmark = familywise
+    def test_own_generator(): return 0
+    def test_through_a_fixture(data): return 0
+    def test_seed(seed): return 0
+    """)
+    headings = re.findall(r"^Replay (\(?the \w+)", suite.run("--tb=short").text, re.M)
+    assert headings[:3] == ["(the draws", "the same", "the same"]

@@ -1,0 +1,56 @@
+import sys
+
+import pytest
+
+SEQUENTIAL = ["--familywise-sizing=sequential", "--holm-alpha=1e-6"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-k", "unmarked"], ["-n1"]])
+@pytest.mark.parametrize("name", ["rng", "seed"])
+def test_an_autouse_fixture_may_take_our_streams(suite, name, flags):
+    suite.write(f"""
+    @pytest.fixture(autouse=True)
+    def noise({name}): assert {name} is not None
+    def test_unmarked(): pass
+    @familywise
+    def test_marked(): return 1
+    """)
+    suite.run(*flags).assert_outcomes(passed=1 if "-k" in flags else 2)
+
+
+def test_a_fixture_can_ask_for_n_as_it_runs(suite):
+    suite.write("""
+    @pytest.fixture
+    def data(request): return request.getfixturevalue("rng").random(request.getfixturevalue("n"))
+    @pytest.fixture
+    def idle(request): pass
+    pytestmark = familywise(dist=stats.uniform(), effect=0.1)
+    def test_through_the_fixture(data): return data
+    def test_as_well(n, data):
+        assert len(data) == n
+        return data
+    def test_never(idle, rng): return 1
+    """)
+    result = suite.run(*SEQUENTIAL)
+    assert result.outcomes == ["passed", "passed", "failed"]
+    for test in result.report["tests"][:2]:
+        assert [look["n"] for look in test["looks"]] == test["planned_n"][-1:]
+
+
+def test_a_size_that_nothing_asked_for_fails(suite):
+    suite.write("@familywise(n=5)\ndef test_it(request): return 1")
+    suite.run().stdout.fnmatch_lines(["the test has a size but never takes 'n'*"])
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are lazy from Python 3.14")
+def test_lazy_annotations(suite):
+    suite.write("""
+    def law(a: Absent) -> Absent: return stats.gamma(a)
+    @pytest.mark.parametrize("a", [2])
+    @familywise(dist=law, effect=0.1)
+    def test_it(a: Absent, n: Absent, rng: Absent) -> Absent: return rng.gamma(a, size=n)
+    class Test(unittest.TestCase):
+        @familywise(n=5)
+        def test_it(self, n: Absent) -> Absent: return 1
+    """)
+    assert suite.run().outcomes == ["passed", "passed"]
