@@ -7,10 +7,15 @@ from .pvalues.custom import CustomSize
 from .pvalues.ks import KolmogorovSmirnov
 from .pvalues.shift import TTest, ZTest
 from .samples.dist.kind import Dist
+from .samples.independent import Independent
+from .samples.invariant import Invariant
 from .samples.mean import Mean
+from .samples.multivariate import Multivariate
+from .samples.same import Same
 from .trials.rate import Rate
 
 KINDS: list[type[Kind]] = [
+    Multivariate,
     Dist,
     ZTest,
     TTest,
@@ -18,6 +23,9 @@ KINDS: list[type[Kind]] = [
     KolmogorovSmirnov,
     Rate,
     Mean,
+    Same,
+    Independent,
+    Invariant,
     CustomSize,
     Bare,
 ]

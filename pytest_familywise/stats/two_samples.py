@@ -29,6 +29,18 @@ class Gap(NamedTuple):
         return abs(self.first - self.second)
 
 
+class Tail(NamedTuple):
+    """The column whose tail beyond `value` is most clearly heavier than the reference's."""
+
+    pvalue: float
+    column: int
+    upper: bool
+    value: float
+    observed: int
+    # At most this many of the reference are as far out.
+    reference: int
+
+
 def _largest_lead(ahead: Numbers, behind: Numbers) -> Gap:
     """Where the first of two sorted samples has its CDF furthest above the other's."""
     # The lead grows by at most 1 a sample, so a coarse pass rules out most stretches.
@@ -79,6 +91,30 @@ def widest_views(
             widest.append((view, largest_gap(view.values[:n], view.values[n:])))
             widest = sorted(widest, key=lambda pair: -pair[1].size)[:keep]
     return widest
+
+
+def heaviest_tail(reference: Numbers, rows: Numbers, step: float) -> Tail:
+    """Tests how many rows lie beyond the reference's 1st, 2nd, 4th ... most extreme value.
+
+    It does so at both ends of each column. `step` is the floats' relative spacing.
+    """
+    n = len(rows)
+    ranks = 2 ** np.arange(max(n // 16, 1).bit_length())
+    cuts, beyond = np.empty((2, rows.shape[1], 2, ranks.size))
+    for i in range(rows.shape[1]):
+        known, seen = (np.sort(sample[:, i]).astype(float) for sample in (reference, rows))
+        ends = np.array([known[ranks - 1], known[-ranks]])
+        # A little further out, since rounding may carry a value past the end of its support.
+        cuts[i] = ends + (ends - known[n // 2]) / 100 + np.abs(ends) * [[-8 * step], [8 * step]]
+        low, high = np.where(np.isfinite(ends), cuts[i], [[-np.inf], [np.inf]])
+        beyond[i] = seen.searchsorted(low), n - seen.searchsorted(high, "right")
+    column, upper, at = np.unravel_index(
+        np.argmax((beyond - ranks) / np.sqrt(beyond + ranks)), beyond.shape
+    )
+    count, allowed = int(beyond[column, upper, at]), int(ranks[at]) - 1
+    pvalue = beyond.size * scipy.stats.hypergeom.sf(count - 1, 2 * n, n, max(count + allowed, 1))
+    value = float(cuts[column, upper, at])
+    return Tail(min(1.0, float(pvalue)), int(column), bool(upper), value, count, allowed)
 
 
 def label_evidence(first: Counts, second: Counts) -> NDArray[np.float64]:
