@@ -70,10 +70,10 @@ def of_views(
     samples, pooled = np.sort(view.values.reshape(2, -1)), np.sort(view.values)
     n, is_row = samples.shape[1], math.prod(shape) > 1
     at = f"{gap.at:.7g}" if isinstance(gap.at, float) else gap.at
-    facts = [f"The chart counts the rows by {view.formula}."] * is_row
-    facts += [f"There is also a gap of {g.size / n:.3g} in {v.name}." for v, g in others]
+    facts = [f"the chart's numbers: {view.formula}"] * is_row
+    facts += [f"also a gap of {g.size / n:.3g} in {v.name}" for v, g in others]
     if is_row and len(shape) > 1:
-        facts.append(f"Coordinates number the entries of each {shape} array row by row, from 0.")
+        facts.append(f"coordinates number the entries of each {shape} array row by row, from 0")
     return Finding(
         headline=f"Largest CDF gap {gap.size / n:.3g}{f' in {view.name}' * is_row}: the share at "
         f"or below {at} is {gap.second / n:.2%} ({names[1]}) against {gap.first / n:.2%} "
@@ -113,7 +113,7 @@ def of_labels(
 ) -> Finding:
     n = first.sum()
     charted = np.argsort(-label_evidence(first, second), kind="stable")[:_LABELS]
-    more = f"The chart has the {_LABELS} of {len(labels):,} labels that differ most clearly."
+    more = f"the chart has the {_LABELS} of {len(labels):,} labels that differ most clearly"
     return Finding(
         headline=f"The label {shown(labels[worst])} differs most clearly: its share is "
         f"{second[worst] / n:.2%} ({names[1]}) against {first[worst] / n:.2%} ({names[0]}).",

@@ -1,4 +1,4 @@
-"""The size, power and test of a claim that two samples have one distribution."""
+"""Kinds that judge rows through views, and the test that two samples have one distribution."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeVar
@@ -23,21 +23,54 @@ _VIEWS_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class Comparison(SampleKind):
+class ViewedKind(SampleKind):
+    """A kind that judges rows through views, and so needs more samples for wider rows."""
+
+    optional: ClassVar[tuple[str, ...]] = ("dim",)
+
+    dim: int | None
+    # The number of p-values that share the level, as far as the plan knows.
+    comparisons: float = field(repr=False)
+
+    def notes(self) -> tuple[str, ...]:
+        return _unviewed(self.dim or 1)
+
+    def described(self) -> dict[str, Any]:
+        return {name: value for name, value in super().described().items() if value is not None}
+
+    def check_width(self, width: int, look: Look) -> None:
+        if self.dim and width != self.dim:
+            raise Problem(
+                f"the rows have width {width:,}, but dim={self.dim}; "
+                f"give shape ({look.n}, {self.dim}), or change dim="
+            )
+
+    def widened(self, found: Measurement, look: Look, width: int, count: float) -> Measurement:
+        """Asks for a larger n if the rows took more comparisons than planned. Raises Problem."""
+        notes = found.notes + (() if self.dim else _unviewed(width))
+        if count <= self.comparisons:
+            return found._replace(notes=notes)
+        wider, rows = replace(self, comparisons=count), f"rows of {width:,} numbers"
+        if look.plan.fixed_n and not look.pinned:
+            question = np.array([[look.n], [look.level], [look.plan.power]], float)
+            if np.isnan(effect := float(wider.detectable(*question)[0])):
+                raise Problem(f"n={look.n:,} is too few to test {rows}; draw more")
+            notes += (f"has {rows}, so it catches {self.aim(effect)}; give dim={width}",)
+        reason = f"it returned {rows}; dim={width} saves that call"
+        return found._replace(revision=Revision(wider, reason), notes=notes)
+
+
+@dataclass(frozen=True)
+class Comparison(ViewedKind):
     """A kind that makes two samples of what the test drew, and compares them in every view."""
 
     effect_noun = "a CDF gap"
-    optional: ClassVar[tuple[str, ...]] = ("dim",)
     # What a failure calls the two samples.
     sample_names: ClassVar[tuple[str, str]]
     # How many of the test's n rows it takes to put one row in each sample.
     rows_needed: ClassVar[int] = 1
     joint_only: ClassVar[bool] = False
     least_width: ClassVar[int] = 1
-
-    dim: int | None
-    # The number of p-values that share the level, as far as the plan knows.
-    comparisons: float = field(repr=False)
 
     @classmethod
     def read(cls: type[_Self], arguments: Arguments) -> list[_Self]:
@@ -56,12 +89,6 @@ class Comparison(SampleKind):
         each = np.floor(n / self.rows_needed)
         return sizes.ks_power(effect, each, level / self.comparisons, np.asarray(True))
 
-    def notes(self) -> tuple[str, ...]:
-        return _unviewed(self.dim or 1)
-
-    def described(self) -> dict[str, Any]:
-        return {name: value for name, value in super().described().items() if value}
-
     @staticmethod
     def halves(n: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """The indices of two halves of n rows. They are random, so the rows may be sorted."""
@@ -70,38 +97,17 @@ class Comparison(SampleKind):
     def compare(self, pair: Pair, look: Look, share: float = 1) -> Measurement:
         """The views get this share of the level. Raises Problem."""
         n, width = len(pair.first), pair.width
-        if self.dim and width != self.dim:
-            raise Problem(
-                f"each row has {width:,} numbers, but dim={self.dim}; "
-                f"give shape ({look.n}, {self.dim}), or change dim="
-            )
+        self.check_width(width, look)
         count = view_count(width, self.joint_only) / share
         widest = widest_views(pair.first, pair.second, _VIEWS_SHOWN, self.joint_only, pair.step)
         pvalues = [min(1.0, count * gap_pvalue(gap.size, n)) for _, gap in widest]
         guilty = widest[: max(1, sum(pvalue < 0.001 for pvalue in pvalues))]
-        measurement = Measurement(
+        found = Measurement(
             pvalues[0],
             lambda: findings.of_views(guilty, pair.first.shape[1:], self.sample_names),
-            notes=() if self.dim else _unviewed(width),
             warnings=pair.warnings,
         )
-        if count <= self.comparisons:
-            return measurement
-        reason = f"its rows have {width:,} numbers each; dim={width} saves that call"
-        wider = replace(self, comparisons=count)
-        notes = measurement.notes + wider._shortfall(look, width)
-        return measurement._replace(revision=Revision(wider, reason), notes=notes)
-
-    def _shortfall(self, look: Look, width: int) -> tuple[str, ...]:
-        """What a fixed n can catch, now that the width is known. Raises Problem if nothing."""
-        if look.pinned or not look.plan.fixed_n:
-            return ()
-        question = np.array([[look.n], [look.level], [look.plan.power]], float)
-        if np.isnan(effect := float(self.detectable(*question)[0])):
-            raise Problem(f"n={look.n:,} is too few to test rows of {width:,} numbers; draw more")
-        return (
-            f"has rows of {width:,} numbers, so it catches {self.aim(effect)}; give dim={width}",
-        )
+        return self.widened(found, look, width, count)
 
 
 def _unviewed(width: int) -> tuple[str, ...]:
