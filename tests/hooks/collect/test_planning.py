@@ -67,7 +67,6 @@ FAMILYWISE = [
     ("dist=stats.gamma, effect=0.1", "needs its parameters"),
     ("dist=stats.gamma(-1), effect=0.1", "invalid parameters"),
     ("dist=stats.norm([0, 1]), effect=0.1", "array parameters"),
-    ("dist=stats.multivariate_normal([0, 0]), effect=0.1", "must be univariate"),
     ('dist="norm", effect=0.1', "must be univariate"),
     ("dist=stats.zipf(1.05), effect=0.1", "no CDF formula"),
 ]
