@@ -56,6 +56,8 @@ class Revision(NamedTuple):
     kind: Kind
     # Such as "its rows have 10 columns; dim=10 saves that call".
     reason: str
+    # Why this draw cannot be judged, if it cannot. The test fails with this unless n can grow.
+    problem: str = ""
 
 
 class Measurement(NamedTuple):

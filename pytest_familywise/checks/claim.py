@@ -51,7 +51,7 @@ def choose_kind(
     kinds = [kind for kind in KINDS if kind.selects(arguments)]
     if not kinds:
         named = [kind for kind in KINDS if kind.title().startswith("test=")]
-        words = [word for kind in named for word in (kind.name, *kind.aliases)]
+        words = dict.fromkeys(word for kind in named for word in (kind.name, *kind.aliases))
         if isinstance(test := arguments.given["test"], str):
             arguments.refuse(f"unknown test={shown(test)}; {suggestion(test, words)}")
         else:

@@ -66,6 +66,9 @@ class Looks(Procedure):
         while found and (revision := found.revision):
             self._revision, self._kind = revision, revision.kind
             if not self._grow(index):
+                # A replay judges only its last call.
+                if revision.problem and (self._reached_last or not self._settings.pinned_n):
+                    raise Problem(revision.problem)
                 break
             self._notes = (f"was called again with a larger n: {revision.reason}",)
             found = yield from self._run_check(self._look(index, stream))

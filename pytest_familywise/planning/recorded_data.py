@@ -1,12 +1,14 @@
 """Data that `record` is given together with its own claim."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..checks.arguments import Context
 from ..checks.check import Look, Measurement
 from ..checks.claim import choose_kind, claim_from
 from ..checks.kind import SampleKind
+from ..errors import Problem
 from ..stats.quiet import quiet
 from .planner import plan_alone
 
@@ -36,8 +38,13 @@ def measure_recorded(
     plan, kind = plan_alone(claim, look.level, look.plan.power, context.settings)
     assert isinstance(kind, SampleKind)
     found = kind.measure(data, look._replace(plan=plan, n=n))
+    is_markers = kind.described().items() <= look.plan.spec.items() and n == look.n
+    if (revision := found.revision) and not is_markers:
+        if revision.problem:
+            raise Problem(revision.problem)
+        revised = replace(claim, kinds=(revision.kind,))
+        plan, _ = plan_alone(revised, look.level, look.plan.power, context.settings)
     if wanted and plan.effect and plan.effect > wanted and look.level <= look.plan.lone_level:
         warning = f"recorded {n:,} samples, which catch {plan.aim} but not {wanted:g}; draw more"
         found = found._replace(warnings=(*found.warnings, warning))
-    is_markers = kind.described().items() <= look.plan.spec.items() and n == look.n
     return found._replace(revision=found.revision if is_markers else None), is_markers
