@@ -11,6 +11,7 @@ from .samples.independent import Independent
 from .samples.invariant import Invariant
 from .samples.mean import Mean
 from .samples.multivariate import Multivariate
+from .samples.private import Private
 from .samples.same import Same
 from .trials.rate import Rate
 
@@ -24,6 +25,7 @@ KINDS: list[type[Kind]] = [
     Rate,
     Mean,
     Same,
+    Private,
     Independent,
     Invariant,
     CustomSize,

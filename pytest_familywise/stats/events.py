@@ -29,6 +29,7 @@ _SETS_SHARE = 0.1
 # A set takes the cells whose excess is above so many standard errors.
 _SET_SCORES = (0, 1, 2.5)
 _RANGES = 48
+_BEYOND_DOUBT = 1e-100
 
 
 class Event(NamedTuple):
@@ -47,19 +48,17 @@ class Event(NamedTuple):
     view: View | None = None
 
 
-def _cost(n: Floats | int, view_total: Floats | int) -> Any:
+def _cost(n: Floats | int, view_total: float) -> Any:
     """Each draw may end four half-lines in a view, and name two single outputs."""
     return (4 * view_total + 2) * n / (1 - _SETS_SHARE)
 
 
 def search_power(
-    effect: Floats, n: Floats, level: Floats, epsilon: float, delta: float, width: int
+    effect: Floats, n: Floats, level: Floats, epsilon: float, delta: float, view_total: float
 ) -> Floats:
     """The least power against an excess of `effect` in one half-line or single output."""
-    tested = n - basis_size(n, width)
-    return excess_power(
-        effect, tested, level / _cost(tested, fixed_view_count(width)), epsilon, delta
-    )
+    tested = n - basis_size(n, view_total)
+    return excess_power(effect, tested, level / _cost(tested, view_total), epsilon, delta)
 
 
 def _strongest(more: Counts, fewer: Counts, ratio: float) -> list[int]:
@@ -140,26 +139,28 @@ def _shortlist(events: list[Event], ratio: float) -> list[Event]:
 
 
 def worst_event(
-    codes: Counts, numbers: Numbers | None, epsilon: float, delta: float
+    codes: Counts, numbers: Numbers | None, epsilon: float, delta: float, rng: np.random.Generator
 ) -> tuple[float, Event | None]:
     """The p-value of the search, and the event that gives it.
 
     `codes` has shape (2, n), and numbers the distinct outputs from 0. `numbers` has shape
-    (2, n), with NaN for an output that is none, or (2, n, ...) for rows.
+    (2, n), with NaN for an output that is no number, or (2, n, ...) for rows.
     """
     # Sorted outputs would make the two halves differ.
-    order = np.random.default_rng(0).permutation(codes.shape[1])
-    width = 0 if numbers is None else numbers[0, 0].size
-    basis, view_total = basis_size(order.size, width), fixed_view_count(width) if width else 0
-    ratio, cost = math.exp(epsilon), _cost(order.size - basis, view_total)
+    n = codes.shape[1]
+    samples, order = np.array([[0], [1]]), np.array([rng.permutation(n), rng.permutation(n)])
+    width = 1 if numbers is None else numbers[0, 0].size
+    view_total = fixed_view_count(width)
+    basis = basis_size(n, view_total)
+    ratio, cost = math.exp(epsilon), _cost(n - basis, view_total)
     set_cost = 2 * len(_SET_SCORES) * (view_total + 1) / _SETS_SHARE
-    events = list(_output_events(codes[:, order[basis:]], ratio, cost, set_cost))
-    for view in () if numbers is None else fixed_views(numbers[:, order]):
+    events = list(_output_events(codes[samples, order[:, basis:]], ratio, cost, set_cost))
+    for view in () if numbers is None else fixed_views(numbers[samples, order]):
         events += [*_half_lines(view, ratio, cost), *_range_events(view, ratio, set_cost)]
         events = _shortlist(events, ratio)
     if not events:
         return 1.0, None
-    # Where p-values underflow, the largest excess is the one to show.
-    events.sort(key=lambda e: (ratio * e.fewer - e.more) / e.n)
+    # Among events that are beyond doubt, show one that all the draws tested, with a large excess.
+    events.sort(key=lambda e: (-e.n, ratio * e.fewer - e.more))
     pvalues = [e.cost * event_pvalue(e.more, e.fewer, e.n, epsilon, delta) for e in events]
-    return min(1.0, *pvalues), events[int(np.argmin(pvalues))]
+    return min(1.0, *pvalues), events[int(np.maximum(pvalues, _BEYOND_DOUBT).argmin())]

@@ -16,9 +16,9 @@ from .views import View, view_count, views
 Size = TypeVar("Size", int, Floats)
 
 
-def basis_size(n: Size, width: int) -> Size:
+def basis_size(n: Size, view_total: float) -> Size:
     """How many of n rows define the views."""
-    return n // 10 if width > 1 else 0 * n
+    return n // 10 if view_total > 1 else 0 * n
 
 
 def fixed_view_count(width: int) -> int:
@@ -30,7 +30,7 @@ def fixed_views(samples: Numbers) -> Iterator[View]:
     width = samples[0, 0].size
     if width == 1:
         yield View("the output", "", samples.reshape(2, -1))
-    elif basis := basis_size(samples.shape[1], width):
+    elif basis := basis_size(samples.shape[1], fixed_view_count(width)):
         alternating = samples.swapaxes(0, 1).reshape(-1, *samples.shape[2:])
         for view in views(alternating, basis=2 * basis):
             yield view._replace(values=view.values[2 * basis :].reshape(-1, 2).T)

@@ -12,7 +12,9 @@ from pytest_familywise.stats.search import smallest_n
 def search(first, second, epsilon=1, delta=0, labels=False):
     both = np.stack([first, second])
     codes = np.unique(both.reshape(2 * len(first), -1), axis=0, return_inverse=True)[1]
-    return worst_event(codes.reshape(2, -1), None if labels else both, epsilon, delta)
+    return worst_event(
+        codes.reshape(2, -1), None if labels else both, epsilon, delta, np.random.default_rng(1)
+    )
 
 
 def geometric(n, rng):

@@ -1,0 +1,45 @@
+"""False alarms, power and speed of `test="private"`: python -m tests.benchmark.privacy"""
+
+import math
+import time
+
+from tests.simulation import Simulation
+
+CLAIM = {"test": "private", "epsilon": 1.0}
+SUCCESS = 1 - 1 / math.e
+ON_THE_BOUND = {
+    "Laplace noise": lambda x, n, r: r.laplace(x, 1, n),
+    "geometric noise": lambda x, n, r: x + r.geometric(SUCCESS, n) - r.geometric(SUCCESS, n),
+    "randomized response": lambda x, n, r: (r.random(n) < 1 / (1 + math.e)) ^ bool(x),
+    "a histogram of 2 bins": lambda x, n, r: r.laplace([x, -x], 2, (n, 2)),
+}
+BROKEN = {
+    "the sensitivity is halved": lambda x, n, r: r.laplace(x, 0.5, n),
+    "the true epsilon is 1.2": lambda x, n, r: r.laplace(x, 1 / 1.2, n),
+    "the sign is lost": lambda x, n, r: x + r.exponential(1, n),
+    "the hardest event, at an excess of 0.05": lambda x, n, r: r.random(n) < max(x, 0.95 / math.e),
+}
+
+
+def on_0_and_1(release):
+    return lambda n, rng: (release(0, n, rng), release(1, n, rng))
+
+
+def main():
+    print("| private, epsilon=1 | measured | target |\n|---|---|---|")
+    for name, release in ON_THE_BOUND.items():
+        count = Simulation({**CLAIM, "n": 2000}).rejections(on_0_and_1(release), 500)
+        print(f"| false alarms, {name} | {count} of 500 | 5% at most |")
+    simulation = Simulation({**CLAIM, "effect": 0.05}, alpha=1e-6, sizing="sequential")
+    for name, release in BROKEN.items():
+        runs = 300 if "hardest" in name else 30
+        count = simulation.rejections(on_0_and_1(release), runs)
+        print(f"| caught, {name} | {count} of {runs} | 80% at least |")
+    start = time.process_time()
+    samples, _ = simulation.mean_samples(on_0_and_1(ON_THE_BOUND["Laplace noise"]), 100)
+    seconds = (time.process_time() - start) / 100
+    print(f"| a healthy test | {samples:,.0f} outputs of each input, {seconds:.2g} s | |")
+
+
+if __name__ == "__main__":
+    main()
