@@ -39,6 +39,8 @@ def parameters_for(
     for p in wanted:
         variadic = p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
         if p.name not in parameters and p.default is p.empty and not variadic:
+            if name == "dist" and (p.name == "x" or getattr(function, "__name__", "") == "cdf"):
+                raise Problem("dist= got a function of x; if it is a CDF, write cdf= in its place")
             have = ", ".join(parameters) or "none"
             raise Problem(
                 f"the {name}= function asks for {p.name!r}, which is not one of the "

@@ -6,13 +6,13 @@ from .pvalues.chisquare import ChiSquare
 from .pvalues.custom import CustomSize
 from .pvalues.ks import KolmogorovSmirnov
 from .pvalues.shift import TTest, ZTest
-from .samples.dist.kind import Dist
 from .samples.independent import Independent
 from .samples.invariant import Invariant
 from .samples.mean import Mean
 from .samples.multivariate import Multivariate
 from .samples.private import Private
 from .samples.same import Same
+from .samples.univariate.kind import Dist
 from .trials.rate import Rate
 
 KINDS: list[type[Kind]] = [

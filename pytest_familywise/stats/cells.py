@@ -4,34 +4,44 @@ Cells are given by their inner edges; each cell includes its upper edge.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .laws import Continuous, Law
+from .laws import Continuous, Law, Table
 from .rounding import blur
 from .search import Floats
 
+# An outcome that is this likely is never pooled, so the stated power covers a fault in it.
+LEAST_PROMISED = 0.001
 _EQUAL_CELLS = 20
+# A difference of two CDFs may fall this far short of the mass between them.
+_ROUNDING = 1 - 1e-9
+# A cell with this share of its neighbour's mass can join it, and hardly dilutes a fault there.
+_NEGLIGIBLE = 0.02
 # Fewer cells would be cheaper against one named bug, and blind to most others.
 _FEWEST_FOR_NAMED_BUG = 6
-
-
-def least_expected_count(level: float) -> float:
-    """What every cell needs for Pearson's p-value to hold within 2x down to `level`."""
-    return max(5.0, math.log(1 / level) ** 3 / 10)
 
 
 def masses(law: Law, edges: Floats) -> Floats:
     return np.diff(np.concatenate([[0], law.cdf(edges), [1]]))
 
 
-def pooled_atoms(law: Law, edges: Floats) -> Floats:
-    """The listed outcomes that share their cell with another."""
+def pooled_masses(law: Law, edges: Floats) -> Floats:
+    """The masses of the listed outcomes that share their cell with another."""
     if law.atoms is None:
         return np.empty(0)
     cell = np.searchsorted(edges, law.atoms)
-    return np.asarray(law.atoms[np.bincount(cell)[cell] > 1])
+    pooled = law.atoms[np.bincount(cell)[cell] > 1]
+    return law.cdf(pooled) - law.below(pooled)
+
+
+def has_unpromised(law: Law, rare: float) -> bool:
+    """Whether some outcome is too rare for the promise of power to cover it."""
+    if law.atoms is None:
+        return True
+    mass = masses(law, law.atoms)
+    return bool(((mass > 0) & (mass < min(rare, LEAST_PROMISED * _ROUNDING))).any())
 
 
 def quantile_cells(law: Law, count: int, tail_cuts: int = 0) -> Floats:
@@ -48,7 +58,7 @@ def pool(law: Law, edges: Floats, least_mass: float) -> Floats:
     """Join neighbours until each cell has `least_mass`, but keep two if there are two."""
     cumulative = law.cdf(edges)
     kept, filled = [], 0.0
-    slack = least_mass * (1 - 1e-9)
+    slack = least_mass * _ROUNDING
     for index, total in enumerate(cumulative.tolist()):
         if total - filled >= slack and 1 - total >= slack:
             kept.append(index)
@@ -59,27 +69,67 @@ def pool(law: Law, edges: Floats, least_mass: float) -> Floats:
     return edges[kept]
 
 
-def _rare_mass(law: Law, atoms: Floats) -> float:
+def rare_mass(law: Law, effect: float = 1.0) -> float:
     """Below this an outcome is rare: under 1%, and under a tenth of a typical one.
 
-    Pooling common outcomes would hide a bug that moves mass between them.
+    A small effect needs so many samples that rarer outcomes count as common.
     """
-    return min(0.01, 0.1 * float(np.sum(masses(law, atoms) ** 2)))
+    typical = 1.0 if law.atoms is None else float(np.sum(masses(law, law.atoms) ** 2))
+    return _ROUNDING * min(0.01, 0.1 * typical, max(10 * effect * effect, 1e-12))
+
+
+def rarest_first(law: Table) -> NDArray[np.intp]:
+    """An order of the outcomes in which each rare one has neighbours of like probability."""
+    return np.argsort(np.minimum(law.masses, rare_mass(law)), kind="stable")
 
 
 def standard_cells(law: Law, effect: float) -> Floats:
-    if law.atoms is None:
+    """A cell for each outcome that is common or promised. Runs of the others are pooled."""
+    if isinstance(law, Continuous):
         return quantile_cells(law, _EQUAL_CELLS)
-    # A small effect needs so many samples that rarer outcomes can stand alone.
-    least_mass = min(_rare_mass(law, law.atoms), max(10 * effect * effect, 1e-12))
-    return pool(law, law.atoms, least_mass)
+    edges = _wide_cells(law) if law.atoms is None else law.atoms
+    rare = rare_mass(law, effect)
+    edges = edges[(masses(law, edges)[:-1] > 0) & (law.cdf(edges) < 1)]
+    edges = edges[_cuts(masses(law, edges), min(rare, LEAST_PROMISED), rare)]
+    # A run between two such outcomes, or beyond the last, may hold next to nothing.
+    mass = masses(law, edges)
+    before, after = np.append(0, mass[:-1]), np.append(mass[1:], 0)
+    joins = mass < np.minimum(_NEGLIGIBLE * np.maximum(before, after), min(rare, LEAST_PROMISED))
+    kept = ~((joins & (after > before))[:-1] | (joins & (after <= before))[1:])
+    return edges[kept] if kept.any() else pool(law, edges, 1)
+
+
+def _wide_cells(law: Law) -> Floats:
+    """For outcomes too many to list: equally likely cells, cut around each promised one."""
+    edges = quantile_cells(law, _EQUAL_CELLS)
+    if np.max(law.cdf(law.grid) - law.below(law.grid), initial=0) < LEAST_PROMISED / 4:
+        return edges
+    points = law.cuts(np.arange(LEAST_PROMISED / 2, 1, LEAST_PROMISED))
+    likely = points[law.cdf(points) - law.below(points) >= LEAST_PROMISED * _ROUNDING]
+    return np.union1d(edges, np.append(likely, likely - 1))
+
+
+def _cuts(mass: Floats, alone: float, pooled: float) -> list[int]:
+    """After which pieces to cut: around those of mass `alone`, and else after mass `pooled`."""
+    single = mass >= alone * _ROUNDING
+    totals = np.cumsum(mass)
+    # The total at which the run that each piece is in comes to an end.
+    run_ends = np.minimum.accumulate(np.where(single, totals - mass, 1)[::-1])[::-1]
+    forced = single[:-1] | single[1:]
+    room = run_ends[:-1] - totals[:-1] >= pooled * _ROUNDING
+    kept, filled = [], 0.0
+    for index, total in enumerate(totals[:-1].tolist()):
+        if forced[index] or (room[index] and total - filled >= pooled * _ROUNDING):
+            kept.append(index)
+            filled = total
+    return kept
 
 
 def coarsening_cells(law: Law) -> list[Floats]:
     """Ever coarser cells, for a sample whose size cannot be raised."""
     if law.atoms is None:
         return [quantile_cells(law, count) for count in (_EQUAL_CELLS, 10, 5, 2)]
-    rare = _rare_mass(law, law.atoms)
+    rare = rare_mass(law)
     steps = range(math.ceil(math.log2(1 / rare)))
     return [pool(law, law.atoms, rare * 2**step) for step in steps]
 
@@ -91,23 +141,6 @@ def candidate_cells(law: Law) -> list[Floats]:
         grains += [(64, cuts) for cuts in range(5)]
         return [quantile_cells(law, count, cuts) for count, cuts in grains]
     pooled = [pool(law, law.atoms, 0.1 / 3**step) for step in range(12)]
-    standard = standard_cells(law, 1)
+    standard = pool(law, law.atoms, rare_mass(law))
     fewest = min(_FEWEST_FOR_NAMED_BUG - 1, standard.size)
     return [standard, *(edges for edges in pooled if edges.size >= fewest)]
-
-
-class Departure(NamedTuple):
-    effect: float
-    # Variance of the standardized counts along the departure; 1 on correct code.
-    spread: float
-    # Their total variance; df on correct code.
-    noise: float
-
-
-def departure(expected: Floats, broken: Floats) -> Departure:
-    """Cohen's w between two sets of cell probabilities, and how the counts scatter."""
-    ratio = broken / expected
-    squared = float(np.sum(expected * (ratio - 1) ** 2))
-    along = float(np.sum(broken * (ratio - 1 - squared) ** 2)) / max(squared, 1e-300)
-    noise = float(np.sum(ratio * (1 - broken)))
-    return Departure(math.sqrt(squared), max(along, 0.01), max(noise, 0.01))

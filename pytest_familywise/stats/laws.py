@@ -10,17 +10,21 @@ from .search import Bools, Floats
 
 Function = Callable[[Floats], Floats]
 
-_MOST_ATOMS = 4096
 _FAR_TAILS = 1 / (64 * 4.0 ** np.arange(1, 5))
 _LANDMARKS = np.concatenate([_FAR_TAILS, np.arange(1, 64) / 64, 1 - _FAR_TAILS])
 _STEPS_BETWEEN = 4
 
 
 class Law(ABC):
+    """A distribution on the real line."""
+
     low: float
     high: float
-    # The CDF is known only below this value, and lumps the rest together.
+    # The CDF is known only between these values, and lumps together the mass beyond each.
+    floor: float = -np.inf
     ceiling: float = np.inf
+    # Values are counted from here, so that floats can tell huge integers apart.
+    origin: int = 0
     # Outcomes that are not numbers stand for their index in this tuple.
     labels: tuple[Hashable, ...] = ()
 
@@ -37,6 +41,13 @@ class Law(ABC):
 
     def possible(self, x: Floats) -> Bools:
         return np.isfinite(x) & (self.low <= x) & (x <= self.high)
+
+    @cached_property
+    def lumped(self) -> float:
+        """The mass beyond the floor or the ceiling, within which no fault shows."""
+        below = self.cdf(np.array([self.floor]))[0] if self.floor > -np.inf else 0
+        above = 1 - self.below(np.array([self.ceiling]))[0] if self.ceiling < np.inf else 0
+        return float(max(below, above))
 
     @cached_property
     def atoms(self) -> Floats | None:
@@ -59,6 +70,8 @@ class Law(ABC):
 
 
 class Continuous(Law):
+    """A CDF that may be asked at any real number."""
+
     def __init__(self, cdf: Function, quantile: Function, low: float, high: float):
         self._cdf, self._quantile, self.low, self.high = cdf, quantile, low, high
         self._quantiles: dict[float, float] = {}
@@ -80,7 +93,7 @@ class Table(Law):
     """Finitely many values, in rising order, each with a positive probability."""
 
     def __init__(self, values: Floats, masses: Floats, labels: Sequence[Hashable] = ()):
-        self.values, self.labels = values, tuple(labels)
+        self.values, self.masses, self.labels = values, masses / masses.sum(), tuple(labels)
         self.low, self.high = float(values[0]), float(values[-1])
         self._steps = np.concatenate([[0], np.cumsum(masses[:-1]) / masses.sum(), [1]])
 
@@ -97,65 +110,13 @@ class Table(Law):
         return np.isin(x, self.values)
 
     @cached_property
+    def places(self) -> dict[Hashable, int]:
+        """The index of each outcome."""
+        return {outcome: i for i, outcome in enumerate(self.labels or self.values.tolist())}
+
+    @cached_property
     def atoms(self) -> Floats | None:
         return self.values
-
-
-class Lattice(Law):
-    """Values one apart. SciPy's CDFs disagree between them, so we never ask there."""
-
-    def __init__(self, cdf: Function, quantile: Function, pmf: Function, low: float, high: float):
-        self._cdf, self._quantile, self._pmf = cdf, quantile, pmf
-        self.low, self.high = low, high
-        anchor = low if np.isfinite(low) else float(quantile(np.asarray(0.5)))
-        self._offset = anchor % 1
-
-    @classmethod
-    def summed(cls, pmf: Function, low: float) -> "Lattice":
-        """For an endless support with no CDF formula, such as Zipf's.
-
-        SciPy would add up the pmf as far as each sample, which may be 1e12.
-        """
-        for count in (2**10, 2**15, 2**20):
-            values = low + np.arange(count + 1.0)
-            masses = pmf(values[:-1])
-            if (rest := 1 - masses.sum()) < 1e-12:
-                break
-        table = Table(values, np.append(masses, max(rest, 0)))
-        law = cls(table.cdf, table.quantile, pmf, low, np.inf)
-        law.ceiling = table.high
-        return law
-
-    def _snapped(self, x: Floats) -> Floats:
-        return np.floor(x - self._offset) + self._offset
-
-    def cdf(self, x: Floats) -> Floats:
-        return self._cdf(self._snapped(x))
-
-    def below(self, x: Floats) -> Floats:
-        steps = np.ceil(np.minimum(x, self.ceiling) - self._offset)
-        return self._cdf(steps - 1 + self._offset)
-
-    def quantile(self, q: Floats) -> Floats:
-        return self._quantile(q)
-
-    def possible(self, x: Floats) -> Bools:
-        on_lattice = np.floor(x - self._offset) == x - self._offset
-        return np.asarray(super().possible(x) & on_lattice & (self._pmf(x) > 0))
-
-    @cached_property
-    def grid(self) -> Floats:
-        return np.unique(self._snapped(super().grid))
-
-    @cached_property
-    def atoms(self) -> Floats | None:
-        for tail in (1e-7, 1e-3):
-            first, last = self.quantile(np.array([tail, 1 - tail]))
-            if last - first < _MOST_ATOMS:
-                # One more on each side, so that a rare outcome can be its own cell.
-                first, last = max(first - 1, self.low), min(last + 1, self.high)
-                return first + np.arange(round(last - first) + 1.0)
-        return None
 
 
 def largest_gap(law: Law, other: Law) -> float:

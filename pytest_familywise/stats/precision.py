@@ -32,7 +32,7 @@ class Precision(NamedTuple):
         """The nearest float of this format to each number, held in a float64."""
         x, step = np.asarray(x, np.float64), self.step(x)
         nearest = np.rint(x / step) * step
-        return np.where(np.abs(nearest) > self.largest, np.copysign(np.inf, x), nearest)
+        return np.asarray(np.where(np.abs(nearest) > self.largest, np.copysign(np.inf, x), nearest))
 
     def next(self, x: ArrayLike, direction: int) -> Floats:
         """The neighbour of each float, above it for a direction of 1 and below for -1."""

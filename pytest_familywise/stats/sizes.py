@@ -69,7 +69,7 @@ def t_size(
     return start + extra - 1
 
 
-def _noncentral_sf(critical: Floats, df: Floats, shift: Floats) -> Floats:
+def noncentral_sf(critical: Floats, df: Floats | float, shift: Floats) -> Floats:
     # The power is 1 long before this cap, and SciPy's series stall far beyond it.
     shift = np.clip(shift, 1e-12, 4 * critical + 1e3)
     return np.asarray(1 - special.chndtr(critical, df, shift))
@@ -77,7 +77,7 @@ def _noncentral_sf(critical: Floats, df: Floats, shift: Floats) -> Floats:
 
 def _chisquare_curve(effect: Floats, level: Floats, df: Floats) -> Curve:
     critical = special.chdtri(df, level)
-    return lambda n: _noncentral_sf(critical, df, n * effect**2)
+    return lambda n: noncentral_sf(critical, df, n * effect**2)
 
 
 def chisquare_power(effect: Floats, n: Floats, level: Floats, df: Floats) -> Floats:
@@ -87,38 +87,6 @@ def chisquare_power(effect: Floats, n: Floats, level: Floats, df: Floats) -> Flo
 def chisquare_size(effect: Floats, level: Floats, power: Floats, df: Floats) -> Floats:
     """The first n with ncx2.sf(chi2.isf(level, df), df, n w^2) >= power."""
     return smallest_n(_chisquare_curve(effect, level, df), power)
-
-
-# Counts are skewed and discrete, which neither curve below allows for.
-_NAMED_BUG_MARGIN = 1.1
-
-
-def _named_bug_curve(
-    effect: Floats, level: Floats, df: Floats, spread: Floats, noise: Floats
-) -> Curve:
-    """Pearson's power against known cell probabilities (see `cells.departure`).
-
-    The textbook curve takes the counts' variance from the correct distribution. The
-    second takes it from the broken one. The lower of the two is the promise.
-    """
-    critical = special.chdtri(df, level)
-
-    def power_at(n: Floats) -> Floats:
-        shift = n * effect**2 / _NAMED_BUG_MARGIN
-        return np.minimum(
-            _noncentral_sf(critical, df, shift),
-            _noncentral_sf(critical / spread, noise / spread, shift / spread),
-        )
-
-    return power_at
-
-
-def named_bug_power(effect: Floats, n: Floats, level: Floats, **cells: Floats) -> Floats:
-    return _named_bug_curve(effect, level, **cells)(n)
-
-
-def named_bug_size(effect: Floats, level: Floats, power: Floats, **cells: Floats) -> Floats:
-    return smallest_n(_named_bug_curve(effect, level, **cells), power)
 
 
 def ks_dkw_size(effect: Floats, level: Floats, power: Floats, two_sample: Bools) -> Floats:

@@ -40,6 +40,15 @@ class RareOutcomes(NamedTuple):
     expected: float
 
 
+class Surplus(NamedTuple):
+    """The one rare outcome that is most clearly too common."""
+
+    pvalue: float
+    outcome: int
+    observed: int
+    expected: float
+
+
 def _at_least(count: NDArray[Any], n: int, chance: Floats) -> Floats:
     """P(binomial >= count). A chance of NaN, as some CDFs give far out, is no evidence."""
     tail = special.betainc(np.maximum(count, 1), n - count + 1, np.clip(chance, 0, 1))
@@ -151,3 +160,11 @@ def rare_outcomes(counts: NDArray[Any], masses: Floats, n: int) -> RareOutcomes:
         int(seen[worst]),
         n * float(chances[worst]),
     )
+
+
+def largest_surplus(counts: NDArray[Any], masses: Floats, n: int) -> Surplus:
+    """Tests each rare outcome by itself, since one could run wild among the others."""
+    pvalues = np.where(masses < _RARE, _at_least(counts, n, masses + _CHANCE_SLACK), 1)
+    worst = int(pvalues.argmin())
+    pvalue = min(1.0, pvalues.size * float(pvalues[worst]))
+    return Surplus(pvalue, worst, int(counts[worst]), n * float(masses[worst]))

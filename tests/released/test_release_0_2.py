@@ -28,6 +28,16 @@ def assert_holds(new, old, where):
         assert new == (pytest.approx(old, rel=1e-6) if isinstance(old, float) else old), where
 
 
+def assert_resized(new, old):
+    """The guards of dist= take 2% of the level, and 0.2.0 missed its chi-square power."""
+    assert old.keys() <= new.keys()
+    assert (new["spec"], new["outcome"]) == (old["spec"], old["outcome"])
+    # The rare outcomes of poisson(3) have their own cells now.
+    low, high = (0.5, 2.3) if old["spec"].get("test") == "chisquare" else (1, 1.05)
+    for new_n, old_n in zip(new["planned_n"], old["planned_n"], strict=True):
+        assert low * old_n <= new_n <= high * old_n
+
+
 @pytest.fixture
 def released(suite):
     source = (HERE / "suite_0_2.py").read_text(encoding="utf-8")
@@ -39,8 +49,16 @@ def released(suite):
 def test_sizes_pvalues_and_keys_are_as_released(released, sizing):
     new = released.run("--familywise-alpha=1e-4", f"--familywise-sizing={sizing}").report
     old = stored_report(sizing)
+    # Thresholds go by rank, which the p-values of dist= tests change.
+    thresholds = [
+        sorted(test.pop("threshold") or 0 for test in each["tests"]) for each in (new, old)
+    ]
+    assert_holds(*thresholds, "thresholds")
     for new_test, old_test in zip(new.pop("tests"), old.pop("tests"), strict=True):
-        assert_holds(new_test, old_test, old_test["nodeid"])
+        if "dist" in old_test["spec"]:
+            assert_resized(new_test, old_test)
+        else:
+            assert_holds(new_test, old_test, old_test["nodeid"])
     assert_holds(new, old, "report")
 
 

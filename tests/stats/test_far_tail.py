@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pytest_familywise.stats import cells, fit, means
+from pytest_familywise.stats import fit, means, pearson
 from tests.simulation import Simulation
 
 LEVELS = [0.05, 1e-3, 1e-6, 1e-9]
@@ -40,7 +40,7 @@ def test_exact_size_on_a_coin(test, chance, level):
     assert coin_size(simulation, chance) <= 2 * level
 
 
-def pearson_size(level, n, masses):
+def pearson_size(level, n, masses, rare):
     """An upper bound, exact but for rounding each cell's term up to a grid.
 
     Counts are independent Poissons, conditioned on their total.
@@ -50,7 +50,10 @@ def pearson_size(level, n, masses):
     states, lowest = np.eye(steps + 1, 1), 0
     for mean in n * np.asarray(masses):
         counts = np.arange(*stats.poisson.interval(1 - 1e-15, mean), dtype=int)
-        terms = np.ceil((counts - mean) ** 2 / mean / critical * steps).astype(int)
+        terms = (counts - mean) ** 2 / mean
+        if mean < n * rare:
+            terms = np.minimum(terms, 2 * (special.xlogy(counts, counts / mean) - counts + mean))
+        terms = np.ceil(terms / critical * steps).astype(int)
         grown = np.zeros((steps + 1, states.shape[1] + counts.size - 1))
         for at, (term, chance) in enumerate(
             zip(terms, stats.poisson.pmf(counts, mean), strict=True)
@@ -69,14 +72,39 @@ def pearson_size(level, n, masses):
 def test_exact_size_of_pearson_on_the_planned_cells(dist, level):
     marker = {"dist": dist, "effect": 0.5, "test": "chisquare"}
     ((plan, kind),) = Simulation(marker, alpha=level).planned
-    size = pearson_size(level, plan.sizes[-1], cells.masses(kind.law, kind.edges))
-    assert 0.5 * level < size <= 2 * level
+    _, masses, rare = kind.methods[0].cells
+    assert 0.5 * level < pearson_size(level, plan.sizes[-1], masses, rare) <= 2 * level
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("n", [1000, 4000])
+@pytest.mark.parametrize("masses", [[0.001] * 8 + [0.992], [2e-5, 0.002, 0.009, 0.98898]])
+def test_exact_size_of_pearson_with_rare_cells(masses, n, level):
+    assert 0.01 * level < pearson_size(level, n, masses, 0.01) <= 1.2 * level
+
+
+@pytest.mark.parametrize("chance", [1e-6, 0.011, 0.05, 0.2, 0.5])
+def test_two_cells_are_valid_however_few_samples_they_expect(chance):
+    cells = pearson.Cells(np.zeros(1), np.array([chance, 1 - chance]), 0.01)
+    for n in np.unique(np.geomspace(cells.least_n(0), 40 / chance, 30).round()):
+        counts = np.arange(min(n, 110) + 1)
+        pvalues = np.array([pearson.pearson_pvalue(np.array([k, n - k]), cells) for k in counts])
+        for level in LEVELS:
+            assert stats.binom.pmf(counts, n, chance)[pvalues <= level].sum() <= 2 * level
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(
+    ("n", "masses"), [(30, [1 / 6] * 6), (100, [0.05, 0.15, 0.8]), (100, [0.05] * 20)]
+)
+def test_exact_size_of_pearson_where_every_count_is_small(n, masses, level):
+    assert 0 < pearson_size(level, n, masses, 1) <= 1.5 * level
 
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_least_count_is_enough_for_any_rare_cell(level):
     chance = np.array([0.5, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-6])[:, np.newaxis]
-    n = np.ceil(cells.least_expected_count(level) / chance * np.linspace(1, 2, 300))
+    n = np.ceil(pearson.trusted_count(level) / chance * np.linspace(1, 2, 300))
     reach = np.sqrt(stats.chi2.isf(level, 1) * n * chance * (1 - chance))
     high = stats.binom.sf(np.ceil(n * chance + reach) - 1, n, chance)
     assert (high + stats.binom.cdf(n * chance - reach, n, chance)).max() <= 1.95 * level

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pytest_familywise.stats.laws import Continuous, Lattice
+from pytest_familywise.stats.lattice import Integers, Lattice
+from pytest_familywise.stats.laws import Continuous
 from pytest_familywise.stats.tails import heaviest_tail, rare_outcomes
 
 # An early look clears a test above 0.13, and a guard may have as little as 1% of that.
@@ -14,7 +15,7 @@ FIRST_LOOK = 26_700
 
 def law_of(dist):
     if hasattr(dist, "pmf"):
-        return Lattice(dist.cdf, dist.ppf, dist.pmf, *map(float, dist.support()))
+        return Lattice(Integers(dist.cdf, dist.ppf, dist.pmf, *map(float, dist.support())))
     return Continuous(dist.cdf, dist.ppf, *dist.support())
 
 

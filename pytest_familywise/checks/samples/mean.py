@@ -14,7 +14,7 @@ from ...stats.search import Floats
 from ..arguments import FINITE, POSITIVE, Arguments, Range, as_number
 from ..check import Look, Measurement
 from ..kind import SampleKind
-from .dist import support
+from .univariate import support
 
 
 @dataclass(frozen=True)

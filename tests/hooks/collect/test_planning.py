@@ -49,7 +49,7 @@ FAMILYWISE = [
     (f'{NORM}, effect=0.1, test="z"', "dist= goes with"),
     (f"{NORM}, effect=2", "must be 1 at most"),
     (f'{NORM}, effect=0.1, test="chi2", df=3', "df= does not belong to dist="),
-    (f'{NORM}, n=6, test="chi2"', "too small for a valid test"),
+    (f'{NORM}, n=6, test="chi2"', "too small to catch any fault"),
     (f"{NORM}, effect=0.1, detect=stats.norm(1)", "effect= and detect= each decide"),
     (f"{NORM}, detect=[stats.norm(1), stats.norm(0, 1)]", "detect=norm(0, 1) equals dist="),
     (f"{NORM}, detect=[]", "detect= is empty"),
@@ -66,7 +66,6 @@ FAMILYWISE = [
     ("dist=lambda a: stats.gamma(a), effect=0.1", "asks for 'a'"),
     ("dist=stats.gamma, effect=0.1", "needs its parameters"),
     ("dist=stats.gamma(-1), effect=0.1", "invalid parameters"),
-    ("dist=stats.norm([0, 1]), effect=0.1", "array parameters"),
     ('dist="norm", effect=0.1', "must be univariate"),
     ("dist=stats.zipf(1.05), effect=0.1", "no CDF formula"),
 ]

@@ -1,14 +1,11 @@
 """Returned samples: reading them, and refusing those that are impossible."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....errors import Problem, described, shown
-from ....stats import rounding
-from ....stats.laws import Continuous, Law, Table
 from ....stats.rounding import Samples
 from ....stats.search import Bools
 
@@ -55,43 +52,3 @@ def beyond(samples: Samples, low: float, high: float) -> Bools:
     ends = np.array([low, high]).astype(samples.dtype)
     low, high = np.nextafter(ends, np.array([-np.inf, np.inf], samples.dtype))
     return np.asarray((samples < low) | (samples > high) | np.isinf(samples))
-
-
-def within_support(samples: Samples, law: Law, dist_text: str) -> Samples:
-    if isinstance(law, Continuous):
-        outside = beyond(samples, law.low, law.high) & ~rounding.overflowed(law, samples)
-        ends = f"[{law.low:g}, {law.high:g}]".replace("[-inf", "(-inf").replace("inf]", "inf)")
-        refuse_outside(samples, outside, f"the support of {dist_text}, {ends}")
-        return samples
-    distinct, repeats = np.unique(samples, return_counts=True)
-    values = distinct.astype(np.float64)
-    if isinstance(law, Table):
-        # float32(0.1) stands for the outcome 0.1.
-        rounded = law.values.astype(samples.dtype)
-        at = np.minimum(np.searchsorted(rounded, distinct), rounded.size - 1)
-        values = np.where(rounded[at] == distinct, law.values[at], values)
-    impossible = np.repeat(~law.possible(values), repeats)
-    refuse_outside(samples, impossible, f"the support of {dist_text}")
-    return np.repeat(values, repeats)
-
-
-def label_codes(returned: object, n: int, law: Law) -> Samples:
-    # NumPy would turn a list of mixed outcomes into text, and tuples into rows.
-    if isinstance(returned, list | tuple):
-        outcomes = returned
-        _check_shape((len(outcomes),), n, returned)
-    else:
-        array = np.asarray(returned)
-        _check_shape(array.shape, n, returned)
-        outcomes = array.tolist()
-    try:
-        seen = Counter(outcomes)
-    except TypeError as error:
-        raise Problem(f"each sample must be one outcome of dist=: {described(error)}") from None
-    repeats = [seen.pop(label, 0) for label in law.labels]
-    if seen:
-        raise Problem(
-            f"{seen.total():,} of {n:,} samples are outside the support of dist=, "
-            f"such as {shown(next(iter(seen)))}"
-        )
-    return np.repeat(np.arange(len(repeats), dtype=np.float64), repeats)

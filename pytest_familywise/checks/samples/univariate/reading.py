@@ -1,0 +1,148 @@
+"""From what the test returned to sorted columns, all of whose values the law allows."""
+
+import math
+import numbers
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....errors import Problem, shown
+from ....stats.lattice import Lattice
+from ....stats.laws import Continuous, Law, Table
+from ....stats.ordered import Ordered
+from ....stats.precision import FLOAT64, Precision
+from ....stats.rounding import Rounded, unexplained_infinities
+from ...arguments import as_number
+from ..arrays import Numbers, blocks, count_labels, label, read_array, read_numbers
+
+COARSE = "the samples' floats are too coarse for this distribution"
+
+
+def split_columns(returned: Any, n: int, law: Law) -> tuple[Sequence[Any], tuple[int, ...]]:
+    """Each column as Numbers, labels or counts, and the shape of one sample."""
+    if isinstance(returned, Mapping):
+        counts = read_counts(returned)
+        if counts.total() != n:
+            raise Problem(f"the counts sum to {counts.total():,}; they must sum to n={n:,}")
+        return [counts], ()
+    kinds = set(map(type, law.labels))
+    if all(issubclass(kind, numbers.Real) for kind in kinds):
+        read = read_numbers(returned, n)
+        if not (read.rounded and isinstance(law, Table)):
+            columns = [read._replace(stored=column) for column in _columns(read.stored)]
+            return columns, read.stored.shape[1:]
+    if any(issubclass(kind, tuple) for kind in kinds):
+        return [count_labels(returned, n)], ()
+    if isinstance(returned, list | tuple):
+        if not (returned and isinstance(returned[0], list | tuple | np.ndarray)):
+            return [count_labels(returned, n)], ()
+        returned = np.array(returned, object)
+    array = read_array(returned, n)
+    return _columns(array), array.shape[1:]
+
+
+def _columns(array: NDArray[Any]) -> list[NDArray[Any]]:
+    return [array[(slice(None), *index)] for index in np.ndindex(array.shape[1:])]
+
+
+def read_counts(returned: Mapping[Any, Any]) -> Counter[Any]:
+    counts: Counter[Any] = Counter()
+    for outcome, given in returned.items():
+        if not 0 <= (count := as_number(given)) == count // 1:
+            raise Problem(
+                f"the count of {shown(outcome)} is {shown(given)}; "
+                "return how often each outcome came up, as whole numbers"
+            )
+        counts[label(outcome)] += int(count)
+    return +counts
+
+
+def ordered(column: Any, law: Law, text: str) -> Ordered:
+    """One of the columns from `split_columns`. Raises Problem if the law rules out a sample."""
+    if isinstance(law, Table):
+        return _counted(column, law, text)
+    if isinstance(column, Counter):
+        outcomes = read_numbers(list(column), what="outcomes")
+        if outcomes.stored.ndim > 1:
+            _refuse(column.total(), column.total(), text, shown(next(iter(column))))
+        column = outcomes._replace(stored=np.repeat(outcomes.stored, list(column.values())))
+    values = column.values
+    # The only copy of the samples that we make.
+    values = values.copy() if values is column.stored else values
+    values.sort()
+    if law.origin:
+        values = _from_origin(values, law.origin, text)
+    samples = Ordered(values, column.precision or FLOAT64)
+    _check_support(samples, law, text)
+    return samples
+
+
+def _counted(column: Any, law: Table, text: str) -> Ordered:
+    if isinstance(column, Numbers):
+        counts, precision = count_labels(column.values), column.precision
+    else:
+        counts = column if isinstance(column, Counter) else count_labels(column)
+        precision = None
+    places = _rounded_places(law, precision) if precision else law.places
+    if unknown := [outcome for outcome in counts if outcome not in places]:
+        _refuse(sum(map(counts.__getitem__, unknown)), counts.total(), text, shown(unknown[0]))
+    repeats = np.zeros(law.values.size, np.int64)
+    repeats[[places[outcome] for outcome in counts]] = list(counts.values())
+    return Ordered(law.values, FLOAT64, np.cumsum(repeats))
+
+
+def _rounded_places(law: Table, precision: Precision) -> dict[Any, int]:
+    """float32(0.1) stands for the outcome 0.1."""
+    rounded = precision.round(read_numbers(law.labels).values if law.labels else law.values)
+    places = {outcome: index for index, outcome in enumerate(rounded.tolist())}
+    if len(places) < rounded.size:
+        raise Problem(f"{COARSE}, since two outcomes round to one; return integers or wider floats")
+    return places
+
+
+def _from_origin(values: NDArray[Any], origin: int, text: str) -> NDArray[Any]:
+    if values.dtype.kind == "f":
+        raise Problem(f"{COARSE}, whose values are huge; return them as 64-bit integers")
+    for end in int(values[0]), int(values[-1]):
+        if abs(end - origin) >= 2**62 or values.itemsize < 8:
+            raise Problem(f"some samples are outside the support of {text}, such as {end}")
+    first, values = int(values[0]) - origin, values.view(np.int64)
+    values -= values[0]
+    values += first
+    return values
+
+
+def _check_support(samples: Ordered, law: Law, text: str) -> None:
+    if isinstance(law, Continuous) and (law.low, law.high) != (-math.inf, math.inf):
+        ends = f"[{law.low:g}, {law.high:g}]".replace("[-inf", "(-inf").replace("inf]", "inf)")
+        text = f"{text}, {ends}"
+    rounded, values = Rounded(law, samples.precision), samples.values
+    whole = isinstance(law, Lattice) and law.every_integer and values.dtype.kind != "f"
+    if (
+        not (isinstance(law, Continuous) or whole)
+        or not rounded.possible(samples.at(np.array([0, -1]))).all()
+    ):
+        count, example = 0, None
+        for block in blocks(values):
+            distinct, repeats = np.unique(block, return_counts=True)
+            if (outside := ~rounded.possible(distinct.astype(np.float64))).any():
+                count += int(repeats[outside].sum())
+                example = distinct[outside][0] if example is None else example
+        if example is not None:
+            _refuse(
+                count, values.size, text, str(int(example) + law.origin if law.origin else example)
+            )
+
+
+def check_infinities(samples: Ordered, law: Law, text: str) -> None:
+    for infinity, count in unexplained_infinities(law, samples):
+        _refuse(count, samples.size, text, str(infinity))
+
+
+def _refuse(count: int, n: int, text: str, example: str) -> NoReturn:
+    raise Problem(
+        f"{count:,} of {n:,} samples are outside the support of {text}, such as {example}"
+    )
