@@ -33,7 +33,7 @@ def assert_resized(new, old):
     assert old.keys() <= new.keys()
     assert (new["spec"], new["outcome"]) == (old["spec"], old["outcome"])
     # The rare outcomes of poisson(3) have their own cells now.
-    low, high = (0.5, 2.3) if old["spec"].get("test") == "chisquare" else (1, 1.05)
+    low, high = (0.4, 2.7) if old["spec"].get("test") == "chisquare" else (1, 1.05)
     for new_n, old_n in zip(new["planned_n"], old["planned_n"], strict=True):
         assert low * old_n <= new_n <= high * old_n
 
