@@ -7,17 +7,23 @@ from tests.simulation import Simulation
 
 CLAIM = {"test": "private", "epsilon": 1.0}
 SUCCESS = 1 - 1 / math.e
+
+
+def response(truth, n, rng, excess):
+    return (rng.random(n) < (1 - excess) / (1 + math.e)) ^ bool(truth)
+
+
 ON_THE_BOUND = {
     "Laplace noise": lambda x, n, r: r.laplace(x, 1, n),
     "geometric noise": lambda x, n, r: x + r.geometric(SUCCESS, n) - r.geometric(SUCCESS, n),
-    "randomized response": lambda x, n, r: (r.random(n) < 1 / (1 + math.e)) ^ bool(x),
+    "randomized response": lambda x, n, r: response(x, n, r, 0),
     "a histogram of 2 bins": lambda x, n, r: r.laplace([x, -x], 2, (n, 2)),
 }
 BROKEN = {
     "the sensitivity is halved": lambda x, n, r: r.laplace(x, 0.5, n),
     "the true epsilon is 1.2": lambda x, n, r: r.laplace(x, 1 / 1.2, n),
     "the sign is lost": lambda x, n, r: x + r.exponential(1, n),
-    "the hardest event, at an excess of 0.05": lambda x, n, r: r.random(n) < max(x, 0.95 / math.e),
+    "randomized response with an excess of 0.05": lambda x, n, r: response(x, n, r, 0.05),
 }
 
 
@@ -32,7 +38,7 @@ def main():
         print(f"| false alarms, {name} | {count} of 500 | 5% at most |")
     simulation = Simulation({**CLAIM, "effect": 0.05}, alpha=1e-6, sizing="sequential")
     for name, release in BROKEN.items():
-        runs = 300 if "hardest" in name else 30
+        runs = 300 if "excess" in name else 30
         count = simulation.rejections(on_0_and_1(release), runs)
         print(f"| caught, {name} | {count} of {runs} | 80% at least |")
     start = time.process_time()

@@ -55,9 +55,9 @@ def test_the_field_cases_are_caught_and_measured(noise, excess, epsilon):
 
 @pytest.mark.parametrize("sizing", ["bonferroni", "sequential"])
 def test_the_stated_power_holds_for_the_hardest_event(sizing):
-    """At epsilon = 1 its probabilities are 1 and (1 - effect) / e."""
+    """Randomized response with too little noise. Any likelier event has an easier complement."""
     simulation = Simulation({**CLAIM, "effect": 0.2, "power": 0.9}, alpha=1e-6, sizing=sizing)
-    test = on_0_and_1(lambda x, n, rng: rng.random(n) < (1 if x else 0.8 / math.e))
+    test = on_0_and_1(lambda x, n, rng: (rng.random(n) < 0.8 / (1 + math.e)) ^ bool(x))
     assert simulation.rejections(test, 200) >= stats.binom.ppf(0.01, 200, 0.9)
 
 
