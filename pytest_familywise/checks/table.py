@@ -6,9 +6,10 @@ from .pvalues.chisquare import ChiSquare
 from .pvalues.custom import CustomSize
 from .pvalues.ks import KolmogorovSmirnov
 from .pvalues.shift import TTest, ZTest
+from .samples.chains.kind import with_chains
 from .samples.independent import Independent
 from .samples.invariant import Invariant
-from .samples.mean import Mean
+from .samples.mean.kind import Mean
 from .samples.multivariate import Multivariate
 from .samples.private import Private
 from .samples.same import Same
@@ -16,6 +17,9 @@ from .samples.univariate.kind import Dist
 from .trials.rate import Rate
 
 KINDS: list[type[Kind]] = [
+    with_chains(Multivariate),
+    with_chains(Dist),
+    with_chains(Mean),
     Multivariate,
     Dist,
     ZTest,

@@ -12,7 +12,7 @@ only makes the right verdict more likely.
 
 import numpy as np
 
-from .search import Floats
+from .search import Bools, Floats, crossing
 
 # More would suit smaller levels, and less would suit larger ones. This suits 0.1 to 1e-9.
 _TOTAL_VARIANCE = 25.0
@@ -61,3 +61,13 @@ def power(effect: Floats, n: Floats, level: Floats, variance: Floats) -> Floats:
     shift = np.minimum(effect / np.sqrt(variance), _LARGEST_SHIFT)
     margin = shift * np.sqrt(_TOTAL_VARIANCE * n) - _distance(-np.log(level), 1.0)
     return -np.expm1(-_exponent(margin, 1 + shift**2))
+
+
+def detectable(n: Floats, level: Floats, wanted: Floats, variance: Floats) -> Floats:
+    """The smallest effect with the wanted power; NaN if there is none."""
+
+    def caught(effect: Floats) -> Bools:
+        return power(effect, n, level, variance) >= wanted
+
+    largest = np.full(n.shape, _LARGEST_SHIFT * np.sqrt(variance))
+    return np.where(caught(largest), crossing(caught, 0 * largest, largest), np.nan)

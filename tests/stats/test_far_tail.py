@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pytest_familywise.stats import fit, means, pearson
+from pytest_familywise.stats import fit, pearson
 from tests.simulation import Simulation
 
 LEVELS = [0.05, 1e-3, 1e-6, 1e-9]
@@ -124,14 +124,3 @@ def test_ks_tail_matches_the_exact_one(n, level):
     """At these levels, a gap that large on both sides at once is negligible."""
     gap = np.sqrt(np.log(2 / level) / (2 * n))
     assert fit.ks_pvalue(gap, n) == pytest.approx(2 * one_sided_ks_tail(gap, n), rel=0.01, abs=0)
-
-
-@pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize(("low", "chance"), [(0, 0.5), (0, 0.01), (0.45, 0.05)])
-def test_exact_size_of_the_mean_test_on_the_hardest_samples(level, low, chance):
-    """Two-point distributions make the inequality tight."""
-    n, mean = 1500, low + (1 - low) * chance
-    variance = chance * (1 - chance) * (1 - low) ** 2
-    ones = np.arange(n + 1)
-    pvalues = [means.mean_pvalue(low + (1 - low) * k / n, n, mean, 0, 1, variance) for k in ones]
-    assert 0 < stats.binom.pmf(ones, n, chance)[np.array(pvalues) <= level].sum() <= level

@@ -1,0 +1,1 @@
+"""`chains=`, which thins Markov chains for another kind of test."""

@@ -1,0 +1,195 @@
+"""`chains=`: Markov chains are thinned, and another kind judges what is left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....errors import Problem
+from ....stats.autocorrelation import TIMES_PER_LAG
+from ....stats.search import Floats
+from ...arguments import Arguments
+from ...check import Look, Measurement, Revision
+from ...kind import Kind, SampleKind
+from .diagnosis import LEAST_LAGS, Diagnosis, diagnose
+from .draws import coordinates, extremes, read_chains, read_draws, thinned
+
+# With fewer independent draws than this, the lag is too uncertain.
+_LEAST_KEPT = 100
+# Each call asks for this share more, and this many draws more over all chains. The next estimate
+# will differ a little, and a faint but long correlation does not show in short chains.
+_MARGIN, _SPARE_DRAWS = 1.25, 10_000
+# Chains that do not mix grow by this factor. They fail once they have this many draws each, or
+# this many numbers in all: the first pair if the fault is plain, and the second if it is faint.
+_GROWTH = 8
+_PATIENCE = {True: (50_000, 5e7), False: (400_000, 1e8)}
+
+
+@dataclass(frozen=True)
+class Chains(SampleKind):
+    """Chains of n draws each. A call shows how far to thin them, and so what n they need."""
+
+    wrapped: ClassVar[type[SampleKind]]
+
+    inner: SampleKind
+    chains: int
+    fixed_n: bool
+    most_numbers: float
+    # What the latest call showed: the lag, its shape, and the n for chains that have not mixed.
+    lag: int = TIMES_PER_LAG
+    drawn_n: int = 0
+    width: int = 1
+    next_n: int = 1
+
+    @classmethod
+    def selects(cls, arguments: Arguments) -> bool:
+        return "chains" in arguments and cls.wrapped.selects(arguments)
+
+    @classmethod
+    def title(cls) -> str:
+        return cls.wrapped.title()
+
+    @classmethod
+    def read(cls, arguments: Arguments) -> Sequence["Chains"]:
+        shared = arguments.integer("chains") or 1, "n" in arguments, arguments.settings.max_n
+        ways = cls.wrapped.read(arguments)
+        return [cls(inner, *shared) for inner in ways if isinstance(inner, SampleKind)]
+
+    @classmethod
+    def drawn(cls, returned: Any) -> int:
+        return int(read_draws(returned).shape[:2][-1])
+
+    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
+        return self._length(self.inner.size(effect, level, power))
+
+    def least_n(self, level: float) -> float:
+        return max(self.next_n, float(self._length(np.array(self.inner.least_n(level)))))
+
+    def _length(self, kept: Floats) -> Floats:
+        """The n that leaves so many draws after thinning."""
+        n = self.lag * np.maximum(np.ceil(np.maximum(kept, _LEAST_KEPT) / self.chains), LEAST_LAGS)
+        if self.drawn_n or not self.fixed_n:
+            n = np.where(n <= self.drawn_n, n, np.ceil(_MARGIN * n + _SPARE_DRAWS / self.chains))
+        # The limit on n guards memory, so here it counts every number of every chain.
+        return np.where(n * self.chains * self.width > self.most_numbers, np.inf, n)
+
+    def _kept(self, n: Floats) -> Floats:
+        """The draws that thinning leaves, not counting those that were asked for as a margin."""
+        if not self.fixed_n:
+            n = np.maximum((n - _SPARE_DRAWS / self.chains) / _MARGIN, self.lag)
+        return self.chains * np.floor(n / self.lag + 1e-9)
+
+    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
+        return self.inner.power(effect, self._kept(n), level)
+
+    def detectable(self, n: Floats, level: Floats, power: Floats) -> Floats:
+        return self.inner.detectable(self._kept(n), level, power)
+
+    def measure(self, returned: Any, look: Look) -> Measurement:
+        assert look.n
+        draws = read_chains(returned, self.chains, look.n)
+        series = coordinates(draws)
+        found = diagnose(series)
+        revised = replace(self, drawn_n=look.n, width=series.shape[2], next_n=1)
+        if found.fault:
+            return revised._lengthen(found)
+        revised = replace(revised, lag=found.lag)
+        kept = thinned(draws, found.lag)
+        reason = f"the draws are independent only {found.lag:,} apart"
+        if len(kept) < (least := max(_LEAST_KEPT, self.inner.least_n(look.level))):
+            problem = (
+                f"the chains are too short: {reason}, which leaves {len(kept):,} of the "
+                f"{least:,.0f} that a valid test needs; draw longer chains"
+            )
+            return Measurement(1.0, revision=Revision(revised, reason, problem))
+        result = self._judge(kept, extremes(draws, series), look)
+        if wider := result.revision:
+            assert isinstance(wider.kind, SampleKind)
+            revised, reason = replace(revised, inner=wider.kind), f"{reason}, and {wider.reason}"
+        effective = f"effective sample size {self.chains * look.n / found.time:,.0f}"
+        remark = f"{effective}, {len(kept):,} draws judged{revised._reach(look)}"
+        return result._replace(
+            remark="; ".join(filter(None, (remark, result.remark))),
+            revision=Revision(revised, reason),
+        )
+
+    def _reach(self, look: Look) -> str:
+        """What a fixed n can catch, which the plan could only guess. Raises Problem."""
+        if not look.plan.fixed_n or look.pinned:
+            return ""
+        (effect,) = self.detectable(*np.array([[look.n], [look.level], [look.plan.power]]))
+        if np.isnan(effect):
+            raise Problem(
+                f"the chains are too short to catch any fault: their draws are independent only "
+                f"{self.lag:,} apart; draw longer chains"
+            )
+        return f", enough to catch {self.inner.aim(effect)}"
+
+    def _lengthen(self, found: Diagnosis) -> Measurement:
+        """Asks for longer chains, unless these are long enough to show that they do not mix."""
+        most_draws, most_numbers = _PATIENCE[found.plain]
+        longest = min(most_draws, int(most_numbers / self.chains / self.width))
+        if self.drawn_n >= longest:
+            raise Problem(found.fault)
+        revised = replace(self, next_n=min(_GROWTH * self.drawn_n, longest))
+        return Measurement(1.0, revision=Revision(revised, "its chains mix slowly", found.fault))
+
+    def _judge(self, kept: NDArray[Any], extreme: NDArray[Any], look: Look) -> Measurement:
+        try:
+            # Thinning must not hide an impossible draw. This p-value means nothing.
+            both = np.concatenate([kept, extreme])
+            self.inner.measure(both, look._replace(n=len(both)))
+            return self.inner.measure(kept, look._replace(n=len(kept)))
+        except Problem as problem:
+            raise Problem(f"with the chains thinned and joined, {problem}") from None
+
+    @property
+    def largest_effect(self) -> float:
+        return self.inner.largest_effect
+
+    @property
+    def own_effect(self) -> float | None:
+        return self.inner.own_effect
+
+    def why_least_n(self) -> str:
+        return self.inner.why_least_n()
+
+    def nothing_returned(self, n: int | None) -> str:
+        return f"the test returned None; return its draws, with shape ({self.chains}, {n})"
+
+    @property
+    def groups(self) -> int:
+        return self.chains
+
+    @property
+    def cells(self) -> int:
+        return self.inner.cells
+
+    @property
+    def label(self) -> str:
+        return f"{self.inner.label}, chains={self.chains}"
+
+    @property
+    def subject(self) -> str:
+        return f"{self.inner.subject or self.inner.label}, on thinned chains"
+
+    def aim(self, effect: float) -> str:
+        return self.inner.aim(effect) + " at best" * (self.fixed_n and not self.drawn_n)
+
+    def notes(self) -> tuple[str, ...]:
+        return self.inner.notes()
+
+    def described(self) -> dict[str, Any]:
+        return {**self.inner.described(), "chains": self.chains}
+
+
+def with_chains(kind: type[SampleKind]) -> type[Kind]:
+    """The kind that takes the markers of `kind` when they also have `chains=`."""
+
+    class WithChains(Chains):
+        wrapped, name, effect_noun = kind, kind.name, kind.effect_noun
+        required, optional, callables = kind.required, (*kind.optional, "chains"), kind.callables
+
+    return WithChains
