@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[Any]
 
-_STEPS = 4
-# Neighbouring 16-bit floats are too far apart to be taken for one value.
-_WIDEST = 1e-6
+# The relative error of a short calculation, by the float's size in bytes. Neighbouring
+# 16-bit floats are too far apart to be taken for one value.
+_ROUNDING = {4: 5e-7, 8: 1e-14}
 
 
 def _common_values(ordered: Numbers) -> Numbers:
@@ -22,8 +22,8 @@ def _common_values(ordered: Numbers) -> Numbers:
 def join_near_ties(*samples: Numbers, basis: Numbers | None = None) -> None:
     """Make common values equal, in place, if only rounding tells them apart.
 
-    The samples are sorted, and stay so. A run of values that spreads over more than a few
-    float steps is left alone, as are whole numbers. `basis` is a sorted sample that
+    The samples are sorted, and stay so. A run of values that spreads over more than
+    rounding explains is left alone, as are whole numbers. `basis` is a sorted sample that
     decides, in place of `samples`, which values are common.
     """
     if samples[0].dtype.kind != "f":
@@ -33,7 +33,7 @@ def join_near_ties(*samples: Numbers, basis: Numbers | None = None) -> None:
     values = values[np.isfinite(values)]
     if values.size < 2:
         return
-    slack = min(_STEPS * float(np.finfo(values.dtype).eps), _WIDEST) * np.abs(values)
+    slack = _ROUNDING.get(values.itemsize, 0) * np.abs(values)
     close = values[1:] - slack[1:] <= values[:-1]
     for first, last in np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2):
         run = values[first : last + 1]

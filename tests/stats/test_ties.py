@@ -17,7 +17,7 @@ def test_values_that_only_rounding_parts_become_one():
 @pytest.mark.parametrize(
     ("first", "second", "dtype"),
     [
-        ([0.3], [0.3 + 1e-14], np.float64),
+        ([0.3], [0.3 + 1e-13], np.float64),
         ([2.0**24], [2.0**24 + 2], np.float32),
         ([2**60], [2**60 + 1], np.int64),
         ([1.0], [1 + 2.0**-10], np.float16),

@@ -7,7 +7,13 @@ import pytest
 from scipy import stats
 
 from pytest_familywise.stats.sizes import ks_size
-from pytest_familywise.stats.two_samples import gap_pvalue, label_pvalue, largest_gap, widest_views
+from pytest_familywise.stats.two_samples import (
+    gap_pvalue,
+    heaviest_tail,
+    label_pvalue,
+    largest_gap,
+    widest_views,
+)
 from pytest_familywise.stats.views import view_count, views
 
 
@@ -155,6 +161,18 @@ def test_a_constraint_that_only_rounding_breaks_is_no_difference():
     assert gap.size / n < 0.012
 
 
+def test_the_tail_pvalue_counts_the_orders_of_the_most_extreme_values():
+    n = 1600
+    reference = np.column_stack([np.linspace(-1, 1, n)] * 2)
+    rows = reference.copy()
+    rows[:30, 1] = 2
+    tail = heaviest_tail(reference, rows, 0)
+    all_from_rows = math.prod((n - i) / (2 * n - i) for i in range(30))
+    # Two columns, two ends, and the ranks 1, 2, 4 ... 64.
+    assert tail.pvalue == pytest.approx(2 * 2 * 7 * all_from_rows, rel=1e-9, abs=0)
+    assert (tail.column, tail.upper, tail.observed, tail.reference) == (1, True, 30, 0)
+
+
 def test_a_labels_pvalue_is_fishers_over_its_share():
     first, second = np.array([500, 460, 40]), np.array([520, 478, 2])
     fisher = stats.fisher_exact([[40, 960], [2, 998]]).pvalue
@@ -176,12 +194,12 @@ def test_the_label_pvalue_is_valid_by_enumeration():
 @pytest.mark.parametrize(("effect", "level"), [(0.1, 0.05), (0.3, 0.05), (0.2, 1e-9), (0.6, 1e-9)])
 @pytest.mark.parametrize("power", [0.5, 0.8, 0.999])
 def test_the_size_has_its_power_for_one_label_among_many(effect, level, power):
-    """The rest of the mass is on labels so rare that they cannot help."""
+    """The rest of the mass is on labels too rare to help. Half the level must do, for tuples."""
     n = size(effect, level, power)
 
     def rejects(a, b):
         rest = np.arange(2 * n - a - b) < n - a
-        return label_pvalue(np.append(a, rest), np.append(b, ~rest))[0] <= level
+        return label_pvalue(np.append(a, rest), np.append(b, ~rest))[0] <= level / 2
 
     # For each count in the second sample, the least count in the first that rejects.
     least, a = np.full(n + 1, n + 1), 1

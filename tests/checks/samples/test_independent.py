@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from pytest_familywise.errors import Problem
+from tests.simulation import Simulation
+
+
+def simulation(effect=0.05, alpha=1e-6, sizing="sequential"):
+    return Simulation({"test": "independent", "effect": effect}, alpha=alpha, sizing=sizing)
+
+
+def mixed_laws(n, rng):
+    columns = [rng.standard_cauchy(n), rng.poisson(1, n), rng.random(n) < 0.1, np.zeros(n)]
+    return np.column_stack(columns)
+
+
+def sorted_rows(n, rng):
+    return np.column_stack([np.sort(rng.random(n)), rng.random(n)])
+
+
+def text_and_numbers(n, rng, shift=0):
+    heads = rng.random(n) < 0.5
+    return list(zip(np.where(heads, "heads", "tails"), rng.random(n) + shift * heads, strict=True))
+
+
+def one_seed(n, rng):
+    u = rng.random(n)
+    return np.column_stack([u < 0.3, u < 0.6])
+
+
+def shared_scale(n, rng):
+    return rng.normal(size=(n, 2)) * rng.exponential(size=(n, 1))
+
+
+def squared(n, rng):
+    rows = rng.normal(size=(n, 4))
+    rows[:, 3] += rows[:, 1] ** 2
+    return rows
+
+
+def fresh_seeds(n, rng):
+    return rng.random((n, 2)) < [0.3, 0.6]
+
+
+@pytest.mark.parametrize("test", [mixed_laws, sorted_rows, text_and_numbers, fresh_seeds])
+def test_independent_columns_pass(test):
+    assert simulation(sizing="bonferroni").evidence(0, test).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        (one_seed, "coordinates 0 and 1 together"),
+        (lambda n, rng: text_and_numbers(n, rng, 0.5), "coordinates 0 and 1 together"),
+        (shared_scale, "the spreads of coordinates 0 and 1 together"),
+        (squared, "coordinates 1 and 3 together"),
+    ],
+)
+def test_dependent_columns_are_named(test, words):
+    found = simulation().evidence(0, test)
+    assert found.pvalue < 1e-6
+    assert words in found.finding["headline"]
+
+
+@pytest.mark.parametrize("sizing", ["holm", "sequential"])
+def test_the_stated_power_holds(sizing):
+    """Two coins agree 70% of the time. A power of 0.8 gives under 222 with chance 0.005."""
+
+    def coins(n, rng):
+        first = rng.random(n) < 0.5
+        return np.column_stack([first, first ^ (rng.random(n) < 0.3)])
+
+    assert simulation(0.2, sizing=sizing).rejections(coins, 300) >= 222
+
+
+def test_false_alarms_stay_under_the_level():
+    assert 10 < simulation(0.3, alpha=0.2, sizing="holm").rejections(sorted_rows, 500) < 100
+
+
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [
+        (lambda n, rng: rng.random(n), r"return shape \(\d+, k\) with 2 columns or more"),
+        (lambda n, rng: (rng.random(n), rng.random(n)), r"shape \(\d+, 2\)"),
+    ],
+)
+def test_a_wrong_shape_fails(test, message):
+    with pytest.raises(Problem, match=message):
+        simulation().evidence(0, test)
