@@ -43,7 +43,7 @@ def view_count(width: int, joint_only: bool = False) -> int:
     if width == 1:
         return 1
     pairs = min(math.comb(width, 2), max(_PAIRS_IN_FULL, _LEAST_REACH * width))
-    return (0 if joint_only else 2 * width) + 2 * pairs + (width - 2) + 3
+    return (0 if joint_only else 2 * width) + 2 * pairs + (width - 2) + 4
 
 
 def views(
@@ -63,7 +63,7 @@ def views(
     basis = basis or len(rows)
     step = max(step, float(np.finfo(rows.dtype).eps) if rows.dtype.kind == "f" else 0)
     ranks = np.empty((width, len(rows)), np.float32)
-    squared_radius = np.zeros(len(rows))
+    squared_radii = np.zeros((2, len(rows)))
     for start in range(0, width, _WIDEST_IN_FULL):
         block = np.array(flat[:, start : start + _WIDEST_IN_FULL].T, order="C")
         clipped = np.empty(block.shape)
@@ -71,11 +71,13 @@ def views(
             ranks[start + index], clipped[index] = _rank_and_clip(column, basis)
             if not joint_only:
                 yield View(f"coordinate {start + index}", "its value", column)
-        squared_radius += _squared_radius(clipped, basis, step)
+        squared_radii += _squared_radii(clipped, basis, step)
     yield from _rank_views(ranks, joint_only)
     # Rounded, since matrix products may treat equal rows differently in the last digit.
-    radius = np.sqrt(squared_radius).astype(np.float32)
+    radius, plain_radius = np.sqrt(squared_radii).astype(np.float32)
     yield View("the distance of whole rows from their centre", "the Mahalanobis radius", radius)
+    # With few parameters to estimate, this one is the less noisy in a small sample.
+    yield View("the spread of all coordinates", "the length of their standard scores", plain_radius)
     if rows.ndim == 3 and rows.shape[1] == rows.shape[2] <= _WIDEST_IN_FULL:
         yield View("the determinant", "its sign", _determinant_signs(rows))
 
@@ -116,8 +118,8 @@ def _rank_and_clip(column: Numbers, basis: int) -> tuple[Floats, Floats]:
     return ranks, np.clip(column.astype(np.float64), low, high) / (max(-low, high) or 1)
 
 
-def _squared_radius(columns: Floats, basis: int, step: float) -> Floats:
-    """Mahalanobis' squared distance, for columns of values from -1 to 1."""
+def _squared_radii(columns: Floats, basis: int, step: float) -> Floats:
+    """Mahalanobis' squared distance, with and without correlations, for values from -1 to 1."""
     centre = columns[:, :basis].mean(axis=1)
     columns -= centre[:, np.newaxis]
     covariance = columns[:, :basis] @ columns[:, :basis].T / basis
@@ -126,7 +128,8 @@ def _squared_radius(columns: Floats, basis: int, step: float) -> Floats:
     noise = (_NOISE_STEPS * step) ** 2 * (variance + centre**2) + 1e-5 * variance + 1e-30
     factor = np.linalg.cholesky(covariance + np.diag(noise))
     whitened = scipy.linalg.solve_triangular(factor, np.eye(len(factor)), lower=True) @ columns
-    return np.asarray(np.einsum("ij,ij->j", whitened, whitened))
+    scores = columns / np.sqrt(variance + noise)[:, np.newaxis]
+    return np.array([np.einsum("ij,ij->j", scaled, scaled) for scaled in (whitened, scores)])
 
 
 def _determinant_signs(matrices: Numbers) -> Floats:

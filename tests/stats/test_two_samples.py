@@ -121,12 +121,13 @@ def rotations(rng, n):
     return stats.special_ortho_group.rvs(3, 3000, rng)[rng.integers(3000, size=n)]
 
 
+RADII = "the distance of whole rows", "the spread of all coordinates"
 BROKEN = {
     "transposed": (normal(CHOLESKY.T), normal(CHOLESKY), 0.085, "the spread of coordinate 0"),
     "correlated": (normal(np.eye(3)), normal(SLIGHT.T), 0.036, "coordinates 0 and 2 together"),
-    "narrow": (normal(np.eye(3)), normal(0.95 * np.eye(3)), 0.047, "the distance of whole rows"),
+    "narrow": (normal(np.eye(3)), normal(0.95 * np.eye(3)), 0.047, RADII),
     "simplex": (lambda rng, n: rng.dirichlet([1] * 4, n), normalised_uniforms, 0.36, "all coord"),
-    "shuffle": (shuffle(lambda i: i), shuffle(lambda i: 0), 0.09, ("coordinate", "the distance")),
+    "shuffle": (shuffle(lambda i: i), shuffle(lambda i: 0), 0.09, RADII),
     "parity": (lambda rng, n: rng.integers(2, size=(n, 3)), parity, 0.5, "coordinates 0, 1 and 2"),
     "reflections": (
         rotations,

@@ -86,7 +86,7 @@ def test_the_emcee_example(suite):
         shutil.copy(Path(__file__).parents[3] / "docs/examples" / name, suite.path)
     result = suite.run("--runxfail")
     assert result.outcomes == ["passed", "failed"]
-    assert "in the distance of whole rows from their centre" in result.text
+    assert "the distance of whole rows from their centre" in result.text
 
 
 def in_place(n, rng):

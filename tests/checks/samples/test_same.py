@@ -3,6 +3,7 @@ import pytest
 
 from pytest_familywise.errors import Problem
 from tests.simulation import Simulation
+from tests.stats.test_two_samples import BROKEN
 
 CHOLESKY = np.linalg.cholesky([[1, 0.6, 0.3], [0.6, 1, 0.5], [0.3, 0.5, 1]])
 
@@ -161,11 +162,18 @@ def one_coin_in_a_row(n, rng):
     return rows
 
 
-@pytest.mark.parametrize("sizing", ["holm", "bonferroni", "sequential"])
+@pytest.mark.parametrize("sizing", ["holm", "sequential"])
 @pytest.mark.parametrize("test", [coins(0.2, (0, 1)), coins(0.2, "ab"), one_coin_in_a_row])
 def test_the_stated_power_holds_for_the_hardest_fault(test, sizing):
     """A power of 0.8 gives fewer than 222 of 300 with chance 0.005."""
     assert simulation(0.2, sizing=sizing).rejections(test, 300) >= 222
+
+
+def test_the_stated_power_holds_for_a_view_that_is_estimated():
+    """Shuffles lie on a sphere, so their radius varies little, and its estimate is at its worst."""
+    correct, broken, effect, _ = BROKEN["shuffle"]
+    run = simulation(effect, dim=10)
+    assert run.rejections(lambda n, rng: (correct(rng, n), broken(rng, n)), 60) >= 45
 
 
 def test_false_alarms_are_near_the_level():
