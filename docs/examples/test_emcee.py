@@ -8,7 +8,7 @@ import pytest
 
 emcee = pytest.importorskip("emcee")
 
-DIM = 5
+DIM = 8
 CAUGHT = pytest.mark.xfail(emcee.__version__ == "3.1.6", strict=True, reason="a known bug")
 
 
@@ -16,9 +16,9 @@ def log_density(states):
     return -0.5 * (states**2).sum(axis=1)
 
 
-# The snooker move leaves a gap of 0.15, so the strict xfail does not miss it.
+# The snooker move leaves a gap of 0.24, so the strict xfail does not miss it.
 @pytest.mark.parametrize("move", ["StretchMove", pytest.param("DESnookerMove", marks=CAUGHT)])
-@pytest.mark.familywise(test="invariant", effect=0.08, dim=DIM)
+@pytest.mark.familywise(test="invariant", effect=0.12, dim=DIM)
 def test_move(move, n, rng):
     before = rng.normal(size=(n, DIM))
     moves = getattr(emcee.moves, move)()
