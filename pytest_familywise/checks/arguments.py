@@ -120,7 +120,9 @@ class Arguments:
         return None
 
     def effect(self) -> float | None:
-        return self.number("effect", POSITIVE)
+        """The effect to size for, which `--familywise-effect-scale` multiplies."""
+        effect = self.number("effect", POSITIVE)
+        return effect and effect * self.settings.effect_scale
 
     def integer(self, name: str, least: int = 1) -> int | None:
         whole = Range(f"a whole number, {least} or more", lambda x: least <= x == x // 1)

@@ -29,7 +29,8 @@ class Repeats(Looks):
             raise CannotCalibrate("cannot calibrate: a fixture draws once for all repeats")
         with quiet():
             pvalue, found = calibrate(pvalues)
-        return Evidence(pvalue, ((self._taken[-1][0], pvalue),), calibration=found)
+        looks = ((self._taken[-1][0], pvalue),)
+        return Evidence(pvalue, looks, calibration=found, spent=sum(self._calls))
 
     def conclude_early(self) -> None:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import Problem, blaming, shown
 from ..model.spec import Spec
-from .arguments import OPEN_UNIT, Arguments, Context, suggestion
+from .arguments import OPEN_UNIT, POSITIVE, Arguments, Context, suggestion
 from .kind import Kind
 from .table import KINDS
 
@@ -22,6 +22,8 @@ class Claim:
 
     spec: Spec
     kinds: tuple[Kind, ...]
+    # The marker's effect, after the run's effect scale.
+    effect: float | None
     # Whether the planner works out n.
     asks_for_size: bool
     # Whether the marker reads differently for each test that has it.
@@ -64,7 +66,7 @@ def choose_kind(
 def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
     """Raises Problem, with everything that is wrong."""
     spec = Spec(
-        effect=arguments.effect(),
+        effect=arguments.number("effect", POSITIVE),
         n=arguments.integer("n"),
         power=arguments.number("power", OPEN_UNIT),
         checks=arguments.integer("checks") or 1,
@@ -92,7 +94,8 @@ def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
     if spec.effect and spec.effect > largest and not math.isclose(spec.effect, largest):
         arguments.refuse_value("effect", f"{largest:g} at most for {kinds[0].effect_noun}")
     arguments.raise_problems()
-    return Claim(spec, kinds, bool(sizers) and spec.n is None, arguments.depends_on_test)
+    effect = (scaled := arguments.effect()) and min(scaled, max(largest, spec.effect or 0))
+    return Claim(spec, kinds, effect, bool(sizers) and spec.n is None, arguments.depends_on_test)
 
 
 def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:

@@ -33,6 +33,8 @@ class Kind(ABC):
     optional: ClassVar[tuple[str, ...]] = ()
     # Arguments whose callable values are not functions of the test's parameters.
     callables: ClassVar[tuple[str, ...]] = ()
+    # For the plan, where `own_effect` is set.
+    why_own_effect: ClassVar[str] = "detect= decides its size"
     # False if the body is one trial.
     takes_n: ClassVar[bool] = True
     # Whether the p-value is ours, so that we know when a fixed n can catch nothing.

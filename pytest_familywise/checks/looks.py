@@ -166,6 +166,7 @@ class Looks(Procedure):
             trials=total.trials,
             remark=total.remark,
             notes=self._notes + total.notes,
+            spent=sum(self._calls[:-1]) + (taken[-1][0] or 0),
         )
 
     def replay_sizes(self, own_streams: bool) -> list[int]:

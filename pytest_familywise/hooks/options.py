@@ -52,6 +52,8 @@ _OPTIONS = (
             "chance that a test catches its effect (default 0.8); also --power", "float"),
     _Option("sizing", str, "NAME", "one of " + ", ".join(SIZINGS), SIZINGS.__contains__,
             "holm (default), bonferroni or sequential", "string"),
+    _Option("effect_scale", float, "SCALE", "from 1e-6 to 1000", lambda x: 1e-6 <= x <= 1e3,
+            "multiply every effect= by this (default 1)", "float"),
     _Option("runs", int, "K", "from 1 to 1e9", lambda k: 1 <= k <= 1e9,
             "this run is one of K that share alpha (default 1)", "int"),
     _Option("seed", int, "SEED", "0 or more", lambda seed: seed >= 0,
@@ -68,12 +70,13 @@ _OPTIONS = (
             "repeat each family test R times and check its p-values"),
     _Option("json", str, "PATH", "a file path", bool, "write a JSON report"),
     _Option("plots", str, "DIR", "a folder path", bool, "save a PNG for each rejection"),
+    _Option("markdown", str, "PATH", "a file path", bool, "append a Markdown summary"),
     _switch("junit_properties", "add familywise_p and familywise_n to JUnit XML (default true)"),
     _switch("seed_globals", "seed the global generators of random, NumPy and PyTorch"),
 )
 # fmt: on
 _FIELDS = {"n": "pinned_n", "cells": "pinned_cells"}
-_PATHS = {"json", "plots"}
+_PATHS = {"json", "markdown", "plots"}
 # A project may have its own options of these names, so they are ours only if nobody claims them.
 ALIASES = {"--holm-alpha": "--familywise-alpha", "--power": "--familywise-power"}
 
@@ -152,4 +155,6 @@ def header(settings: Settings) -> str:
     return (
         f"familywise: alpha={settings.alpha:g}{share * (settings.runs > 1)}, "
         f"power={settings.power:.12g}, sizing={settings.sizing}, seed={settings.seed}"
+        + f", effect scale={settings.effect_scale:g}"
+        * (settings.effect_scale != 1)
     )

@@ -28,6 +28,13 @@ class Trials(TypedDict):
     failures: list[tuple[int, str, str]]
 
 
+class Replay(TypedDict):
+    """The command that repeats a test, and a heading that says how exactly."""
+
+    heading: str
+    command: str
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What a family test showed."""
@@ -47,7 +54,9 @@ class Evidence:
     # A few words for the test's row in the table, and sentences for below it.
     remark: str = ""
     notes: tuple[str, ...] = ()
-    replay: str = ""
+    # Samples or trials in all calls, per group.
+    spent: int = 0
+    replay: Replay | None = None
 
 
 @dataclass(frozen=True)
@@ -62,4 +71,4 @@ class RateResult:
     # Of one failed trial.
     traceback: str = ""
     notes: tuple[str, ...] = ()
-    replay: str = ""
+    replay: Replay | None = None

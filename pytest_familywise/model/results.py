@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 from .evidence import Evidence, RateResult
 from .plan import Plan
+from .settings import Settings
 
 NOT_RUN = "not run"
+# Only while a run goes on: the verdict depends on tests to come.
+UNDECIDED = "undecided"
 
 
 class Verdict(NamedTuple):
@@ -14,6 +17,13 @@ class Verdict(NamedTuple):
     rejected: bool
     divisor: int
     family_size: int
+
+
+class Failure(NamedTuple):
+    """Why a test failed, in short, and the command that repeats it."""
+
+    message: str
+    replay: str | None
 
 
 class FamilyTest(NamedTuple):
@@ -25,6 +35,7 @@ class FamilyTest(NamedTuple):
     # None for a test that left the family or never ran.
     evidence: Evidence | None = None
     verdict: Verdict | None = None
+    failure: Failure | None = None
 
 
 class RepeatedTest(NamedTuple):
@@ -33,3 +44,16 @@ class RepeatedTest(NamedTuple):
     nodeid: str
     outcome: str
     result: RateResult | None
+    failure: Failure | None
+
+
+class Run(NamedTuple):
+    """A run, at its end or so far."""
+
+    settings: Settings
+    # Tells apart two runs whose results are equal.
+    identity: str
+    complete: bool
+    exit_code: int | None
+    family: list[FamilyTest]
+    repeated: list[RepeatedTest]

@@ -14,6 +14,7 @@ class Settings(NamedTuple):
     alpha: float = 0.05
     power: float = 0.8
     sizing: str = "holm"
+    effect_scale: float = 1.0
     # How many pytest runs share alpha.
     runs: int = 1
     max_n: float = 1e9
@@ -23,6 +24,7 @@ class Settings(NamedTuple):
     # How many times calibration repeats each test.
     calibrate: int | None = None
     json: Path | None = None
+    markdown: Path | None = None
     plots: Path | None = None
     junit_properties: bool = True
     seed_globals: bool = False

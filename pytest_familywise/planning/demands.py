@@ -33,7 +33,7 @@ class Demand(NamedTuple):
     once: str | None = None
 
     def effect(self, kind: Kind) -> float | None:
-        return self.claim.spec.effect if kind.own_effect is None else kind.own_effect
+        return self.claim.effect if kind.own_effect is None else kind.own_effect
 
     def looks(self, schedule: Schedule) -> list[tuple[float, float]]:
         """The level of a single check, and the power, at each look."""

@@ -169,6 +169,8 @@ class _Planner:
                 )
             else:
                 notes += ("has a fixed n that is too small to promise any power; raise it",)
+        if self._settings.effect_scale != 1 and (reason := _why_unscaled(claim, kind)):
+            notes += (f"is left as it is by the effect scale: {reason}",)
         if demand.once:
             notes += (f"will run once, with no early looks: {demand.once}",)
         description = self._description(claim, kind, effect)
@@ -200,6 +202,12 @@ def _description(claim: Claim, kind: Kind, effect: float | None) -> dict[str, An
         "aim": None if effect is None else kind.aim(effect),
         "notes": kind.notes(),
     }
+
+
+def _why_unscaled(claim: Claim, kind: Kind) -> str | None:
+    if claim.spec.n:
+        return "its n is fixed"
+    return None if kind.own_effect is None else kind.why_own_effect
 
 
 def _first_valid(demand: Demand, n: int) -> Kind:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..checks.arguments import Context
+from ..checks.arguments import POSITIVE, Context
 from ..checks.check import Look, Measurement
 from ..checks.claim import choose_kind, claim_from
 from ..checks.kind import SampleKind
@@ -29,7 +29,7 @@ def measure_recorded(
     for name in _FOR_THE_MARKER:
         if name in arguments:
             arguments.refuse(f"{name}= belongs on the marker, not on record()")
-    wanted = arguments.effect()
+    wanted = arguments.number("effect", POSITIVE)
     arguments.raise_problems()
     assert issubclass(kind_class, SampleKind)
     arguments.given.pop("effect", None)

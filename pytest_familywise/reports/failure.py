@@ -1,7 +1,9 @@
 """The text of a failure. Its first line stands alone, in pytest's short summary."""
 
+from collections.abc import Sequence
+
 from ..errors import printable
-from ..model.evidence import Evidence, RateResult, Trials
+from ..model.evidence import Evidence, RateResult, Replay, Trials
 from ..model.plan import Plan
 from ..model.results import Verdict
 from ..model.settings import Settings
@@ -33,7 +35,7 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
         "\n".join(finding_lines(finding)) if finding else None,
         _failed_trials(evidence.trials, finding.get("traceback", "") if finding else ""),
         f"Correct code fails some test of this family in at most {odds} "
-        f"{'of runs' if share else 'runs'}.\n{evidence.replay}",
+        f"{'of runs' if share else 'runs'}.\n{replay_text(evidence.replay)}",
     )
 
 
@@ -75,14 +77,20 @@ def _sample(plan: Plan, n: int, settings: Settings) -> str:
     return f"{size}, {verb} to catch {plan.aim} with power {plan.power:.12g}"
 
 
-def _failed_trials(trials: Trials | None, traceback: str) -> str | None:
-    if not trials or not trials["failures"]:
-        return None
+def replay_text(replay: Replay | None) -> str:
+    return f"{replay['heading']}\n  {replay['command']}" if replay else ""
+
+
+def failed_assertion_lines(failures: Sequence[tuple[int, str, str]]) -> list[str]:
     lines = [
         f"{count:>7,} x {where}: {printable(message.splitlines()[0][:_LONGEST_LINE])}"
-        for count, where, message in trials["failures"]
+        for count, where, message in failures
     ]
-    listing = "\n".join(["Commonest failed assertions:", *lines])
+    return ["Commonest failed assertions:", *lines] if lines else []
+
+
+def _failed_trials(trials: Trials | None, traceback: str) -> str | None:
+    listing = "\n".join(failed_assertion_lines(trials["failures"] if trials else ()))
     return _paragraphs(listing, traceback and f"One failed trial:\n{traceback}")
 
 
@@ -99,5 +107,5 @@ def unproved_text(result: RateResult) -> str:
         f"pass rate not proved: {_passes(result.trials)}, {result.needed:,} needed",
         "\n".join(aligned([["claim", result.claim], ["result", rate_result_text(result)]])),
         _failed_trials(result.trials, result.traceback),
-        result.replay,
+        replay_text(result.replay),
     )

@@ -1,68 +1,118 @@
 """The report for machines. docs/json.md describes the format; keys are never removed."""
 
-import json
+import math
 from collections.abc import Sequence
-from pathlib import Path
+from json import JSONEncoder
 from typing import Any
 
-from ..model.results import FamilyTest, RepeatedTest
+from ..model.evidence import Trials
+from ..model.finding import Finding
+from ..model.results import FamilyTest, RepeatedTest, Run
 from ..model.settings import Settings
 from ..stats import holm
 
 FORMAT = 1
-_SETTINGS = ("alpha", "power", "sizing", "runs", "seed", "calibrate")
+_SETTINGS = ("alpha", "power", "sizing", "runs", "seed", "calibrate", "effect_scale")
+_encode = JSONEncoder(allow_nan=False).encode
 
 
-def write_json(
-    path: Path,
-    settings: Settings,
-    exit_code: int,
-    family: Sequence[FamilyTest],
-    repeated: Sequence[RepeatedTest],
-) -> None:
-    pairs = zip(family, _adjusted(family), strict=True)
-    report = {
-        "format": FORMAT,
-        # A reader that holds numbers as doubles would round a large seed.
-        "settings": {name: getattr(settings, name) for name in _SETTINGS}
-        | {"seed_text": str(settings.seed)},
-        "exit_code": exit_code,
-        "tests": [_family_test(test, adjusted, settings) for test, adjusted in pairs],
-        "repeated": [_repeated_test(test) for test in repeated],
-    }
-    path.write_text(json.dumps(report, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+class JsonReport:
+    """Makes the report's text again and again, and encodes only the tests that changed."""
+
+    def __init__(self) -> None:
+        self._lines: list[tuple[FamilyTest | None, str]] = []
+
+    def text(self, run: Run) -> str:
+        """A line for each test. `indent=` would be several times slower."""
+        settings = run.settings
+        head = {
+            "format": FORMAT,
+            "run_id": run.identity,
+            # A reader that holds numbers as doubles would round a large seed.
+            "settings": {name: getattr(settings, name) for name in _SETTINGS}
+            | {"seed_text": str(settings.seed)},
+            "complete": run.complete,
+            "exit_code": run.exit_code,
+        }
+        values = {key: _encode(value) for key, value in head.items()}
+        values["tests"] = _list(self._family_lines(run))
+        values["repeated"] = _list([_encode(_repeated_test(test)) for test in run.repeated])
+        return "{\n" + ",\n".join(f' "{key}": {text}' for key, text in values.items()) + "\n}\n"
+
+    def _family_lines(self, run: Run) -> list[str]:
+        if run.exit_code is not None:
+            pairs = zip(run.family, _adjusted(run.family), strict=True)
+            return [_encode(_family_test(*pair, run.settings)) for pair in pairs]
+        self._lines += [(None, "")] * (len(run.family) - len(self._lines))
+        for index, test in enumerate(run.family):
+            if self._lines[index][0] != test:
+                self._lines[index] = test, _encode(_family_test(test, None, run.settings))
+        return [line for _, line in self._lines]
+
+
+def _list(lines: list[str]) -> str:
+    return "[\n  " + ",\n  ".join(lines) + "\n ]" if lines else "[]"
 
 
 def _adjusted(family: Sequence[FamilyTest]) -> list[float | None]:
     pvalues = [test.evidence.pvalue for test in family if test.evidence]
     size = max((test.verdict.family_size for test in family if test.verdict), default=0)
-    adjusted = iter(holm.adjusted(pvalues + [1.0] * (size - len(pvalues))))
+    adjusted = iter(holm.adjusted(pvalues, max(size, len(pvalues))))
     return [next(adjusted) if test.evidence else None for test in family]
 
 
 def _family_test(test: FamilyTest, adjusted: float | None, settings: Settings) -> dict[str, Any]:
-    plan, outcome, evidence, verdict = test
+    plan, outcome, evidence, verdict, failure = test
     found = evidence and evidence.calibration
     return {
         "nodeid": plan.nodeid,
         "spec": plan.spec,
         "kind": plan.kind,
         "effect": plan.effect,
+        "aim": plan.aim,
         "level": plan.level,
         "lone_power": plan.lone_power,
         "planned_n": plan.sizes,
         "looks": [{"n": n, "p": p} for n, p in evidence.looks] if evidence else [],
+        "spent": evidence and evidence.spent * plan.groups,
         "p": evidence and evidence.pvalue,
         "threshold": verdict and settings.budget / verdict.divisor,
         "adjusted_p": adjusted,
         "rejected": verdict and verdict.rejected,
         "calibration": found and {"runs": found["repeats"], "rejections": found["rejections"]},
         "outcome": outcome,
+        "message": failure and failure.message,
+        "finding": evidence and _finding(evidence.finding),
+        "trials": evidence and _trials(evidence.trials),
+        "notes": [*filter(None, [evidence.remark]), *evidence.notes] if evidence else [],
+        "replay": failure and failure.replay,
     }
 
 
+def _finding(finding: Finding | None) -> Any:
+    """Strict JSON has no infinity and no NaN."""
+
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(part) for key, part in value.items() if key != "traceback"}
+        if isinstance(value, list):
+            return list(map(finite, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return finding and finite(finding)
+
+
+def _failures(trials: Trials) -> list[dict[str, Any]]:
+    keys = ("count", "where", "message")
+    return [dict(zip(keys, failure, strict=True)) for failure in trials["failures"]]
+
+
+def _trials(trials: Trials | None) -> dict[str, Any] | None:
+    return {**trials, "failures": _failures(trials)} if trials else None
+
+
 def _repeated_test(test: RepeatedTest) -> dict[str, Any]:
-    nodeid, outcome, result = test
+    nodeid, outcome, result, failure = test
     return {
         "nodeid": nodeid,
         "claim": result and result.claim,
@@ -71,4 +121,7 @@ def _repeated_test(test: RepeatedTest) -> dict[str, Any]:
         "needed": result and result.needed,
         "proved": result and result.proved,
         "outcome": outcome,
+        "message": failure and failure.message,
+        "failures": _failures(result.trials) if result else [],
+        "replay": failure and failure.replay,
     }

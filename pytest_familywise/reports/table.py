@@ -35,7 +35,10 @@ def holm_table(results: Sequence[FamilyTest], settings: Settings, verbosity: int
     decided.sort(key=lambda row: _nearness(*row))
     tally = _tally(results, "calibration" if settings.calibrate else "Holm-Bonferroni correction")
     if verbosity < 0:
-        return Table(None, [], f"{tally} (alpha={budget_text(settings)}, seed={settings.seed})")
+        scale = f", effect scale={settings.effect_scale:g}" * (settings.effect_scale != 1)
+        return Table(
+            None, [], f"{tally} (alpha={budget_text(settings)}, seed={settings.seed}{scale})"
+        )
     shown = decided
     if len(decided) > _SMALL_FAMILY and verbosity == 0 and not settings.calibrate:
         shown = decided[: sum(verdict.rejected for *_, verdict in decided) + _NEAREST_MISSES]
@@ -44,7 +47,7 @@ def holm_table(results: Sequence[FamilyTest], settings: Settings, verbosity: int
     if hidden := len(decided) - len(shown):
         rows.append((f"  ... and {hidden:,} more that were not rejected (-v shows all)", ""))
     if settings.sizing == "sequential" and not settings.calibrate:
-        drawn = sum(_drawn(result, evidence) for result, evidence, _ in decided)
+        drawn = sum(result.plan.groups * evidence.spent for result, evidence, _ in decided)
         tally += f"; {counted(drawn, 'sample')} drawn"
     name = "familywise calibration" if settings.calibrate else "Holm-Bonferroni correction"
     size = counted(decided[0][2].family_size, "test")
@@ -56,10 +59,6 @@ def _nearness(result: FamilyTest, evidence: Evidence, verdict: Verdict) -> tuple
     if evidence.cleared_above:
         return 1, -len(evidence.looks), evidence.looks[-1][1] or 1
     return 0, -verdict.divisor
-
-
-def _drawn(result: FamilyTest, evidence: Evidence) -> int:
-    return result.plan.groups * sum(n or 0 for n, _ in evidence.looks)
 
 
 def _row(result: FamilyTest, evidence: Evidence, verdict: Verdict, settings: Settings) -> list[str]:
@@ -81,7 +80,7 @@ def _row(result: FamilyTest, evidence: Evidence, verdict: Verdict, settings: Set
             bar,
             size,
             f"look {len(evidence.looks)}/{looks}" if looks > 1 else "",
-            f"drawn={_drawn(result, evidence):,}" if looks > 1 else "",
+            f"drawn={result.plan.groups * evidence.spent:,}" if looks > 1 else "",
             evidence.remark,
         ]
     return [_word(result.outcome), *middle, result.plan.nodeid]

@@ -1,15 +1,14 @@
-"""Holm's adjusted p-values. statsmodels loads pandas, so it is imported late."""
+"""Holm's adjusted p-values."""
 
-import warnings
 from collections.abc import Sequence
 
 
-def adjusted(pvalues: Sequence[float]) -> list[float]:
-    if not pvalues:
-        return []
-    with warnings.catch_warnings():
-        # Under -W error, a dependency's deprecation would cost the run its report.
-        warnings.simplefilter("ignore")
-        from statsmodels.stats.multitest import multipletests
+def adjusted(pvalues: Sequence[float], family_size: int) -> list[float]:
+    """The family's other tests count as p = 1.
 
-    return [float(p) for p in multipletests(pvalues, method="holm")[1]]
+    statsmodels gives the same, but loading it and pandas would add a second to every run.
+    """
+    result, largest = [1.0] * len(pvalues), 0.0
+    for rank, index in enumerate(sorted(range(len(pvalues)), key=pvalues.__getitem__)):
+        result[index] = largest = min(1.0, max(largest, (family_size - rank) * pvalues[index]))
+    return result

@@ -86,4 +86,4 @@ def test_the_plan_says_when_max_n_takes_a_look_away(suite):
     assert "familywise_max_n" not in suite.run(*FLAGS).text
     result = suite.run(*FLAGS, "-ofamilywise_max_n=600")
     assert result.tests["test_it"]["planned_n"] == [480]
-    result.stdout.fnmatch_lines(["*test_it will draw 5.1 times as many samples*max_n*n=824"])
+    result.stdout.fnmatch_lines(["*test_it will draw 5 times as many samples*max_n*n=824"])

@@ -1,68 +1,47 @@
-"""Format 1 is released: keys may be added, but these stay as they are."""
+"""What the report has gained since the release that tests/released/ pins."""
 
 import pytest
 
 
-def test_format_1(suite):
+@pytest.mark.parametrize("flags", [[], ["-n2"]])
+def test_each_failure_has_its_finding_counts_and_replay(suite, flags):
     suite.write("""
-    @familywise(test="z", effect=0.3)
-    def test_é(n): return 0.01
-    @familywise
-    def test_left(): pytest.skip()
-    @familywise
-    def test_bare(): return 0.5
-    @repeated(times=2)
-    def test_gate(): pass
+    @familywise(dist=stats.norm(), effect=0.1)
+    def test_é(n, rng): return rng.normal(1, size=n)
+    @familywise(test="rate", rate=0.9, n=40)
+    def test_rate(): assert False, "x" * 9000
+    @familywise(n=5)
+    def test_raises(n): raise KeyError("gone")
+    @familywise(test="z", effect=0.3, two_sample=True)
+    def test_healthy(n): return 1
+    @repeated(times=2, threshold=2)
+    def test_repeated(): pytest.fail("two\\nlines")
     """)
-    report = suite.run("--familywise-json=report.json", "-n2").report
-    sized, left, _ = report.pop("tests")
-    assert report == {
-        "format": 1,
-        "settings": {
-            "alpha": 0.05,
-            "power": 0.8,
-            "sizing": "holm",
-            "runs": 1,
-            "seed": 1,
-            "seed_text": "1",
-            "calibrate": None,
-        },
-        "exit_code": 1,
-        "repeated": [
-            {
-                "nodeid": "test_it.py::test_gate",
-                "claim": "at least 1 of 2 trials pass",
-                "passes": 2,
-                "trials": 2,
-                "needed": 1,
-                "proved": True,
-                "outcome": "passed",
-            }
-        ],
-    }
-    assert sized == {
-        "nodeid": "test_it.py::test_é",
-        "spec": {"test": "z", "effect": 0.3, "two_sided": True, "two_sample": False, "checks": 1},
-        "kind": "z",
-        "effect": 0.3,
-        "level": 0.05 / 3,
-        "lone_power": pytest.approx(0.8027, abs=1e-4),
-        "planned_n": [117],
-        "looks": [{"n": 117, "p": 0.01}],
-        "p": 0.01,
-        "threshold": 0.025,
-        "adjusted_p": 0.02,
-        "rejected": True,
-        "calibration": None,
-        "outcome": "failed",
-    }
-    assert (left["outcome"], left["looks"], left["p"], left["rejected"]) == (
-        "skipped",
-        [],
-        None,
-        None,
-    )
+    result = suite.run(*flags)
+    samples, rate, raises, healthy = result.report["tests"]
+    assert result.report["complete"] is True
+    assert samples["finding"]["headline"] in result.text
+    assert sum(row[1] for row in samples["finding"]["series"]) == samples["spent"]
+    assert samples["message"].startswith("null hypothesis rejected: p=")
+    (failure,) = rate["trials"].pop("failures")
+    assert rate["trials"] == {"count": 40, "passes": 0, "retries": 0}
+    assert (failure["count"], failure["message"]) == (40, "x" * 4000)
+    assert raises["message"] == "KeyError: 'gone'"
+    assert (healthy["spent"], healthy["aim"]) == (2 * healthy["planned_n"][0], "Cohen's d of 0.3")
+    assert healthy["finding"] is healthy["replay"] is healthy["message"] is None
+    (repeated,) = result.report["repeated"]
+    assert repeated["failures"][0]["message"] == "two\nlines"
+    for test in (samples, rate, raises, repeated):
+        assert f"\n  {test['replay']}\n" in result.text
 
 
 def test_a_run_without_marked_tests_still_writes_it(suite):
     assert suite.write("def test_it(): os.chdir('..')").run().report["tests"] == []
+
+
+@pytest.mark.parametrize(
+    ("last", "flags"), [("pytest.exit('enough', 0)", []), ("1 / 0", ["-x"]), ("1", ["--co"])]
+)
+def test_a_run_that_stops_early_is_incomplete(suite, last, flags):
+    suite.pvalues(1).write(f"def test_a(): {last}\ndef test_b(): pass", "test_z.py")
+    assert suite.run(*flags).report["complete"] is False

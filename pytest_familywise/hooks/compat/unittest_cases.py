@@ -18,7 +18,8 @@ _arguments = ContextVar[Mapping[str, object]]("arguments")
 
 
 def is_unittest(item: pytest.Function) -> bool:
-    return item.cls is not None and issubclass(item.cls, unittest.TestCase)
+    parent = item.parent
+    return isinstance(parent, pytest.Class) and issubclass(parent.obj, unittest.TestCase)
 
 
 def expects_failure(item: pytest.Function) -> bool:

@@ -1,34 +1,50 @@
-"""The JSON report and the pictures."""
+"""The files that a run was asked for: the JSON report, the Markdown summary and pictures."""
 
 import importlib.util
+import json
 import os
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+import threading
+from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
-from unittest import mock
+from time import perf_counter
 
 import pytest
 
-from ...errors import described
-from ...reports.json_report import write_json
+from ...atomic import replace_file
+from ...model.results import Run
+from ...reports.json_report import JsonReport
+from ...reports.markdown import append_markdown
+from ...reports.matrix import Matrix
+from ...reports.stored import stored_run
 from ..verdict.verdicts import Verdicts
+from .ticker import ticking
+
+# The report is rewritten as often as a fiftieth of the time allows, and never later than this.
+_PAUSE_PER_WRITE, _LONGEST_PAUSE, _TICK = 50, 3.0, 0.25
+_CUT_SHORT = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
 
 
 class Files:
-    """Writes the files that the run was asked for."""
+    """Keeps the JSON report up to date during the run, and writes the rest at its end."""
 
     def __init__(self, verdicts: Verdicts):
         """Refuses now what would otherwise be lost after the whole run."""
         self._verdicts, settings = verdicts, verdicts.settings
+        self._report, self._identity = JsonReport(), os.urandom(8).hex()
         self._session: pytest.Session | None = None
+        self._interrupted = False
+        self._lock = threading.Lock()
+        self._written_changes, self._due = -1, 0.0
         # For the terminal.
         self.notes: list[str] = []
         problems = []
         if settings.plots and not importlib.util.find_spec("matplotlib"):
             problems.append("--familywise-plots needs the [plot] extra: pip install matplotlib")
         for flag, path, probe in (
-            ("--familywise-json", settings.json, _probe_file),
+            ("--familywise-json", settings.json, self._start_json),
+            ("--familywise-markdown", settings.markdown, _probe_file),
             ("--familywise-plots", settings.plots, _probe_folder),
         ):
             try:
@@ -39,46 +55,75 @@ class Files:
         if problems:
             raise pytest.UsageError(*(f"familywise: {problem}" for problem in problems))
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+    def _run(self, exit_code: int | None = None) -> Run:
+        verdicts = self._verdicts
+        complete = exit_code is not None and not self._interrupted and verdicts.all_ran()
+        tests = verdicts.family_tests(), verdicts.repeated_tests()
+        return Run(verdicts.settings, self._identity, complete, exit_code, *tests)
+
+    def _start_json(self, path: Path) -> None:
+        _probe_file(path)
+        # At once, so that a run that is killed does not leave an older, green report.
+        self._write_snapshot(path)
+
+    def _write_snapshot(self, path: Path) -> None:
+        # A pipe or a device gets only the final report.
+        if path.is_file():
+            started, changes = perf_counter(), self._verdicts.changes
+            replace_file(path, self._report.text(self._run()))
+            pause = min(_PAUSE_PER_WRITE * (perf_counter() - started), _LONGEST_PAUSE)
+            self._written_changes, self._due = changes, started + pause
+
+    def _keep_up(self) -> None:
+        path = self._verdicts.settings.json
+        if path and self._written_changes != self._verdicts.changes and perf_counter() >= self._due:
+            # The final write reports any lasting error.
+            with self._lock, suppress(OSError):
+                self._write_snapshot(path)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        with ticking(_TICK, self._keep_up):
+            return (yield)
+
+    def pytest_runtest_logstart(self) -> None:
+        # A test that hangs in C code may keep the thread from running.
+        self._keep_up()
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._interrupted = True
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         self._session = session
+        stopped = session.shouldfail or session.shouldstop or session.config.option.collectonly
+        self._interrupted |= bool(stopped) or exitstatus in _CUT_SHORT
         if folder := self._verdicts.settings.plots:
-            self.notes += self._save_plots(folder)
+            from .plots import save_plots
+
+            self.notes += save_plots(folder, self._verdicts.family_tests())
 
     def pytest_unconfigure(self) -> None:
         # Only now is the exit code final: plugins change it at the end of the session.
-        verdicts, session = self._verdicts, self._session
-        if session and (path := verdicts.settings.json):
-            tests = verdicts.family_tests(), verdicts.repeated_tests()
+        settings, session = self._verdicts.settings, self._session
+        if not session or not (settings.json or settings.markdown):
+            return
+        report = self._report.text(self._run(int(session.exitstatus)))
+        for path, write in ((settings.json, replace_file), (settings.markdown, _write_markdown)):
             try:
-                write_json(path, verdicts.settings, int(session.exitstatus), *tests)
+                if path:
+                    write(path, report)
             except OSError as error:
-                print(f"familywise: could not write the JSON report: {error}")
+                print(f"familywise: could not write {path}: {error}")
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
-    def _save_plots(self, folder: Path) -> Iterator[str]:
-        copies: Counter[str] = Counter()
-        for plan, _, evidence, verdict in self._verdicts.family_tests():
-            if evidence and evidence.finding and verdict and verdict.rejected:
-                from ...stats.quiet import quiet
 
-                copies[plan.nodeid] += 1
-                try:
-                    # We use no backend, but Matplotlib will not load if a bad one is named.
-                    with quiet(), mock.patch.dict(os.environ, MPLBACKEND=""):
-                        from ...reports.plots import file_name, save_plot
-
-                        path = folder / file_name(plan.nodeid, copies[plan.nodeid])
-                        save_plot(path, plan.nodeid, evidence.finding)
-                    yield f"saved {path}"
-                # A picture is never worth the run's other reports.
-                except Exception as error:
-                    yield f"could not save the plot of {plan.nodeid}: {described(error)}"
+def _write_markdown(path: Path, report: str) -> None:
+    append_markdown(path, Matrix([stored_run(json.loads(report))], []))
 
 
 def _probe_file(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Emptied, so that a run that is killed does not leave an older, green report.
-    path.write_bytes(b"")
+    path.open("ab").close()
 
 
 def _probe_folder(path: Path) -> None:

@@ -2,9 +2,9 @@
 
 import os
 import threading
-import time
 from collections.abc import Generator
 from contextlib import suppress
+from time import monotonic
 
 import pytest
 
@@ -41,7 +41,7 @@ class Progress:
         with self._lock:
             if not (attempt := self._runner.attempt) or attempt.call_ended:
                 return
-            now, count = time.monotonic(), attempt.procedure.progress()
+            now, count = monotonic(), attempt.procedure.progress()
             if self._live:
                 if count and now - attempt.started >= _LIVE_PAUSE:
                     self._showing = True

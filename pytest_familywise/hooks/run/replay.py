@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 
+from ...model.evidence import Replay
 from ..collect.selection import arguments_selecting
 from ..compat.private import option_name
 from ..options import ALIASES, PLUGIN_OPTIONS, SETTINGS
@@ -19,19 +20,21 @@ _KEPT = {
 }
 
 
-def replay_for(attempt: Attempt, only_if_useful: bool = False) -> str:
-    """With `only_if_useful`, empty for a test that takes neither a size nor our streams."""
+def replay_for(attempt: Attempt, only_if_useful: bool = False) -> Replay | None:
+    """With `only_if_useful`, None for a test that takes neither a size nor our streams."""
     item, test = attempt.item, attempt.test
     config, own_streams = item.config, test.signature.takes_our_streams
     settings = config.stash[SETTINGS]
     sizes = attempt.procedure.replay_sizes(own_streams)
     if only_if_useful and not (sizes or own_streams or settings.seed_globals):
-        return ""
+        return None
     words = [*settings.launcher, *arguments_selecting(item), f"--familywise-seed={settings.seed}"]
     if sizes:
         words.append("--familywise-n=" + ",".join(map(str, sizes)))
     if test.chosen_cells is not None:
         words.append(f"--familywise-cells={test.chosen_cells}")
+    if settings.effect_scale != 1:
+        words.append(f"--familywise-effect-scale={settings.effect_scale!r}")
     words += _kept_options(config)
     heading = "Replay the same sample:"
     if not own_streams:
@@ -39,7 +42,7 @@ def replay_for(attempt: Attempt, only_if_useful: bool = False) -> str:
         heading = f"Replay (the draws repeat only if the test seeds them, or uses {source}):"
         if isinstance(seed := config.getoption("randomly_seed", None), int):
             words.append(f"--randomly-seed={seed}")
-    return f"{heading}\n  {shlex.join(words)}"
+    return Replay(heading=heading, command=shlex.join(words))
 
 
 def _kept_options(config: pytest.Config) -> Iterator[str]:

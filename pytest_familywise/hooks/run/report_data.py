@@ -28,6 +28,8 @@ class ReportData(TypedDict, total=False):
     xfail: Xfail | None
     # The text of a verdict that was certain, and so was raised in the call.
     failure: str | None
+    # For a test that raised, or handed in something unusable.
+    replay: str
 
 
 def data_of(report: pytest.TestReport) -> ReportData | None:

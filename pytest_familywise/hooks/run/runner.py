@@ -12,6 +12,7 @@ import pytest
 from ...checks.arguments import Context
 from ...errors import CannotCalibrate, CannotFail, FamilywiseWarning, Problem
 from ...model.evidence import Evidence, RateResult
+from ...reports.failure import replay_text
 from .. import recording
 from ..collect.marked_test import MARKED_TEST
 from ..collect.signature import own_parameters
@@ -144,7 +145,7 @@ class Runner:
             if isinstance(shown.result, Evidence) and self._settings.junit_properties:
                 _set_properties(item, report, shown.result)
         if attempt and decisive and report.failed and not attempt.failure:
-            _explain_error(attempt, shown, report)
+            _explain_error(attempt, shown, report, data)
         report.familywise = data  # type: ignore[attr-defined]
         return report
 
@@ -163,13 +164,16 @@ def _fail(attempt: Attempt, failure: str | Problem) -> NoReturn:
     raise AssertionError(failure)
 
 
-def _explain_error(attempt: Attempt, shown: _Shown, report: pytest.TestReport) -> None:
+def _explain_error(
+    attempt: Attempt, shown: _Shown, report: pytest.TestReport, data: ReportData
+) -> None:
     # Run alone, a test that cannot fail would face a laxer level, and pass.
     if isinstance(shown.failure, CannotFail):
         return
     cause = "" if shown.failure else attempt.procedure.explain_error()
-    replay = replay_for(attempt, only_if_useful=True)
-    if text := "\n".join(filter(None, (cause, replay))):
+    if replay := replay_for(attempt, only_if_useful=True):
+        data["replay"] = replay["command"]
+    if text := "\n".join(filter(None, (cause, replay_text(replay)))):
         report.sections.append(("familywise", text))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import pytest
 
+from ...checks.trials.failures import LONGEST_MESSAGE
 from ..run.report_data import Xfail
 
 
@@ -50,6 +51,12 @@ def _without_traceback(report: pytest.TestReport, text: str) -> Any:
     crash.path, crash.lineno = report.location[0], (report.location[1] or 0) + 1
     crash.message = text.partition("\n")[0]
     return longrepr
+
+
+def short_message(report: pytest.TestReport) -> str:
+    """What pytest's short summary would say of a failure, but with all its lines."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return str(crash.message if crash else report.longrepr)[:LONGEST_MESSAGE]
 
 
 def outcome_word(report: pytest.TestReport) -> str:

@@ -2,17 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import pytest
 
 from ...model.evidence import Evidence, RateResult
 from ...model.plan import Plan
-from ...model.results import NOT_RUN, FamilyTest, RepeatedTest, Verdict
+from ...model.results import NOT_RUN, UNDECIDED, Failure, FamilyTest, RepeatedTest, Verdict
 from ...model.settings import Settings
 from ...reports.failure import rejection_text, unproved_text
 from ..run.report_data import data_of, is_final
 from .holm import Holm
-from .outcomes import bears_on_outcome, is_crash, mark_failed, mark_passed, outcome_word
+from .outcomes import (
+    bears_on_outcome,
+    is_crash,
+    mark_failed,
+    mark_passed,
+    outcome_word,
+    short_message,
+)
 
 # A test's position, and its worker under `--dist each`.
 Key = tuple[int, str]
@@ -25,9 +33,14 @@ class Verdicts:
         self.settings = settings
         self._evidence: dict[Key, Evidence] = {}
         self._rate_results: dict[Key, RateResult] = {}
+        # Each verdict as it became certain, and at the end with the threshold of its rank.
         self._verdicts: dict[Key, Verdict] = {}
+        self._final: dict[Key, Verdict] = {}
         self._outcomes: dict[Key, str] = {}
+        self._failures: dict[Key, Failure] = {}
         self._excused: set[Key] = set()
+        # Rises whenever the results may have changed.
+        self.changes = 0
         self.begin([], [])
 
     def begin(self, plans: Sequence[Plan], repeated: Sequence[str]) -> None:
@@ -35,6 +48,7 @@ class Verdicts:
         self.plans, self.repeated = plans, repeated
         self._nodeids = [*(plan.nodeid for plan in plans), *repeated]
         self._holm = Holm[Key](len(plans) * self.settings.copies, self.settings.budget)
+        self.changes += 1
 
     def certain_failure(self, position: int, result: Evidence | RateResult) -> str | None:
         """The text of the failure, if no other test could save this one."""
@@ -70,6 +84,7 @@ class Verdicts:
         elif (report.failed or report.skipped) and key[0] < len(self.plans):
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
+        self.changes += 1
         return list(certain)
 
     def is_undecided(self, key: Key) -> bool:
@@ -77,7 +92,8 @@ class Verdicts:
 
     def close(self) -> None:
         """Tests that never ran count as p = 1."""
-        self._verdicts = self._holm.final() | self._verdicts
+        self._final = self._holm.final()
+        self._verdicts = self._final | self._verdicts
 
     def apply(self, key: Key, report: pytest.TestReport) -> None:
         """Gives a report the outcome that its test's verdict calls for."""
@@ -105,9 +121,24 @@ class Verdicts:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         key = self.key(report) if bears_on_outcome(report) and is_final(report) else None
         if key and self._outcomes.get(key) not in ("failed", "error"):
-            self._outcomes[key] = outcome_word(report)
+            self._outcomes[key] = outcome = outcome_word(report)
+            if outcome in ("failed", "error", "xfailed"):
+                self._failures[key] = Failure(short_message(report), self._replay(key, report))
+            self.changes += 1
+
+    def _replay(self, key: Key, report: pytest.TestReport) -> str | None:
+        result = self._evidence.get(key) or self._rate_results.get(key)
+        if result and result.replay:
+            return result.replay["command"]
+        return (data_of(report) or {}).get("replay")
+
+    def all_ran(self) -> bool:
+        return len(self._outcomes) >= len(self._nodeids) * self.settings.copies
 
     def _keys(self, positions: range) -> Iterator[Key]:
+        if self.settings.copies == 1:
+            yield from zip(positions, repeat(""))
+            return
         workers = defaultdict(list)
         for position, worker in {*self._outcomes, *self._evidence}:
             workers[position].append(worker)
@@ -116,13 +147,14 @@ class Verdicts:
             yield from ((position, worker) for worker in sorted(workers[position]) + unheard)
 
     def family_tests(self) -> list[FamilyTest]:
-        verdicts = self._holm.final()
+        verdicts = self._final or self._verdicts
         return [
             FamilyTest(
                 self.plans[key[0]],
-                self._outcomes.get(key, NOT_RUN),
+                self._outcomes.get(key, UNDECIDED if key in self._evidence else NOT_RUN),
                 self._evidence.get(key),
                 verdicts.get(key),
+                self._failures.get(key),
             )
             for key in self._keys(range(len(self.plans)))
         ]
@@ -130,7 +162,10 @@ class Verdicts:
     def repeated_tests(self) -> list[RepeatedTest]:
         return [
             RepeatedTest(
-                self._nodeids[key[0]], self._outcomes.get(key, NOT_RUN), self._rate_results.get(key)
+                self._nodeids[key[0]],
+                self._outcomes.get(key, NOT_RUN),
+                self._rate_results.get(key),
+                self._failures.get(key),
             )
             for key in self._keys(range(len(self.plans), len(self._nodeids)))
         ]

@@ -177,3 +177,36 @@ def test_a_modules_marker_leaves_its_doctests_alone(suite):
     result = suite.run("--doctest-modules")
     result.assert_outcomes(passed=2)
     assert result.outcomes == ["passed"]
+
+
+@pytest.mark.parametrize("flag", ["--familywise-effect-scale=0.1", "-ofamilywise_effect_scale=0.1"])
+def test_the_effect_scale_multiplies_every_effect(suite, flag):
+    source = """
+    @familywise(test="z", effect={0} * 0.5)
+    def test_z(n): return 0
+    @familywise(dist=stats.poisson(3), test="chi2", effect=lambda: {0} * 0.5)
+    def test_cells(n, rng): return rng.poisson(3, n)
+    @familywise(dist=stats.norm(), detect=stats.norm(1))
+    def test_detect(n, rng): return rng.normal(size=n)
+    @familywise(test="z", n=50)
+    def test_fixed(n): return 1
+    """
+    by_hand = suite.write(source.format(0.1)).sizes()
+    result = suite.write(source.format(1)).run(flag)
+    assert [test["planned_n"] for test in result.report["tests"]] == by_hand
+    test = result.tests["test_z"]
+    assert (test["spec"]["effect"], test["effect"]) == (0.5, 0.05)
+    assert result.report["settings"]["effect_scale"] == 0.1
+    assert "--familywise-effect-scale=0.1" in test["replay"]
+    result.stdout.fnmatch_lines(
+        [
+            "familywise: alpha=*, effect scale=0.1",
+            "*test_detect is left as it is by the effect scale: detect=*",
+            "*test_fixed is left as it is by the effect scale: its n is fixed",
+        ]
+    )
+
+
+def test_a_scaled_effect_stops_at_the_largest_there_is(suite):
+    suite.write('@familywise(test="ks", effect=0.5)\ndef test_it(n): return 1')
+    assert suite.run("--familywise-effect-scale=4").tests["test_it"]["effect"] == 1

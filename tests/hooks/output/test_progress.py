@@ -30,3 +30,23 @@ def test_a_terminal_shows_the_count_live(suite, monkeypatch, marker, flags, body
     os.close(ours)
     assert process.returncode == 0 and shows in screen
     assert shows.decode() not in suite.run(*flags).text
+
+
+@pytest.mark.parametrize("flags", [[], ["-n1", "-q"]])
+def test_a_long_test_prints_lines_where_there_is_no_terminal(suite, flags):
+    suite.pytester.makeconftest("""
+    from pytest_familywise.hooks.output import progress
+    progress.LINE_PAUSE = 0.2
+    """)
+    suite.write("""
+    import time
+    def wait_for(text):
+        while text not in open("stdout").read(): time.sleep(0.05)
+    @repeated(times=3)
+    def test_trials(calls=[]): calls.append(0), len(calls) == 3 and wait_for("2/3 trials)")
+    @familywise
+    def test_one_call(): return wait_for("test_one_call is still running") or 1
+    """)
+    result = suite.run(*flags, "-ptimeout", "--timeout=60", fresh_process=True)
+    assert result.outcomes == ["passed", "passed"]
+    result.stdout.fnmatch_lines(["familywise: *::test_trials is still running (* s, 2/3 trials)"])

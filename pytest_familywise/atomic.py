@@ -1,0 +1,20 @@
+"""Writing a file so that a reader, or a kill, never meets half of it."""
+
+import os
+from pathlib import Path
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Raises OSError."""
+    if path.exists() and not path.is_file():
+        # A pipe or a device cannot be replaced.
+        path.write_bytes(text.encode())
+        return
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(text.encode())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
