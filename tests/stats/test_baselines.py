@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from pytest_familywise.stats.baselines import bets_against, trials_to_record
+from pytest_familywise.stats.moments import Moments
+from tests.stats.paths import betting_boundaries, counted, over_recordings
+from tests.stats.test_betting import run
+
+
+@pytest.mark.parametrize(
+    ("rate", "effect", "level", "power"),
+    [
+        (1, 0.1, 1e-9, 0.8),
+        (0.99, 0.2, 1e-9, 0.8),
+        (0.7, 0.4, 1e-9, 0.8),
+        (0.55, 0.4, 0.05, 0.8),
+        (0.9, 0.3, 1e-4, 0.999),
+    ],
+)
+def test_exact_errors_averaged_over_recordings(rate, effect, level, power):
+    _, healthy, broken = over_recordings(rate, effect, level, power)
+    assert healthy.convicted <= level
+    assert broken.convicted >= power
+
+
+def test_the_charges_cover_every_true_mean():
+    recorded = counted(1050, 1100)
+    bets = bets_against(recorded, 0.1, 0.8, binary=True)
+    means = np.linspace(0, 1, 5001)
+    wealth = np.logaddexp(recorded.evidence_above(means), 0) - np.log(2)
+    for exposure, cost in zip(bets.charges.exposures, bets.charges.costs, strict=True):
+        assert cost >= np.max(exposure * (bets.claim - means) - wealth) - 1e-9
+
+
+def test_the_test_stops_where_the_calculation_does():
+    bets, rng = bets_against(counted(270, 300), 0.3, 0.8, binary=True), np.random.default_rng(0)
+    boundaries = betting_boundaries(bets, 1e-6, 0.8)
+    for rate in np.linspace(0.3, 1, 100):
+        passes = rng.random(len(boundaries.clears)) < rate
+        assert run(bets, passes.tolist(), 1e-6) == boundaries.stop(passes)
+
+
+def test_scores_that_vary_little_need_a_shorter_recording():
+    def length(variance):
+        recorded = Moments(0, 0.8, variance)
+        while (wanted := trials_to_record(recorded, 0.05, 1e-9, 0.8)) > recorded.trials:
+            recorded = recorded._replace(trials=wanted)
+        return wanted
+
+    assert 5 * length(0.12**2) < length(0.8 * 0.2)
