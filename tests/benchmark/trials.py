@@ -1,0 +1,117 @@
+"""The trials that `rate`, `score` and `paired` spend, beside pytest-probability."""
+
+import itertools
+
+import numpy as np
+from pytest_probability import stats as peer
+from pytest_repeated.plugin import one_sided_proportion_test
+
+from pytest_familywise.stats.rates import wilson_interval
+from pytest_familywise.stats.wald import wald_rule
+from tests.stats.paths import Boundaries, over_recordings, wald_boundaries
+from tests.stats.test_betting import LEVEL, PAIRS, SCORES, beta, pairs, run
+
+RATE, EFFECT, POWER = 0.95, 0.05, 0.8
+
+
+def table(*columns):
+    print("\n| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def peer_gate(interval, sequential):
+    """The cheapest gate with our error rates: min_rate=RATE, and undecided counts as a pass.
+
+    It is taken to stop as soon as it cannot fail, which is no later than it really does.
+    """
+    fails, proves, failing, proving = [], [], 1, -1
+    for n in itertools.count(1):
+        while failing <= n and interval(n - failing, n)[1] >= RATE:
+            failing += 1
+        while interval(n - proving - 1, n)[0] > RATE:
+            proving += 1
+        fails.append(failing)
+        proves.append(proving)
+        if n < 700:
+            continue
+        hopeless = failing - 1 - np.arange(n)[::-1]
+        if sequential:
+            gate = Boundaries(np.maximum(hopeless, proves).tolist(), list(fails))
+        else:
+            gate = Boundaries(hopeless.tolist(), [failing] * n)
+        if gate.outcome(RATE - EFFECT).convicted >= POWER:
+            return gate
+
+
+def rates():
+    table(
+        "test",
+        "false alarms",
+        "power",
+        *(f"mean trials at {rate}" for rate in (1, RATE, 0.9, 0)),
+        "most trials",
+    )
+    gates = {
+        '`test="rate"`, `sequential`': wald_boundaries(
+            wald_rule(RATE, EFFECT, LEVEL, POWER), LEVEL
+        ),
+        "pytest-probability, `--prob-stop=curtail`": peer_gate(
+            lambda passes, n: peer.clopper_pearson(passes, n, 1 - 2 * LEVEL), sequential=False
+        ),
+        "pytest-probability, `--prob-stop=sequential`": peer_gate(
+            lambda passes, n: peer.confidence_sequence(passes, n, 1 - LEVEL), sequential=True
+        ),
+    }
+    for name, gate in gates.items():
+        outcomes = [gate.outcome(rate) for rate in (1, RATE, RATE - EFFECT, 0)]
+        errors = f"{outcomes[1].convicted:.1e}", f"{outcomes[2].convicted:.3f}"
+        row(name, *errors, *(f"{o.mean_trials:,.0f}" for o in outcomes), f"{len(gate.clears):,}")
+
+
+def scores(runs=1000):
+    table("trials", "mean trials", "share of runs that fail")
+    rng = np.random.default_rng(0)
+    for name, bets, draw in (
+        ("scores of mean 0.8, sd 0.12", SCORES, beta(0.8)),
+        ("the same, down by the effect", SCORES, beta(0.75)),
+        ("the same, down to 0.4", SCORES, beta(0.4)),
+        ("pairs that disagree 10% of the time", PAIRS, pairs(0.05, 0.05)),
+        ("the same, down by the effect", PAIRS, pairs(0.075, 0.025)),
+    ):
+        found = np.array([run(bets, draw(rng, 6000).tolist()) for _ in range(runs)])
+        mean, error = found.mean(axis=0), found.std(axis=0) / runs**0.5
+        row(name, f"{mean[0]:,.0f} ({error[0]:.0f})", f"{mean[1]:.3f} ({error[1]:.3f})")
+
+
+def baselines():
+    table(
+        "true rate",
+        "effect",
+        "trials recorded",
+        "trials in a healthy run",
+        "false alarms at level 1e-9",
+        "power",
+    )
+    for rate, effect in ((1, 0.1), (0.99, 0.1), (0.95, 0.1), (0.8, 0.2), (0.5, 0.25), (0.3, 0.2)):
+        length, healthy, broken = over_recordings(rate, effect, 1e-9, POWER)
+        costs = f"{length:,.0f}", f"{healthy.mean_trials:,.0f}"
+        row(rate, effect, *costs, f"{healthy.convicted:.1e}", f"{broken.convicted:.3f}")
+
+
+def passes_needed():
+    table("`times`", "`H0`", "passes needed here", "in pytest-repeated")
+    for times, rate in ((20, 0.7), (50, 0.8), (100, 0.9), (200, 0.85), (500, 0.75), (1000, 0.95)):
+        counts = range(times + 1)
+        ours = next(k for k in counts if wilson_interval(k, times, 0.95)[0] > rate)
+        theirs = next(k for k in counts if one_sided_proportion_test(rate, k, times)["reject"])
+        row(times, rate, ours, theirs)
+
+
+if __name__ == "__main__":
+    rates()
+    scores()
+    baselines()
+    passes_needed()
