@@ -14,7 +14,9 @@ from .samples.multivariate import Multivariate
 from .samples.private import Private
 from .samples.same import Same
 from .samples.univariate.kind import Dist
+from .trials.paired import Paired
 from .trials.rate import Rate
+from .trials.score import Score
 
 KINDS: list[type[Kind]] = [
     with_chains(Multivariate),
@@ -27,6 +29,8 @@ KINDS: list[type[Kind]] = [
     ChiSquare,
     KolmogorovSmirnov,
     Rate,
+    Score,
+    Paired,
     Mean,
     Same,
     Private,

@@ -43,3 +43,6 @@ class Messages:
                 channel.send(answer)
 
         channel.setcallback(receive)
+
+
+MESSAGES = pytest.StashKey[Messages]()

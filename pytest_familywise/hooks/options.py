@@ -68,6 +68,13 @@ _OPTIONS = (
             "for replay: select a test whose node id pytest cannot parse"),
     _Option("calibrate", int, "R", "from 2 to 1e6", lambda r: 2 <= r <= 1e6,
             "repeat each family test R times and check its p-values"),
+    _Option("max_trials", int, "N", "1 or more", lambda n: n >= 1,
+            "the most trials that the whole run may make, retries included", "int"),
+    _Option("retry_seconds", float, None, "from 0 to 1e6", lambda s: 0 <= s <= 1e6,
+            "how long retry_on= keeps trying one trial (default 30)", "float"),
+    _Option("baselines", str, None, "a file path", bool,
+            "the file of baselines, from the rootdir (default familywise-baselines.json)",
+            "string"),
     _Option("json", str, "PATH", "a file path", bool, "write a JSON report"),
     _Option("plots", str, "DIR", "a folder path", bool, "save a PNG for each rejection"),
     _Option("markdown", str, "PATH", "a file path", bool, "append a Markdown summary"),
@@ -86,6 +93,11 @@ def add_options(parser: pytest.Parser, plugins: pytest.PytestPluginManager) -> N
     late = any(name.endswith("conftest.py") for name, _ in plugins.list_name_plugin())
     aliases = {flag: [alias] for alias, flag in ALIASES.items() if late and _is_free(parser, alias)}
     group = parser.getgroup("familywise", "family-wise error control")
+    group.addoption(
+        "--familywise-update-baselines",
+        action="store_true",
+        help="measure the baselines of the selected tests, and write them to their file",
+    )
     for option in _OPTIONS:
         if option.metavar:
             group.addoption(
@@ -135,6 +147,12 @@ def read_settings(config: pytest.Config) -> Settings:
         raise pytest.UsageError(*problems)
     for name in _PATHS & values.keys():
         values[name] = config.invocation_params.dir / os.path.expanduser(values[name])
+    root, start = config.rootpath, config.invocation_params.dir
+    values["baselines"] = root / os.path.expanduser(values.get("baselines", Settings(0).baselines))
+    values["update_baselines"] = config.getoption("familywise_update_baselines")
+    if root != start:
+        same_drive = root.drive == start.drive
+        values["path_to_root"] = os.path.relpath(root, start) if same_drive else str(root)
     # Unlike `pytest`, this form puts the current folder on the import path.
     if sys.argv[0].endswith(os.path.join("pytest", "__main__.py")):
         values["launcher"] = (os.path.basename(sys.orig_argv[0]), "-m", "pytest")
@@ -145,7 +163,7 @@ def read_settings(config: pytest.Config) -> Settings:
 def needs_controller(config: pytest.Config) -> bool:
     """Whether this process has work even if it collects no marked test."""
     settings = config.stash[SETTINGS]
-    writes = any(getattr(settings, name) for name in _PATHS)
+    writes = settings.update_baselines or any(getattr(settings, name) for name in _PATHS)
     distributes = config.pluginmanager.has_plugin("dsession")
     return not hasattr(config, "workerinput") and (distributes or writes)
 

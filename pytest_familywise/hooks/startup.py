@@ -10,12 +10,14 @@ from .collect.fixtures import Fixtures
 from .collect.marked_test import MARKED_TEST
 from .collect.planning import plan_tests
 from .compat.plugins import keep_modules
-from .messages import Messages
+from .messages import MESSAGES, Messages
 from .options import SETTINGS
+from .output.baselines import BaselineUpdates
 from .output.files import Files
 from .output.progress import Progress, ProgressDisplay
 from .output.terminal import Terminal, TrialCounts
 from .run.runner import Runner
+from .run.trial_cap import TrialCap
 from .verdict import xdist
 from .verdict.held_reports import HeldReports
 from .verdict.verdicts import Verdicts
@@ -36,6 +38,7 @@ def _this_process(config: pytest.Config) -> _Process:
     if _PROCESS not in config.stash:
         config.add_cleanup(keep_modules)
         verdicts, messages = Verdicts(config.stash[SETTINGS]), Messages(config)
+        config.stash[MESSAGES] = messages
         config.stash[_PROCESS] = _Process(verdicts, messages, config.pluginmanager.register)
     return config.stash[_PROCESS]
 
@@ -49,6 +52,10 @@ def start_controller(config: pytest.Config) -> None:
         register(plugin)
     register(xdist.Controller(verdicts, messages, terminal.show_plan))
     register(ProgressDisplay(config, messages))
+    if cap := verdicts.settings.max_trials:
+        register(TrialCap(cap, messages))
+    if verdicts.settings.update_baselines:
+        register(BaselineUpdates(verdicts.settings, messages))
     if config.get_verbosity(pytest.Config.VERBOSITY_TEST_CASES) > 0:
         register(TrialCounts())
 

@@ -28,6 +28,13 @@ class Settings(NamedTuple):
     plots: Path | None = None
     junit_properties: bool = True
     seed_globals: bool = False
+    # The most trials that the whole run may make, and how long one trial is retried.
+    max_trials: int | None = None
+    retry_seconds: float = 30.0
+    baselines: Path = Path("familywise-baselines.json")
+    update_baselines: bool = False
+    # From where pytest was started to the folder that node ids start at; empty if the same.
+    path_to_root: str = ""
     # How many times each test runs: the number of workers under `--dist each`.
     copies: int = 1
     # The words that started pytest.

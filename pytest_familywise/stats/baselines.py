@@ -8,6 +8,7 @@ however their length was chosen.
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _LEVEL = 1e-9
 # A recording must rule out a mean that is this share of the effect lower. A larger share
 # shortens recordings, and lengthens the runs that find a drop.
 _RULED_OUT = 0.6
+_GROWTH, _MOST_TRIALS = 1.05, 1e15
 # In units of 1/effect.
 _EXPOSURES = np.geomspace(8, 2000, 48)
 
@@ -34,15 +36,26 @@ def trials_to_record(recorded: Moments, effect: float, level: float, power: floa
     """The length that the recording must reach next. It is complete when it has that length."""
     needed = sum(_depths(level, power)) ** 2 / 2 - 3
     # Long enough for outcomes that are rare, but matter at this effect, to show up.
-    if recorded.trials < (shortest := math.ceil(2 * needed / effect)):
+    if recorded.trials < (shortest := math.ceil(min(2 * needed / effect, _MOST_TRIALS))):
         return shortest
     # No drop of `effect` fits below a smaller mean, so its precision does not matter.
     recorded = recorded._replace(mean=max(recorded.mean, effect))
     if recorded.evidence_above(np.array(recorded.mean - _RULED_OUT * effect)) >= needed:
         return recorded.trials
-    return math.ceil(1.05 * recorded.trials)
+    return math.ceil(_GROWTH * recorded.trials)
 
 
+def longest_recording(effect: float, level: float, power: float) -> float:
+    """About the length for scores that vary as much as they can; inf if it is out of reach."""
+    recorded = Moments(0, 0.5 + _RULED_OUT * effect / 2, 0.25)
+    while recorded.trials < _MOST_TRIALS:
+        if (wanted := trials_to_record(recorded, effect, level, power)) == recorded.trials:
+            return math.ceil(_GROWTH * wanted)
+        recorded = recorded._replace(trials=wanted)
+    return math.inf
+
+
+@lru_cache(maxsize=1024)
 def bets_against(recorded: Moments, effect: float, power: float, binary: bool) -> Bets:
     """Bets that catch a drop of `effect`. The recorded mean must be `effect` or more."""
     claim = recorded.mean - effect / 4

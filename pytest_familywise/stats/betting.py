@@ -81,13 +81,18 @@ class Bets:
         usable = (rates > 1e-30) & (n * self.convicting_stakes <= exposures)
         return float(n.min(where=usable, initial=math.inf))
 
-    def mean_trials(self, wrong_clear: float) -> float:
+    def miss_chance(self, n: float, level: float) -> float:
+        """A bound on the chance that n trials do not convict broken code of any law."""
+        logs = _TILTS * (-math.log(level) - LOG_WEIGHTS) - n * self._chernoff_rates()
+        return math.exp(logs.min(initial=0))
+
+    def mean_trials(self, power: float) -> float:
         """About the mean cost of healthy scores that vary as much as they can."""
         stakes = self.clearing_stakes
         win, loss = np.log1p(stakes[0] * (np.array([1, 0]) - self.broken))
         growth = self.healthy * win + (1 - self.healthy) * loss
         # The last score overshoots, and the other stakes hold some of the wealth.
-        needed = max(math.log(stakes.size) / 2 - math.log(wrong_clear) + win / 2, win)
+        needed = max(math.log(stakes.size) / 2 - math.log(_wrong_clear(power)) + win / 2, win)
         return max(float(needed / growth), 1)
 
 
@@ -95,11 +100,11 @@ class BettingTest:
     """A mean being tested, one score at a time. At level 0 it never stops by itself.
 
     One bet convicts at a wealth of 1/level. Another, that scores are above the broken mean,
-    clears at 1/wrong_clear. Scores wait in a batch while neither could have got there.
+    clears it. Scores wait in a batch while neither could have got there.
     """
 
-    def __init__(self, bets: Bets, level: float, wrong_clear: float):
-        self._bets, self._level, self._wrong_clear = bets, level, wrong_clear
+    def __init__(self, bets: Bets, level: float, power: float):
+        self._bets, self._level, self._wrong_clear = bets, level, _wrong_clear(power)
         self._against, self._for = bets.convicting_stakes, bets.clearing_stakes
         self._log_against = LOG_WEIGHTS
         self._log_for = np.full(self._for.size, -math.log(self._for.size))
@@ -108,14 +113,14 @@ class BettingTest:
         self._batch: list[float] = []
         self._batch_size, self._count = 1, 0
         self._largest = 0.0
-        self.cleared = False
+        self._cleared = False
 
     def add(self, score: float) -> bool:
         """Whether the answer is now known."""
         self._batch.append(score)
         if len(self._batch) < self._batch_size:
             return False
-        return (self.pvalue <= self._level > 0) or self.cleared
+        return (self.pvalue <= self._level > 0) or self._cleared
 
     @property
     def pvalue(self) -> float:
@@ -127,7 +132,10 @@ class BettingTest:
 
     def _settle(self, scores: Floats) -> None:
         claim, broken = self._bets.claim, self._bets.broken
-        paths = self._log_against + np.log1p(self._against * (claim - scores)).cumsum(axis=0)
+        steps = np.log1p(self._against * (claim - scores))
+        # Summed in one order however the batches fall, so that a replay gets the very same p.
+        steps[0] += self._log_against
+        paths = steps.cumsum(axis=0)
         self._log_against = paths[-1]
         if self._costs[0]:
             counts = self._count + 1 + np.arange(len(scores))[:, np.newaxis]
@@ -138,11 +146,16 @@ class BettingTest:
         if self._level:
             self._log_for = self._log_for + np.log1p(self._for * (scores - broken)).sum(axis=0)
             reached = np.exp(self._log_for).sum() * self._wrong_clear >= 1
-            self.cleared = bool(reached) and math.exp(-self._largest) > self._level
+            self._cleared = bool(reached)
             self._batch_size = min(
                 _fewest_steps(paths[-1], self._against * claim, self._level),
                 _fewest_steps(self._log_for, self._for * (1 - broken), self._wrong_clear),
             )
+
+
+def _wrong_clear(power: float) -> float:
+    """The chance allowed for clearing broken code."""
+    return (1 - CAP_SHARE) * (1 - power)
 
 
 def _fewest_steps(log_wealth: Floats, best_gain: Floats, chance: float) -> int:

@@ -16,6 +16,11 @@ class Moments(NamedTuple):
     mean: float
     variance: float
 
+    @classmethod
+    def of_sums(cls, trials: int, total: float, squares: float) -> "Moments":
+        mean = total / trials
+        return cls(trials, mean, max(squares / trials - mean * mean, 0))
+
     def mirrored(self) -> "Moments":
         return self._replace(mean=1 - self.mean)
 

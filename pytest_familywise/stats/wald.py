@@ -39,14 +39,12 @@ class WaldTest:
         self._clear_at = rule.clear_at if level else -math.inf
         self._level = level
         self._log_ratio = self._largest = 0.0
-        self.cleared = False
 
-    def add(self, passed: bool) -> bool:
-        """Whether the answer is now known."""
-        if passed:
+    def add(self, score: float) -> bool:
+        """Takes 1 for a pass and 0 for a failure. Returns whether the answer is now known."""
+        if score:
             self._log_ratio += self._per_pass
-            self.cleared = self._log_ratio < self._clear_at
-            return self.cleared
+            return self._log_ratio < self._clear_at
         self._log_ratio += self._per_failure
         self._largest = max(self._largest, self._log_ratio)
         return self.pvalue <= self._level > 0

@@ -57,6 +57,10 @@ def test_sizes_pvalues_and_keys_are_as_released(released, sizing):
     for new_test, old_test in zip(new.pop("tests"), old.pop("tests"), strict=True):
         if "dist" in old_test["spec"]:
             assert_resized(new_test, old_test)
+        elif old_test["kind"] == "rate" and len(old_test["planned_n"]) > 1:
+            # It now decides after each trial, in place of its looks.
+            assert sum(new_test["planned_n"]) <= sum(old_test["planned_n"])
+            assert_holds(new_test, {key: old_test[key] for key in ("spec", "outcome")}, "rate")
         else:
             assert_holds(new_test, old_test, old_test["nodeid"])
     assert_holds(new, old, "report")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.betting import CAP_SHARE, Bets, BettingTest
+from pytest_familywise.stats.betting import Bets, BettingTest
 from tests.stats.paths import betting_boundaries
 
 LEVEL = 1e-6 / 30
@@ -10,7 +10,7 @@ SCORES, PAIRS = Bets(0.8, 0.75, 0.8), Bets(0.5, 0.475, 0.5)
 
 def run(bets, scores, level=LEVEL, power=0.8):
     """The trials taken, and whether they convict."""
-    test = BettingTest(bets, level, (1 - CAP_SHARE) * (1 - power))
+    test = BettingTest(bets, level, power)
     trials = next((n for n, score in enumerate(scores, 1) if test.add(score)), len(scores))
     return trials, test.pvalue <= level
 
@@ -58,7 +58,7 @@ def test_exact_errors_for_scores_that_vary_most(claim, effect, level, power):
     healthy = boundaries.outcome(claim)
     assert healthy.convicted <= level
     assert boundaries.outcome(claim - effect).convicted >= power
-    assert 0.6 < bets.mean_trials((1 - CAP_SHARE) * (1 - power)) / healthy.mean_trials < 1.6
+    assert 0.6 < bets.mean_trials(power) / healthy.mean_trials < 1.6
 
 
 def test_batches_stop_on_the_very_trial():
@@ -71,10 +71,10 @@ def test_batches_stop_on_the_very_trial():
 
 def test_a_replay_at_level_zero_gets_the_same_p():
     scores = beta(0.7)(np.random.default_rng(0), 500)
-    first, again = BettingTest(SCORES, LEVEL, 0.19), BettingTest(SCORES, 0, 0.19)
+    first, again = BettingTest(SCORES, LEVEL, 0.8), BettingTest(SCORES, 0, 0.8)
     for score in scores:
         assert not again.add(score)
         if first.add(score):
             break
-    assert again.pvalue == pytest.approx(first.pvalue, rel=1e-9, abs=0)
+    assert again.pvalue == first.pvalue
     assert first.pvalue <= LEVEL

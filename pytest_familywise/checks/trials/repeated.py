@@ -3,17 +3,13 @@
 import difflib
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any
 
 from ...errors import Problem
-from ...model.evidence import RateResult
-from ...stats.streams import MAIN_STREAM, Streams
 from ..arguments import OPEN_UNIT, POSITIVE, Arguments, Context, Range
-from ..check import Accumulator, Procedure
-from .counting import PassCount
 
 # Each form of the marker, by the arguments that select it and those that tune it.
 _COUNT = ("threshold", "stop_if_threshold_met")
@@ -26,7 +22,7 @@ _BAYES = (
     "prior_failures",
     "prior_beta",
 )
-_ARGUMENTS = ("times", "n", *_COUNT, *_WILSON, *_BAYES)
+_ARGUMENTS = ("times", "n", "stop_early", *_COUNT, *_WILSON, *_BAYES)
 _RATE = Range("a number from 0 up to, but not including, 1", lambda x: 0 <= x < 1)
 _MOST_TIMES = 2**50
 
@@ -47,11 +43,9 @@ class RateClaim(ABC):
     """What a `repeated` marker sets out to prove in `times` trials."""
 
     times: int
-
-    @property
-    def stop_at(self) -> int | None:
-        """The number of passes after which no more trials are run."""
-        return None
+    # Whether to stop once the claim is sure to be proved, and once it is sure not to be.
+    stops_if_proved: bool = field(default=False, kw_only=True)
+    stops_if_hopeless: bool = field(default=False, kw_only=True)
 
     @abstractmethod
     def proves(self, passes: int, trials: int) -> bool: ...
@@ -81,11 +75,6 @@ class _Threshold(RateClaim):
     """At least so many trials pass."""
 
     threshold: int
-    stop_early: bool
-
-    @property
-    def stop_at(self) -> int | None:
-        return self.threshold if self.stop_early else None
 
     def proves(self, passes: int, trials: int) -> bool:
         return passes >= self.threshold
@@ -147,32 +136,6 @@ class _Bayes(RateClaim):
         )
 
 
-class RateProof(Procedure):
-    """Runs the trials of a `repeated` test, and sees whether they prove its claim."""
-
-    def __init__(self, claim: RateClaim, streams: Streams):
-        self._claim = claim
-        self._needed = 0
-        self._count = PassCount(MAIN_STREAM, claim.times, claim.stop_at)
-
-    def checks(self, once: bool) -> Iterator[Accumulator]:
-        self._needed = self._claim.passes_needed()
-        yield self._count
-
-    def conclude(self) -> RateResult:
-        claim, count = self._claim, self._count
-        proved = count.passes >= self._needed
-        interval = claim.interval(count.passes, count.count)
-        traceback = "" if proved else count.failures.traceback()
-        return RateResult(proved, count.trials(), self._needed, claim.claim(), interval, traceback)
-
-    def conclude_early(self) -> RateResult | None:
-        return self.conclude() if self._count.passes_at_best < self._needed else None
-
-    def progress(self) -> str:
-        return self._count.progress()
-
-
 def has_our_arguments(args: Sequence[object], kwargs: Mapping[str, Any]) -> bool:
     """One, even misspelt, is enough: a typo must be refused, not turn the marker off."""
     ours = [name.lower() for name in _ARGUMENTS]
@@ -192,8 +155,8 @@ def read_rate_claim(
             f"times={times:,} is above familywise_max_n ({max_n:,.0f}); "
             "lower it, or raise that ini key"
         )
-    stop_early = arguments.flag("stop_if_threshold_met", False)
-    if not stop_early:
+    stop_early = arguments.flag("stop_early", False)
+    if not (stop_if_met := arguments.flag("stop_if_threshold_met", False)):
         arguments.given.pop("stop_if_threshold_met", None)
     used = [[n for n in form if n in arguments] for form in (_COUNT, _WILSON, _BAYES)]
     if len(leads := [names[0] for names in used if names]) > 1:
@@ -206,9 +169,9 @@ def read_rate_claim(
         claim = _read_bayes(arguments, times)
     else:
         threshold = arguments.integer("threshold", least=0)
-        claim = _Threshold(times, 1 if threshold is None else threshold, stop_early)
+        claim = _Threshold(times, 1 if threshold is None else threshold)
     arguments.raise_problems()
-    return claim
+    return replace(claim, stops_if_proved=stop_early or stop_if_met, stops_if_hopeless=stop_early)
 
 
 def _read_wilson(arguments: Arguments, times: int) -> RateClaim:

@@ -7,7 +7,8 @@ from functools import partial
 import pytest
 
 from ...checks.arguments import Context
-from ...checks.trials.repeated import RateProof, read_rate_claim
+from ...checks.trials.rate_proof import RateProof
+from ...checks.trials.repeated import read_rate_claim
 from ...errors import Problem
 from ...model.settings import Settings
 from ..markers import our_repeated_mark

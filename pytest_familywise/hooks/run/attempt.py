@@ -9,15 +9,19 @@ from typing import Any
 
 import pytest
 
+from ...checks.check import Accumulator
 from ...errors import Problem
 from ..collect.fixtures import FETCHED
 from ..collect.marked_test import MarkedTest, streams_of
 from ..collect.signature import never_takes
 from ..compat.private import fixture_value
 from ..compat.unittest_cases import absl_case
+from ..messages import MESSAGES
 from ..options import SETTINGS
 from .body import NEVER_AWAITED, Body
 from .loop import feed, feed_async
+from .trial_cap import Allowance
+from .trial_queue import TrialLimits
 
 _NEVER_CALLED = (
     "the test did not run to its end, yet nothing was raised; "
@@ -33,6 +37,9 @@ class Attempt:
         self.started = time.monotonic()
         self._streams = streams_of(item)
         self.procedure = test.start(self._streams)
+        settings, self._messages = item.config.stash[SETTINGS], item.config.stash[MESSAGES]
+        allowance = Allowance(settings.max_trials, self._messages)
+        self._limits = TrialLimits(settings.retry_seconds, allowance)
         self._is_async = inspect.iscoroutinefunction(item.obj)
         self._absl_case = absl_case(item)
         # What the loop refused, and whether it came to its end.
@@ -55,23 +62,28 @@ class Attempt:
         finally:
             item.obj = original
             attributes.pop(item.name, None)
+            self._limits.allowance.close()
 
     def _loop(self, original: Callable[..., Any]) -> Callable[..., object]:
         def called(*args: object, **kwargs: object) -> None:
             __tracebackhide__ = True
             with self._running(original, args, kwargs) as body:
-                feed(self.procedure.checks(self._once), body)
+                feed(self._checks(), body, self._limits)
 
         async def awaited(*args: object, **kwargs: object) -> None:
             __tracebackhide__ = True
             with self._running(original, args, kwargs) as body:
-                await feed_async(self.procedure.checks(self._once), body)
+                await feed_async(self._checks(), body, self._limits)
 
         return awaited if self._is_async else called
 
-    @property
-    def _once(self) -> bool:
-        return bool(self.item.stash.get(FETCHED, None)) or self.test.signature.size_unconfirmed
+    def _checks(self) -> Iterator[Accumulator]:
+        once = bool(self.item.stash.get(FETCHED, None)) or self.test.signature.size_unconfirmed
+        for check in self.procedure.checks(once):
+            yield check
+            baseline = check.baseline_to_save()
+            if baseline and (fault := self._messages.send("baseline", *baseline, wait=True)):
+                raise Problem(fault)
 
     @contextmanager
     def _running(

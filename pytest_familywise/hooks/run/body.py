@@ -100,7 +100,9 @@ def _failed_assertion(error: BaseException) -> BaseException | None:
     # `pytest.xfail` and pytest-timeout raise the same class as `pytest.fail`.
     if not isinstance(error, pytest.fail.Exception) or isinstance(error, pytest.xfail.Exception):
         return None
-    modules = (
-        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
-    )
-    return None if "pytest_timeout" in modules else error
+    return None if is_timeout(error) else error
+
+
+def is_timeout(error: BaseException) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__name__") == "pytest_timeout" for frame, _ in frames)

@@ -161,3 +161,18 @@ def test_pytest_repeated_keeps_its_marker(suite):
     suite.write("@repeated(times=3, theirs=1)\ndef test_it(): print('trial')")
     result = suite.run("-s", "-p", "pytest_repeated.plugin", fresh_process=True)
     assert (result.ret, result.text.count("trial\n")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("marker", "passes", "outcome", "trials"),
+    [
+        ("times=100, H0=0.9", 100, "passed", 96),
+        ("times=100, H0=0.9", 95, "failed", 100),
+        ("times=100, H0=0.9", 0, "failed", 5),
+        ("times=20, threshold=19", 3, "failed", 5),
+        (BAYES, 20, "passed", 17),
+    ],
+)
+def test_stop_early_stops_once_the_verdict_is_certain(suite, marker, passes, outcome, trials):
+    test = suite.write(gated(f"{marker}, stop_early=True", passes)).run().tests["test_it"]
+    assert (test["outcome"], test["trials"]) == (outcome, trials)

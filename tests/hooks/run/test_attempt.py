@@ -97,7 +97,8 @@ def test_frameworks(suite, style, bug, flags):
     result.assert_outcomes(**{"failed" if bug else "passed": 13})
     for test in result.report["tests"]:
         assert test["rejected"] == bool(bug)
-        assert not bug or [look["n"] for look in test["looks"]] == test["planned_n"]
+        if bug and style == "pvalue":
+            assert [look["n"] for look in test["looks"]] == test["planned_n"]
 
 
 def test_a_coroutine_that_is_never_awaited_fails(suite):

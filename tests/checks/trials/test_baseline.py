@@ -1,0 +1,148 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+UPDATE = "--familywise-update-baselines"
+SUITE = """
+DROP = float(os.environ.get("DROP", 0))
+@familywise(test="rate", rate="baseline", effect=0.2)
+def test_rate(rng): assert rng.random() < 0.9 - DROP
+@familywise(test="score", at_least="baseline", effect=0.2)
+def test_score(rng): return rng.uniform(0.6, 0.8) - DROP
+@familywise(test="score", at_most="baseline", bounds=(1, 11), effect=2)
+def test_cost(rng): return rng.uniform(2, 4) + 10 * DROP
+"""
+# Written by SUITE, when the format was new.
+FORMAT_1 = Path(__file__).with_name("baselines_format_1.json").read_text()
+
+
+@pytest.fixture
+def file(suite):
+    path = suite.write(SUITE).path / "familywise-baselines.json"
+    path.write_text(FORMAT_1)
+    return path
+
+
+def baselines(file):
+    entries = json.loads(file.read_text())["baselines"]
+    return {nodeid.partition("::")[2]: entry for nodeid, entry in entries.items()}
+
+
+def run_command_in(suite, text):
+    command = next(line for line in text.splitlines() if UPDATE in line).rpartition(": ")[2]
+    words = shlex.split(command)
+    return suite.run(*words[words.index("pytest") + 1 :])
+
+
+@pytest.mark.parametrize("flags", [[], ["-n2"]])
+def test_an_update_measures_and_shows_each_value(suite, file, flags):
+    file.unlink()
+    result = suite.run(UPDATE, *flags)
+    result.assert_outcomes(passed=3)
+    result.stdout.fnmatch_lines(["*rate: none -> 0.[89]* trials  test_it.py::test_rate"])
+    means = {name: entry["mean"] for name, entry in baselines(file).items()}
+    assert means == pytest.approx({"test_cost": 3, "test_rate": 0.9, "test_score": 0.7}, rel=0.04)
+    suite.run("--familywise-alpha=1e-9").assert_outcomes(passed=3)
+
+
+@pytest.mark.parametrize("sizing", ["holm", "sequential"])
+def test_a_drop_is_caught(suite, file, monkeypatch, sizing):
+    monkeypatch.setenv("DROP", "0.4")
+    result = suite.run("--familywise-alpha=1e-9", f"--familywise-sizing={sizing}")
+    result.assert_outcomes(failed=3)
+    assert "the baseline is 0.9" in result.text and file.read_text() == FORMAT_1
+
+
+def test_updating_some_tests_keeps_the_others(suite, file, monkeypatch):
+    before = baselines(file)
+    monkeypatch.setenv("DROP", "0.1")
+    result = suite.run(UPDATE, "-k", "score")
+    after = baselines(file)
+    assert (
+        f"{before.pop('test_score')['mean']:.4g} -> {after.pop('test_score')['mean']:.4g}"
+        in result.text
+    )
+    assert after == before
+
+
+def test_a_killed_update_keeps_the_old_and_the_finished(suite, file):
+    before = baselines(file)
+    suite.write(SUITE.replace("return rng.uniform(0.6, 0.8) - DROP", "os._exit(9)"))
+    assert suite.run(UPDATE, seed=2, fresh_process=True).ret == 9
+    after = baselines(file)
+    assert after.pop("test_rate") != before.pop("test_rate") and after == before
+
+
+@pytest.mark.parametrize(
+    ("body", "says"), [("return 0.1", "no baseline was recorded"), ("1 / 0", "ZeroDivisionError")]
+)
+def test_a_failed_recording_keeps_the_old_value(suite, file, body, says):
+    suite.write(SUITE.replace("return rng.uniform(0.6, 0.8) - DROP", body))
+    result = suite.run(UPDATE, "-k", "score")
+    assert result.ret == 1 and says in result.text and file.read_text() == FORMAT_1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "flags", "says"),
+    [
+        ("test_cost", "test_price", [], "has no baseline"),
+        ("(1, 11)", "(0, 11)", [], "other bounds, (1, 11)"),
+        ("effect=2", "effect=1.5", [], "a coarser effect, 2"),
+        ("effect=2", "effect=2, power=0.9", [], "a lower power, 0.8"),
+        ("at_least", "at_most", [], "at_least=, not at_most="),
+        ("", "", ["-kscore", "--familywise-power=0.9"], "a lower power"),
+        ("", "", ["-kscore", "--familywise-alpha=1e-40"], "too few trials for level 1e-40"),
+    ],
+)
+def test_a_baseline_that_does_not_fit_gives_the_command(suite, file, old, new, flags, says):
+    result = suite.write(SUITE.replace(old, new)).run(*flags)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR and says in result.text
+    run_command_in(suite, result.text).assert_outcomes(passed=1)
+    assert suite.run(*flags).ret == 0
+
+
+def test_a_larger_effect_or_a_lower_power_needs_no_new_recording(suite, file):
+    suite.write(SUITE.replace("effect=2", "effect=3, power=0.5")).run().assert_outcomes(passed=3)
+
+
+def test_the_path_is_an_ini_key_and_the_folder_does_not_matter(suite, monkeypatch):
+    suite.pytester.makeini("[pytest]\nfamilywise_baselines = data/known.json")
+    suite.write(SUITE, "tests/test_it.py")
+    monkeypatch.chdir(suite.path / "tests")
+    run_command_in(suite, suite.run("-kcost").text).assert_outcomes(passed=1)
+    assert list(baselines(suite.path / "data/known.json")) == ["test_cost"]
+    monkeypatch.chdir(suite.path)
+    assert suite.run("-kcost").ret == 0
+
+
+def test_windows_line_ends_and_a_bom_read_the_same(suite, file):
+    sizes = suite.sizes()
+    file.write_bytes(FORMAT_1.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert suite.sizes() == sizes
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        ('      "mean"', '<<<<<<< HEAD\n      "mean"', "merge conflict at line 6"),
+        ("test_rate", "test_cost", "appears twice"),
+        (FORMAT_1, FORMAT_1[:200], "line "),
+        (FORMAT_1, "", "line 1"),
+        (FORMAT_1, "[]", 'lacks "format"'),
+        ('"format": 1', '"format": 2', "needs a newer"),
+        ('"mean": 0.9', '"mean": 9', "impossible mean"),
+        ('"mean": 0.9', '"mean": 0.999', "impossible sd"),
+        ('"power": 0.8', '"power": NaN', "impossible power"),
+        ('"trials": ', '"trials": -', "impossible trials"),
+        ('"sd"', '"spread"', "must have just the keys"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_damaged_file_is_refused_and_never_overwritten(suite, file, old, new, says):
+    file.write_text(damaged := FORMAT_1.replace(old, new))
+    for flags in ([], [UPDATE]):
+        result = suite.run(*flags)
+        assert result.ret == pytest.ExitCode.USAGE_ERROR
+        assert says in result.text and UPDATE in result.text and file.read_text() == damaged

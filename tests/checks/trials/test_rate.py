@@ -1,0 +1,73 @@
+import shlex
+
+import pytest
+
+from tests.simulation import Simulation
+
+RATE = 'test="rate", rate=0.95, effect=0.05'
+SEQUENTIAL = "--familywise-sizing=sequential", f"--familywise-alpha={1e-6 / 30}"
+
+
+def test_sequential_stops_as_soon_as_the_answer_is_known(suite):
+    suite.write(f"""
+    @pytest.mark.parametrize("works", [True, False])
+    @familywise({RATE})
+    def test_it(works):
+        print("trial")
+        assert works
+    """)
+    result = suite.run("--familywise-sizing=sequential", f"--familywise-alpha={2e-6 / 30}", "-vs")
+    assert result.outcomes == ["passed", "failed"]
+    assert result.text.count("trial\n") == 30 + 25
+    assert result.tests["test_it[False]"]["p"] == pytest.approx(2.0**-25)
+    result.stdout.fnmatch_lines(["*n=2,125  expected=98*", "*PASSED (30/30)*", "*FAILED (0/25)*"])
+
+
+@pytest.mark.parametrize(
+    ("marker", "sizing", "trials"),
+    [
+        (RATE, "holm", 169),
+        (RATE, "bonferroni", 169),
+        ('test="rate", rate=0.95, n=70', "sequential", 70),
+    ],
+)
+def test_otherwise_every_trial_runs(suite, marker, sizing, trials):
+    suite.write(f"@familywise({marker})\ndef test_it(): assert print('trial')")
+    result = suite.run(f"--familywise-sizing={sizing}", "-s")
+    assert (result.ret, result.text.count("trial\n")) == (1, trials)
+
+
+def test_the_real_loop_has_the_exact_power():
+    marker = {"test": "rate", "rate": 0.9, "effect": 0.2}
+    simulation = Simulation(marker, sizing="sequential", alpha=0.01)
+
+    def trial(rng):
+        assert rng.random() < 0.7
+
+    power, error = simulation.power(trial, 400)
+    assert 0.8 - 2 * error < power < 0.89
+
+
+@pytest.mark.parametrize(
+    ("marker", "body"),
+    [
+        (RATE, "assert rng.random() < 0.7"),
+        (f"{RATE}, cases=range(10), concurrency=4", "assert case and rng.random() < 0.7"),
+        ('test="score", at_least=0.8, effect=0.05', "return rng.beta(7, 3)"),
+        ('test="paired", effect=0.1', "return rng.random() < 0.8, rng.random() < 0.4"),
+    ],
+)
+def test_a_replay_repeats_the_p_value_at_its_laxer_level(suite, marker, body):
+    suite.write(f"""
+    @pytest.mark.parametrize("i", range(20))
+    @familywise
+    def test_others(i): return 1
+    @familywise({marker})
+    def test_it(rng{", case" * ("cases" in marker)}): {body}
+    """)
+    first = suite.run(*SEQUENTIAL)
+    command = next(line for line in first.outlines if "--familywise-n=" in line)
+    words = shlex.split(command)
+    again = suite.run(*words[words.index("test_it.py::test_it") :], seed=None)
+    assert again.outcomes == ["failed"]
+    assert again.tests["test_it"]["p"] == first.tests["test_it"]["p"]
