@@ -12,7 +12,7 @@ only makes the right verdict more likely.
 
 import numpy as np
 
-from .search import Bools, Floats, crossing
+from .search import Floats
 
 # More would suit smaller levels, and less would suit larger ones. This suits 0.1 to 1e-9.
 _TOTAL_VARIANCE = 25.0
@@ -20,7 +20,7 @@ _TOTAL_VARIANCE = 25.0
 _TILTS = np.geomspace(0.01, 1, 48)
 _CURVATURES = _TILTS**2 / 2 + _TILTS * (1 - _TILTS) ** 2 / 9
 # The bound on the power gains nothing from a shift of more standard deviations than this.
-_LARGEST_SHIFT = 3.0
+LARGEST_SHIFT = 3.0
 
 
 def damped(x: Floats) -> Floats:
@@ -52,22 +52,12 @@ def pvalue(total: Floats) -> Floats:
 
 
 def size(effect: Floats, level: Floats, power: Floats, variance: Floats) -> Floats:
-    shift = np.minimum(effect / np.sqrt(variance), _LARGEST_SHIFT)
+    shift = np.minimum(effect / np.sqrt(variance), LARGEST_SHIFT)
     needed = _distance(-np.log(level), 1.0) + _distance(-np.log1p(-power), 1 + shift**2)
     return np.asarray(np.ceil((needed / shift) ** 2 / _TOTAL_VARIANCE))
 
 
 def power(effect: Floats, n: Floats, level: Floats, variance: Floats) -> Floats:
-    shift = np.minimum(effect / np.sqrt(variance), _LARGEST_SHIFT)
+    shift = np.minimum(effect / np.sqrt(variance), LARGEST_SHIFT)
     margin = shift * np.sqrt(_TOTAL_VARIANCE * n) - _distance(-np.log(level), 1.0)
     return -np.expm1(-_exponent(margin, 1 + shift**2))
-
-
-def detectable(n: Floats, level: Floats, wanted: Floats, variance: Floats) -> Floats:
-    """The smallest effect with the wanted power; NaN if there is none."""
-
-    def caught(effect: Floats) -> Bools:
-        return power(effect, n, level, variance) >= wanted
-
-    largest = np.full(n.shape, _LARGEST_SHIFT * np.sqrt(variance))
-    return np.where(caught(largest), crossing(caught, 0 * largest, largest), np.nan)

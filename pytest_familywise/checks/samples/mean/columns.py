@@ -34,10 +34,14 @@ class Columns:
     highs: tuple[float, ...]
     variances: tuple[float, ...]
 
-    def rooms(self, sign: int) -> Floats:
+    @property
+    def signs(self) -> NDArray[Any]:
+        return np.array(SIGNS[self.argument])
+
+    def rooms(self, signs: NDArray[Any]) -> Floats:
         """From each claim to its upper bound for a sign of 1, and to its lower for -1."""
-        bounds = self.highs if sign > 0 else self.lows
-        return np.array([abs(a - b) for a, b in zip(bounds, self.claims, strict=True)], float)
+        bounds = np.array([self.highs if sign > 0 else self.lows for sign in signs], object)
+        return np.asarray(np.abs(bounds - np.array(self.claims, object)), float)
 
     def name(self, column: int) -> str:
         return f"column {', '.join(map(str, np.unravel_index(column, self.shape)))}"
@@ -61,6 +65,10 @@ class Columns:
         claims = np.array(self.claims, object if exact else float)
         for block in blocks(rows):
             yield (block.astype(claims.dtype) - claims).astype(float, copy=False)
+
+    def shifts(self, rows: NDArray[Any]) -> Floats:
+        """Each column's mean, less its claim."""
+        return np.asarray(sum(block.sum(axis=0) for block in self.deviations(rows)) / len(rows))
 
     def _refuse_outside(self, rows: NDArray[Any], samples: Numbers) -> None:
         lows, highs = np.array([self.lows, self.highs], float if samples.precision else object)

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....model.finding import Finding
-from ....stats import catoni, means
-from ....stats.search import Floats
+from ....stats.search import Bools, Floats, crossing
 from ...arguments import Arguments
 from ...check import Look, Measurement
 from ...kind import SampleKind
 from ..chains.hint import with_hint
 from .columns import SIGNS, Columns, read_columns, text
+from .inequalities import Catoni, Hoeffding
 
 
 @dataclass(frozen=True)
 class Mean(SampleKind):
-    """The mean of each column. Its subclasses are the two inequalities that test it.
+    """The mean of each column.
 
     Each column has a one-sided test for each of its signs, and these share the level.
     """
@@ -33,45 +33,45 @@ class Mean(SampleKind):
 
     @classmethod
     def read(cls, arguments: Arguments) -> Sequence["Mean"]:
-        columns = read_columns(arguments)
-        bounded = all(map(math.isfinite, columns.lows + columns.highs))
-        return [_Bounded(columns) if bounded else _Unbounded(columns)]
+        return [cls(read_columns(arguments))]
 
     @cached_property
-    def _signs(self) -> Floats:
-        return np.array(SIGNS[self.columns.argument], float)[:, np.newaxis]
+    def _inequality(self) -> Hoeffding | Catoni:
+        bounded = all(map(math.isfinite, self.columns.lows + self.columns.highs))
+        return Hoeffding(self.columns) if bounded else Catoni(self.columns)
 
     @property
     def _tests(self) -> int:
-        return self._signs.size * len(self.columns.claims)
+        return self.columns.signs.size * len(self.columns.claims)
+
+    @property
+    def largest_effect(self) -> float:
+        return float(self.columns.rooms(self.columns.signs).max())
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        raise NotImplementedError
+        return self._inequality.size(effect, level / self._tests, power)
 
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        raise NotImplementedError
+        return self._inequality.power(effect, n, level / self._tests)
 
-    def _pvalues(self, rows: NDArray[Any]) -> Floats:
-        """With a row for each sign, and a column for each column."""
-        raise NotImplementedError
+    def detectable(self, n: Floats, level: Floats, power: Floats) -> Floats:
+        # The samples may have any scale, so the usual range of effects will not do.
+        def caught(effect: Floats) -> Bools:
+            return self.power(effect, n, level) >= power
 
-    def _interval(self, column: int, shift: float, n: int, level: float) -> str:
-        return ""
+        largest = np.full(n.shape, self._inequality.reach)
+        return np.where(caught(largest), crossing(caught, 0 * largest, largest), np.nan)
 
     def measure(self, returned: Any, look: Look) -> Measurement:
         assert look.n
         rows = self.columns.read_samples(returned, look.n)
-        pvalues = self._pvalues(rows).min(axis=0)
+        pvalues = self._inequality.pvalues(rows).min(axis=0)
         pvalue, worst = min(1.0, self._tests * float(pvalues.min())), int(pvalues.argmin())
         found = Measurement(pvalue, lambda: self._finding(rows, worst, look.plan.lone_level))
         return with_hint(found, rows)
 
-    def _shifts(self, rows: NDArray[Any]) -> Floats:
-        """Each column's mean, less its claim."""
-        return np.asarray(sum(x.sum(axis=0) for x in self.columns.deviations(rows)) / len(rows))
-
     def _finding(self, rows: NDArray[Any], worst: int, level: float) -> Finding:
-        columns, n, shifts = self.columns, len(rows), self._shifts(rows)
+        columns, n, shifts = self.columns, len(rows), self.columns.shifts(rows)
         claim, limit = columns.claims[worst], columns.variances[worst]
         seen = np.array(columns.claims, float) + shifts
         # Enough digits to show the shift.
@@ -80,7 +80,7 @@ class Mean(SampleKind):
         headline = (
             f"The sample mean{f' of {columns.name(worst)}' if columns.shape else ''} is "
             f"{seen[worst]:.{digits}g}, expected {relation}{text(claim)}"
-            f"{self._interval(worst, shifts[worst], n, level / self._tests)}."
+            f"{self._inequality.interval(worst, shifts[worst], n, level / self._tests)}."
         )
         squares = (np.square(x[:, worst] - shifts[worst]).sum() for x in columns.deviations(rows))
         variance = sum(squares) / n
@@ -113,68 +113,3 @@ class Mean(SampleKind):
             for name, array in arrays.items()
             if np.isfinite(array).all()
         } | {"test": self.name}
-
-
-@dataclass(frozen=True)
-class _Bounded(Mean):
-    """Hoeffding's inequality."""
-
-    @cached_property
-    def _sides(self) -> means.Side:
-        columns = self.columns
-        rooms = np.array([columns.rooms(sign) for sign in SIGNS[columns.argument]])
-        widths = columns.rooms(1) + columns.rooms(-1)
-        return means.Side(*np.broadcast_arrays(rooms, widths, columns.variances))
-
-    @cached_property
-    def _distinct_sides(self) -> means.Side:
-        """One to a row, so that each question can have a column."""
-        return means.Side(*np.unique(np.reshape(self._sides, (3, -1)), axis=1)[..., np.newaxis])
-
-    @property
-    def largest_effect(self) -> float:
-        return float(self._sides.room.max())
-
-    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return np.asarray(self._distinct_sides.size(effect, level / self._tests, power).max(axis=0))
-
-    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return np.asarray(self._distinct_sides.power(effect, n, level / self._tests).min(axis=0))
-
-    def _pvalues(self, rows: NDArray[Any]) -> Floats:
-        return self._sides.pvalue(self._signs * self._shifts(rows), len(rows))
-
-    def _interval(self, column: int, shift: float, n: int, level: float) -> str:
-        columns, signs = self.columns, np.array([-1, 1])
-        rooms = np.array([columns.rooms(sign)[column] for sign in signs])
-        variance = np.array(columns.variances[column])
-        from_seen = means.Side(np.maximum(rooms - signs * shift, 0), rooms.sum(), variance)
-        low, high = columns.claims[column] + shift + signs * means.interval_end(from_seen, n, level)
-        return f"; its interval at level {2 * level:.3g} is [{low:.6g}, {high:.6g}]"
-
-
-@dataclass(frozen=True)
-class _Unbounded(Mean):
-    """Catoni's inequality."""
-
-    @cached_property
-    def _largest_variance(self) -> Floats:
-        return np.array(max(self.columns.variances))
-
-    @property
-    def largest_effect(self) -> float:
-        return float(max(self.columns.rooms(sign).max() for sign in SIGNS[self.columns.argument]))
-
-    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return catoni.size(effect, level / self._tests, power, self._largest_variance)
-
-    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return catoni.power(effect, n, level / self._tests, self._largest_variance)
-
-    def detectable(self, n: Floats, level: Floats, power: Floats) -> Floats:
-        return catoni.detectable(n, level / self._tests, power, self._largest_variance)
-
-    def _pvalues(self, rows: NDArray[Any]) -> Floats:
-        variances, n = np.array(self.columns.variances), len(rows)
-        terms = (catoni.terms(x, n, variances) for x in self.columns.deviations(rows))
-        return catoni.pvalue(self._signs * sum(block.sum(axis=0) for block in terms))
