@@ -16,7 +16,8 @@ from pytest_familywise.errors import Problem
 from tests.markov_chains import ar1, metropolis, normal_walk
 from tests.simulation import Simulation
 
-LEVEL, EFFECT, SECONDS = 0.001, 0.1, 12
+# So large an effect keeps the chains short, which is where the lag is least certain.
+LEVEL, EFFECT, SECONDS = 0.001, 0.2, 12
 NORMAL = stats.norm()
 STUDENT = metropolis(lambda x: -3 * np.log1p(x * x / 5), lambda rng: rng.standard_t(5), 2.5)
 CASES = [

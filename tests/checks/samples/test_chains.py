@@ -114,6 +114,10 @@ def test_one_chain_may_be_flat_and_numbers_may_be_objects():
     assert not simulation({**NORMAL, "chains": 1}).rejects({0: test})
 
 
+def test_a_mapping_of_one_variable_stands_for_its_draws():
+    assert not simulation().rejects({0: then(ar1(0.5), lambda x: {"mu": x})})
+
+
 def test_a_rare_state_is_not_a_stuck_chain():
     run = simulation({**NORMAL, "dist": stats.bernoulli(1e-4)})
     assert run.rejections(lambda n, rng: rng.random((4, n)) < 1e-4, 10) == 0
@@ -178,7 +182,10 @@ def test_the_limit_on_n_counts_every_number():
         (then(ar1(0.5), np.ravel), "group_by_chain=True"),
         (then(ar1(0.5), np.transpose), "swap the first two axes"),
         (ar1(0.5, 3), r"chains=4 needs shape \(4, \d+\) or \(4, \d+, d\)"),
-        (then(ar1(0.5), lambda x: {"mu": x}), r"keys \['mu'\]; return the draws of one variable"),
+        (
+            then(ar1(0.5), lambda x: {"mu": x, "tau": x}),
+            r"'tau'\]; return the draws of one variable",
+        ),
         (lambda n, rng: None, r"return its draws, with shape \(4, \d+\)"),
         (then(ar1(0.5), lambda x: np.ma.masked_less(x, -3)), "masked"),
         # Thinning would skip the first draw.

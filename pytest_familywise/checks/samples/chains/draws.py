@@ -14,17 +14,19 @@ from ..arrays import label, read_array, read_numbers
 def read_draws(returned: object) -> NDArray[Any]:
     """Numbers or labels, in any shape. Raises Problem."""
     if isinstance(returned, Mapping):
+        if len(returned) == 1:
+            return read_draws(*returned.values())
         raise Problem(
-            f"the test returned a {type(returned).__name__} with the keys {shown(list(returned))}; "
+            f"the test returned a mapping with the keys {shown(list(returned))}; "
             'return the draws of one variable, such as samples["x"] or idata.posterior["x"]'
         )
     draws = read_array(returned, what="draws")
     if draws.dtype.kind in "US" and isinstance(returned, list | tuple):
         # NumPy turns a list of mixed outcomes into text.
         return np.array(returned, object)
-    if draws.dtype == object and all(isinstance(value, Real) for value in draws.flat):
-        return read_numbers(draws, what="draws").stored
-    return draws if _holds_labels(draws) else read_numbers(draws, what="draws").stored
+    if _holds_labels(draws) and not all(isinstance(value, Real) for value in draws.flat):
+        return draws
+    return read_numbers(draws, what="draws").stored
 
 
 def read_chains(returned: object, chains: int, n: int) -> NDArray[Any]:
@@ -37,8 +39,8 @@ def read_chains(returned: object, chains: int, n: int) -> NDArray[Any]:
     fix = ""
     if draws.shape[:2] == (n, chains):
         fix = ", so swap the first two axes"
-    elif len(draws) == chains * n:
-        fix = ", so keep the chains apart (in NumPyro, with group_by_chain=True)"
+    elif chains * n in draws.shape:
+        fix = ", so keep the chains apart (group_by_chain=True in NumPyro, combined=False in ArviZ)"
     raise Problem(
         f"the draws have shape {draws.shape}; chains={chains} needs shape ({chains}, {n}) "
         f"or ({chains}, {n}, d){fix}"
@@ -66,4 +68,4 @@ def extremes(draws: NDArray[Any], series: NDArray[Any]) -> NDArray[Any]:
 
 
 def _holds_labels(draws: NDArray[Any]) -> bool:
-    return draws.dtype.kind in "USOmM"
+    return draws.dtype.kind in "USOM"

@@ -92,10 +92,10 @@ class Chains(SampleKind):
         draws = read_chains(returned, self.chains, look.n)
         series = coordinates(draws)
         found = diagnose(series)
-        revised = replace(self, drawn_n=look.n, width=series.shape[2], next_n=1)
+        revised = replace(self, drawn_n=look.n, width=series.shape[2])
         if found.fault:
             return revised._lengthen(found)
-        revised = replace(revised, lag=found.lag)
+        revised = replace(revised, lag=found.lag, next_n=1)
         kept = thinned(draws, found.lag)
         reason = f"the draws are independent only {found.lag:,} apart"
         if len(kept) < (least := max(_LEAST_KEPT, self.inner.least_n(look.level))):
@@ -131,6 +131,9 @@ class Chains(SampleKind):
         """Asks for longer chains, unless these are long enough to show that they do not mix."""
         most_draws, most_numbers = _PATIENCE[found.plain]
         longest = min(most_draws, int(most_numbers / self.chains / self.width))
+        if not found.plain and self.next_n == 1:
+            # Even in long chains, chance may give a faint correlation once.
+            longest = max(longest, 2 * self.drawn_n)
         if self.drawn_n >= longest:
             raise Problem(found.fault)
         revised = replace(self, next_n=min(_GROWTH * self.drawn_n, longest))
