@@ -15,7 +15,7 @@ def budget_text(settings: Settings) -> str:
 
 
 def some_of(nodeids: Sequence[str]) -> str:
-    return nodeids[0] + (f" and {len(nodeids) - 1:,} more" if nodeids[1:] else "")
+    return nodeids[0] + (f" (and {len(nodeids) - 1:,} more)" if nodeids[1:] else "")
 
 
 def grouped_notes(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:

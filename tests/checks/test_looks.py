@@ -66,21 +66,6 @@ def test_a_users_function_sizes_each_look(suite):
     assert [look["n"] for look in suite.run(*FLAGS).tests["test_it"]["looks"]] == [38, 70, 247]
 
 
-def test_real_runs_keep_the_power_and_save_samples(suite):
-    suite.write("""
-    @pytest.mark.parametrize("i", range(200))
-    @pytest.mark.parametrize("shift", [0, 0.3])
-    @familywise(test="z", effect=0.3)
-    def test_it(shift, i, n, rng):
-        return 2 * stats.norm.sf(abs(rng.normal(shift, size=n).sum()) / n**0.5)
-    """)
-    tests = suite.run(*FLAGS, "--tb=no").report["tests"]
-    healthy, broken = tests[:200], tests[200:]
-    assert not any(test["rejected"] for test in healthy)
-    assert sum(look["n"] for test in healthy for look in test["looks"]) / 200 < 0.7 * 183
-    assert 0.72 < sum(test["rejected"] for test in broken) / 200 < 0.9
-
-
 def test_the_plan_says_when_max_n_takes_a_look_away(suite):
     suite.write('@familywise(test="z", effect=0.3)\ndef test_it(n): return 1')
     assert "familywise_max_n" not in suite.run(*FLAGS).text

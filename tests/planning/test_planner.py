@@ -2,76 +2,89 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
-from tests.benchmark.simulation import KINDS, broken, error_rates, healthy
+from tests.benchmark.simulation import KINDS, broken, healthy
 from tests.simulation import Simulation
 
 SIZINGS = ["holm", "bonferroni", "sequential"]
 
 
-def at_least(measured, target):
-    value, error = measured
-    return value + 3 * error >= target
+# Below this a simulated power of 0.8 is a fault. The runs are seeded.
+LEAST_POWER = 0.785
+
+
+def even_points(dimensions):
+    """Spread more evenly than random ones, so that a share of them is off by about 0.002."""
+    return stats.qmc.Sobol(dimensions, seed=0).random(2048)
 
 
 @pytest.mark.parametrize("sizing", SIZINGS)
 def test_family_wise_error_rate(sizing):
-    fresh, identical = error_rates(sizing, 2000)
-    assert fresh[0] - 3 * fresh[1] <= 0.05
-    assert identical[0] == pytest.approx(1 - (1 - 0.05 / 20) ** 20, abs=3 * identical[1])
+    """Each test gives one p-value at every look, which is the worst case."""
+    simulation = Simulation(KINDS["z"][0], 4, sizing=sizing)
+    red = [
+        simulation.rejects({at: lambda n, rng, p=p: p for at, p in enumerate(pvalues)})
+        for pvalues in even_points(4)
+    ]
+    assert np.mean(red) == pytest.approx(1 - (1 - 0.05 / 4) ** 4, abs=0.002)
 
 
-def shifted(test, two_sample=False):
-    if two_sample:
-        return lambda n, rng: test(rng.normal(0.5, size=n), rng.normal(size=n))
-    return lambda n, rng: test(rng.normal(0.5, size=n), 0)
+def z_power(simulation, position, checks=1):
+    """Through the real loop, with the noise of each look taken from the even points."""
+
+    def run(noises):
+        def test(n, rng):
+            return [2 * special.ndtr(-abs(0.3 * n**0.5 + noises.pop())), *[1] * (checks - 1)]
+
+        return simulation.rejects({position: test})
+
+    return np.mean([run(list(noises)) for noises in special.ndtri(even_points(3))])
 
 
-def passes(condition):
-    assert condition
+@pytest.mark.parametrize("checks", [1, 10])
+@pytest.mark.parametrize("sizing", ["bonferroni", "sequential"])
+def test_a_lone_bug_has_the_stated_power_and_hardly_more(sizing, checks):
+    simulation = Simulation({**KINDS["z"][0], "checks": checks}, 20, sizing=sizing, alpha=1e-4)
+    assert 0.797 <= z_power(simulation, 19, checks) <= 0.815
 
 
+def test_the_ladder_leaves_the_last_test_the_power_that_the_plan_admits():
+    simulation = Simulation(KINDS["z"][0], 100)
+    assert z_power(simulation, 99) == pytest.approx(0.25, abs=0.003)
+    assert simulation.plans[99].lone_power == pytest.approx(0.25, abs=0.003)
+
+
+def t_test(groups):
+    def test(n, rng):
+        samples = rng.normal([[0.5], [0]][:groups], size=(groups, n))
+        shift = samples[0].mean() - samples[1:].sum() / n
+        t = shift / np.sqrt(samples.var(axis=1, ddof=1).sum() / n)
+        return 2 * special.stdtr(groups * (n - 1), -abs(t))
+
+    return test
+
+
+# The runs give a standard error of 0.006 where the size is tight, and more where it is a bound.
 BUGS = {
-    **{name: (marker, broken(test)) for name, (marker, test) in KINDS.items()},
-    "t": ({"test": "t", "effect": 0.5}, shifted(stats.ttest_1samp)),
-    "t, two samples": (
-        {"test": "t", "effect": 0.5, "two_sample": True},
-        shifted(stats.ttest_ind, True),
-    ),
+    "chisquare": (KINDS["chisquare"][0], broken(KINDS["chisquare"][1]), 4000),
+    "t": ({"test": "t", "effect": 0.5}, t_test(1), 4000),
+    "t, two samples": ({"test": "t", "effect": 0.5, "two_sample": True}, t_test(2), 4000),
+    "ks": (KINDS["ks"][0], broken(KINDS["ks"][1]), 400),
     "ks, two samples": (
         {"test": "ks", "effect": 2 * stats.norm.cdf(0.25) - 1, "two_sample": True},
-        shifted(stats.ks_2samp, True),
-    ),
-    "rate": (
-        {"test": "rate", "rate": 0.95, "effect": 0.05},
-        lambda rng: passes(rng.random() < 0.9),
-    ),
-    "mean": (
-        {"test": "mean", "mean": 0.3, "bounds": (0, 1), "effect": 0.05},
-        lambda n, rng: rng.random(n) < 0.35,
-    ),
-    "several checks": (
-        {**KINDS["z"][0], "checks": 10},
-        lambda n, rng: [broken(KINDS["z"][1])(n, rng), *[1.0] * 9],
+        lambda n, rng: stats.ks_2samp(rng.normal(0.5, size=n), rng.normal(size=n)),
+        400,
     ),
 }
 
 
 @pytest.mark.parametrize("kind", BUGS)
 @pytest.mark.parametrize(("sizing", "size", "alpha"), [("holm", 1, 0.05), ("sequential", 20, 1e-4)])
-def test_each_kind_has_its_power(kind, sizing, size, alpha):
-    marker, test = BUGS[kind]
+def test_each_kind_of_pvalue_has_its_power(kind, sizing, size, alpha):
+    marker, test, runs = BUGS[kind]
     simulation = Simulation(marker, size, sizing=sizing, alpha=alpha)
-    assert at_least(simulation.power(test, 200 if "ks" in kind else 500, size - 1), 0.8)
-
-
-def test_the_ladder_leaves_the_last_test_the_power_that_the_plan_admits():
-    marker, test = KINDS["z"]
-    simulation = Simulation(marker, 100)
-    power, error = simulation.power(broken(test), 4000, 99)
-    assert power == pytest.approx(0.25, abs=3 * error)
-    assert simulation.planned[99].plan.lone_power == pytest.approx(power, abs=3 * error)
+    assert simulation.power(test, runs, size - 1)[0] >= LEAST_POWER
 
 
 @pytest.mark.parametrize(
@@ -126,7 +139,7 @@ NAMED_BUGS = {
 def test_detect_has_its_power(name, sizing, alpha):
     dist, bug = NAMED_BUGS[name]
     simulation = Simulation({"dist": dist, "detect": bug}, sizing=sizing, alpha=alpha)
-    assert at_least(simulation.power(sampler(bug), 300), 0.8)
+    assert simulation.power(sampler(bug), 500)[0] >= LEAST_POWER
 
 
 def test_detect_takes_the_cheaper_test_and_a_third_of_the_samples():
@@ -143,4 +156,4 @@ def test_a_list_of_bugs_is_sized_for_the_hardest():
     bugs = [stats.norm(0.1), stats.norm(scale=0.9)]
     simulation = Simulation({"dist": stats.norm(), "detect": bugs})
     for bug in bugs:
-        assert at_least(simulation.power(sampler(bug), 300), 0.8)
+        assert simulation.power(sampler(bug), 500)[0] >= LEAST_POWER

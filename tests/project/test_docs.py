@@ -1,6 +1,5 @@
 """The manual's examples and recipes, run for real."""
 
-import json
 import os
 import re
 import shutil
@@ -85,19 +84,18 @@ def test_the_tox_recipe(suite):
         re.findall(r"^  numpy\d-(\w+): (\w+)", output, re.M)
         == [("float32", "FAIL"), ("float64", "OK")] * 2
     )
+    assert "FAILED  passed  FAILED  passed  test_it.py::test_0" in output
+    assert "  merge: FAIL" in output and "error:" not in output
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the recipe is for a POSIX shell")
-def test_the_split_recipe(suite, monkeypatch):
-    suite.pvalues(0.008, 0.5, 0.009, 0.5, 0.5, 0.5)
+@pytest.mark.parametrize(("first", "codes"), [(0.008, [1, 0, 0, 1]), (0.009, [0, 0, 0, 0])])
+def test_the_commands_of_the_github_recipe(suite, monkeypatch, first, codes):
+    suite.pvalues(first, 0.5, 0.009, 0.5, 0.5, 0.5)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.setenv(
-        "PYTEST_ADDOPTS", "-p familywise -p pytest-split --familywise-json=shard.json"
-    )
-    codes = []
-    for shard in "123":
-        monkeypatch.setenv("SHARD", shard)
-        codes.append(subprocess.run(blocks(ROOT / "docs/ci.md", "sh")[0], shell=True).returncode)
-        tests = json.loads((suite.path / "shard.json").read_text())["tests"]
-        assert [test["level"] for test in tests] == [0.05 / 3 / 2] * 2
-    assert codes == [1, 0, 0]
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise -p pytest-split")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    shard, merge = re.findall(r"run: (python .*)", blocks(ROOT / "docs/ci.md", "yaml")[0])
+    commands = [*(f"SHARD={number}; {shard}" for number in "123"), merge]
+    assert [subprocess.run(command, shell=True).returncode for command in commands] == codes
+    assert "one of these 3 runs" in (suite.path / "summary.md").read_text()
