@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from .laws import Function, Law, Table
-from .search import Bools, Floats
+from .search import Bools, Floats, smallest_n
 
 _MOST_ATOMS = 4096
 # How many values a sum takes in at each try. A finite support up to the limit is summed whole.
 _SUMMED = (2**10, 2**15, 2**20)
-_LARGEST_SUMMED_SUPPORT = 2**22
+LARGEST_SUMMED_SUPPORT = 2**22
 _NEGLIGIBLE = 1e-12
 
 
@@ -95,13 +95,24 @@ def equally_likely(start: float, stop: float) -> Integers:
     )
 
 
+def searched_quantile(cdf: Function, start: float) -> Function:
+    """The quantile function of a CDF on the integers, by a search outwards from `start`."""
+
+    def quantile(q: Floats) -> Floats:
+        above = start + smallest_n(lambda steps: cdf(start + steps), q)
+        below = start + 1 - smallest_n(lambda steps: -cdf(start - steps), np.nextafter(-q, 0))
+        return np.where(cdf(np.array([start])) < q, above, below)
+
+    return quantile
+
+
 def summed(pmf: Function, low: float, high: float) -> tuple[Integers, float]:
     """For a pmf with no CDF formula. Also gives the mass that the sum did not reach.
 
     SciPy would add up the pmf afresh for each sample, however far out that is.
     """
-    whole = high - low < _LARGEST_SUMMED_SUPPORT
-    for count in (*_SUMMED[:-1], _LARGEST_SUMMED_SUPPORT) if whole else _SUMMED:
+    whole = high - low < LARGEST_SUMMED_SUPPORT
+    for count in (*_SUMMED[:-1], LARGEST_SUMMED_SUPPORT) if whole else _SUMMED:
         first = low if low > -math.inf else min(high - count + 1, -count / 2)
         last = min(high, first + count - 1)
         masses = pmf(np.arange(first, last + 1.0))

@@ -69,15 +69,29 @@ def ordered(column: Any, law: Law, text: str) -> Ordered:
         if outcomes.stored.ndim > 1:
             _refuse(column.total(), column.total(), text, shown(next(iter(column))))
         column = outcomes._replace(stored=np.repeat(outcomes.stored, list(column.values())))
-    values = column.values
-    # The only copy of the samples that we make.
-    values = values.copy() if values is column.stored else values
-    values.sort()
+    values = _sorted(column)
     if law.origin:
         values = _from_origin(values, law.origin, text)
     samples = Ordered(values, column.precision or FLOAT64)
     _check_support(samples, law, text)
     return samples
+
+
+def _sorted(column: Numbers) -> NDArray[Any]:
+    """The only copy of the samples that we make."""
+    stored = column.stored
+    if stored.itemsize > 2 or stored.size < 2**16:
+        values = column.values
+        values = values.copy() if values is stored else values
+        values.sort()
+        return values
+    # Counting each bit pattern is several times faster.
+    bits = np.dtype(f"u{stored.itemsize}")
+    counts = sum(np.bincount(block, minlength=2**16) for block in blocks(stored.view(bits)))
+    seen = np.flatnonzero(counts)
+    values = column._replace(stored=seen.astype(bits).view(stored.dtype)).values
+    order = np.argsort(values)
+    return np.repeat(values[order], np.asarray(counts)[seen[order]])
 
 
 def _counted(column: Any, law: Table, text: str) -> Ordered:

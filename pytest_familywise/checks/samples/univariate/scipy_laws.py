@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from ....errors import Problem
-from ....stats.lattice import Integers, Lattice, equally_likely, summed
+from ....stats.lattice import LARGEST_SUMMED_SUPPORT, Integers, Lattice, equally_likely, searched_quantile, summed
 from ....stats.laws import Continuous, Function, Law, Table
 
 # Past this, floats cannot tell every integer from its neighbours.
@@ -101,7 +101,14 @@ def _discrete(name: str, family: Any, parameters: dict[str, Any], origin: int | 
 def _integers(name: str, family: Any, parameters: dict[str, Any]) -> Integers:
     cdf, quantile, pmf = (partial(f, **parameters) for f in (family.cdf, family.ppf, family.pmf))
     low, high = map(float, family.support(**parameters))
-    if type(family)._cdf is not scipy.stats.rv_discrete._cdf:
+    if isinstance(family, type(scipy.stats.zipfian)) and high <= LARGEST_SUMMED_SUPPORT:
+        # SciPy sums the whole support afresh for each point of its pmf and its CDF.
+        first = pmf(1)
+        integers, _ = summed(lambda k: first * k ** -float(parameters["a"]), low, high)
+    elif type(family)._cdf is not scipy.stats.rv_discrete._cdf:
+        if type(family)._ppf is scipy.stats.rv_discrete._ppf:
+            # SciPy's own search takes one quantile at a time, and can fail on an endless support.
+            quantile = searched_quantile(cdf, min(max(low, 0), high))
         integers = Integers(cdf, quantile, pmf, low, high)
     else:
         integers, rest = summed(pmf, low, high)

@@ -119,6 +119,13 @@ def test_counts_get_the_pvalue_of_the_samples_that_they_count(marker):
     )
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u2", ">i2"])
+def test_many_small_integers_get_the_pvalue_of_wide_ones(dtype):
+    low = 0 if dtype == "u2" else -50
+    samples, dist = np.random.default_rng(0).integers(low, 50, 70_000), stats.randint(low, 50)
+    assert judge(samples.astype(dtype), dist=dist).pvalue == judge(samples, dist=dist).pvalue < 1
+
+
 @pytest.mark.parametrize(
     ("dtype", "marker"),
     [
