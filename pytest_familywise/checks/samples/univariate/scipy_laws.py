@@ -9,7 +9,14 @@ import numpy as np
 import scipy
 
 from ....errors import Problem
-from ....stats.lattice import LARGEST_SUMMED_SUPPORT, Integers, Lattice, equally_likely, searched_quantile, summed
+from ....stats.lattice import (
+    LARGEST_SUMMED_SUPPORT,
+    Integers,
+    Lattice,
+    equally_likely,
+    searched_quantile,
+    summed,
+)
 from ....stats.laws import Continuous, Function, Law, Table
 
 # Past this, floats cannot tell every integer from its neighbours.
@@ -99,6 +106,7 @@ def _discrete(name: str, family: Any, parameters: dict[str, Any], origin: int | 
 
 
 def _integers(name: str, family: Any, parameters: dict[str, Any]) -> Integers:
+    quantile: Function
     cdf, quantile, pmf = (partial(f, **parameters) for f in (family.cdf, family.ppf, family.pmf))
     low, high = map(float, family.support(**parameters))
     if isinstance(family, type(scipy.stats.zipfian)) and high <= LARGEST_SUMMED_SUPPORT:

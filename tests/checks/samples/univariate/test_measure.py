@@ -68,8 +68,14 @@ CORRECT = {
     ),
     "endless both ways": (TwoSided(a=-np.inf), drawn(stats.dlaplace(1))[1]),
     "endless downwards": (Negative(a=-np.inf, b=0), lambda n, rng: 1 - rng.geometric(0.5, n)),
-    "slow in SciPy": (stats.zipfian(0.8, 10**5), lambda n, rng: 1 + rng.choice(10**5, n, p=RANKS / RANKS.sum())),
-    "no quantile formula": (stats.skellam(3, 9), lambda n, rng: rng.poisson(3, n) - rng.poisson(9, n)),
+    "slow in SciPy": (
+        stats.zipfian(0.8, 10**5),
+        lambda n, rng: 1 + rng.choice(10**5, n, p=RANKS / RANKS.sum()),
+    ),
+    "no quantile formula": (
+        stats.skellam(3, 9),
+        lambda n, rng: rng.poisson(3, n) - rng.poisson(9, n),
+    ),
     "huge integers": (
         stats.randint(HUGE, HUGE + 6),
         lambda n, rng: rng.integers(HUGE, HUGE + 6, n),

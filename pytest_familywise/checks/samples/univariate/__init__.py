@@ -1,0 +1,1 @@
+"""Samples against a univariate distribution."""

@@ -1,0 +1,119 @@
+"""Samples against a univariate `dist=`: a search for the worst fault, speed and memory."""
+
+import time
+import tracemalloc
+
+import numpy as np
+from scipy import stats
+
+from tests.simulation import Simulation
+
+RANKS = np.arange(1, 301) ** -1.5
+# The probabilities of the outcomes, the effect and the power.
+LAWS = {
+    "0.99 and 0.01": ([0.99, 0.01], 0.1, 0.8),
+    "100 equal faces": ([0.01] * 100, 0.3, 0.999),
+    "0.9, 0.095 and 0.005": ([0.9, 0.095, 0.005], 0.2, 0.95),
+    "a die": ([1 / 6] * 6, 0.1, 0.8),
+    "0.9, and 100 of 0.001": ([0.9] + [0.001] * 100, 0.1, 0.8),
+    "80 of 0.01, and 200 of 0.001": ([0.01] * 80 + [0.001] * 200, 0.05, 0.8),
+    "300 in proportion to rank^-1.5": (RANKS / RANKS.sum(), 0.1, 0.8),
+}
+
+
+def faults(p, effect, rng):
+    """Broken probabilities at exactly this effect. `p` rises, and its rarest are left alone."""
+    promised = np.flatnonzero(p >= 0.001)
+
+    def on(outcomes, change):
+        direction = np.zeros(p.size)
+        direction[outcomes] = change
+        direction -= p @ direction
+        return direction / np.sqrt(p @ direction**2)
+
+    directions = {"likeliest down": on(promised[-1:], -1), "likeliest up": on(promised[-1:], 1)}
+    for count in (1, 2, 5, 20, 100):
+        if count < promised.size:
+            directions[f"rarest {count} up"] = on(promised[:count], 1)
+            directions[f"rarest {count} down"] = on(promised[:count], -1)
+    if np.ptp(p[promised[1:]]):
+        thinned = on(promised[1:], -1 / p[promised[1:]])
+        for share in (0.1, 0.5, 1):
+            mixed = np.sqrt(1 - share) * directions["rarest 1 up"] + np.sqrt(share) * thinned
+            directions[f"{share:.0%} on thinning the rare"] = on(slice(None), mixed)
+    for _ in range(3):
+        directions[f"random {len(directions)}"] = on(promised, rng.normal(size=promised.size))
+    broken = {name: p * (1 + effect * direction) for name, direction in directions.items()}
+    return {name: q / q.sum() for name, q in broken.items() if q.min() >= 0}
+
+
+def counts_of(q):
+    return lambda n, rng: dict(enumerate(rng.multinomial(n, q).tolist()))
+
+
+def margin(first_look, q):
+    """A low quantile of the normal score of the p-value, where the misses begin."""
+    pvalues = [first_look.evidence(0, counts_of(q)).pvalue for _ in range(120)]
+    scores = stats.norm.isf(np.clip(pvalues, 1e-300, 0.99))
+    return scores.mean() - stats.norm.ppf(first_look.plans[0].power) * scores.std()
+
+
+def worst_faults():
+    print("| `dist=` | effect | sizing | first n | worst fault found | stated | measured |")
+    print("|---|---|---|---|---|---|---|")
+    rng = np.random.default_rng(0)
+    for name, (masses, effect, power) in LAWS.items():
+        p = np.sort(masses)
+        marker = {"dist": dict(enumerate(p)), "effect": effect, "power": power}
+        for sizing, alpha in (("bonferroni", 0.01), ("sequential", 1e-6)):
+            simulation = Simulation(marker, sizing=sizing, alpha=alpha)
+            broken = faults(p, effect, rng)
+            first_look = Simulation(marker, pinned_n=simulation.plans[0].sizes[:1])
+            worst = min(broken, key=lambda fault: margin(first_look, broken[fault]))
+            measured, error = simulation.power(counts_of(broken[worst]), 1500)
+            print(
+                f"| {name} | {effect} | `{sizing}` | {simulation.plans[0].sizes[0]:,} | {worst} "
+                f"| {power} | {measured:.3f} ({error:.3f}) |",
+                flush=True,
+            )
+
+
+def judge(samples, dist):
+    Simulation({"dist": dist, "n": len(samples)}).evidence(0, lambda n, rng: samples)
+
+
+def seconds(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
+def speed_and_memory():
+    rng = np.random.default_rng(0)
+    print("\n| case | measured | target |\n|---|---|---|")
+    normal = rng.normal(size=10**7)
+    peer = seconds(stats.kstest, normal, stats.norm().cdf)
+    for dtype in ("float64", "float32", "float16"):
+        ratio = seconds(judge, normal.astype(dtype), stats.norm()) / peer
+        print(f"| ten million {dtype} samples, against SciPy's `kstest` | {ratio:.2f}x | 0.25x |")
+    planning = seconds(Simulation, {"dist": stats.betabinom(10**6, 2, 3), "effect": 0.01})
+    print(f"| planning `betabinom(10**6, 2, 3)` | {planning:.1f} s | seconds |")
+    n = 10**8
+    for name, dist, draw in (
+        ("bools", stats.bernoulli(0.5), lambda: rng.integers(2, size=n, dtype=bool)),
+        ("bools, for a mapping", {0: 0.5, 1: 0.5}, lambda: rng.integers(2, size=n, dtype=bool)),
+        ("int8", stats.randint(0, 100), lambda: rng.integers(100, size=n, dtype="i1")),
+        ("int32", stats.randint(0, 2**31), lambda: rng.integers(2**31, size=n, dtype="i4")),
+        ("float32", stats.uniform(), lambda: rng.random(n, "f")),
+    ):
+        samples = draw()
+        tracemalloc.start()
+        judge(samples, dist)
+        ratio = tracemalloc.get_traced_memory()[1] / samples.nbytes
+        tracemalloc.stop()
+        print(f"| peak extra memory for 1e8 {name}, against the array | {ratio:.2f}x | 1.2x |")
+
+
+if __name__ == "__main__":
+    worst_faults()
+    speed_and_memory()
