@@ -1,18 +1,15 @@
 """What becomes of real numbers when a sampler returns them as floats."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from .lattice import Lattice
 from .laws import Continuous, Law, Table
 from .ordered import Ordered
 from .precision import FLOAT64, Precision
 from .search import Bools, Floats, crossing
-
-Samples = NDArray[np.floating[Any]]
 
 # Far below any level that a test runs at.
 _IMPOSSIBLE = 1e-15

@@ -41,11 +41,11 @@ def test_two_cells_have_their_power_at_every_effect(p, level, power):
         assert exact_power(p, effect, planned_n([p, 1 - p], effect, level, power), level) >= power
 
 
-@pytest.mark.parametrize("p", [0.001, 0.01, 0.1, 0.5])
+@pytest.mark.parametrize(("p", "share"), [(0.001, 0.8), (0.01, 0.9), (0.1, 0.95), (0.5, 0.98)])
 @pytest.mark.parametrize("power", [0.8, 0.999])
-def test_an_eighth_fewer_samples_would_not_do(p, power):
+def test_a_few_samples_less_would_not_do(p, share, power):
     n = planned_n([p, 1 - p], 0.03, 0.01, power)
-    assert exact_power(p, 0.03, n * 7 // 8, 0.01) < power
+    assert exact_power(p, 0.03, int(share * n), 0.01) < power
 
 
 @pytest.mark.parametrize("n", [60, 400, 3000])

@@ -202,7 +202,12 @@ def _check_shape(shape: tuple[int, ...], n: int | None, what: str) -> None:
         if len(shape) == 1:
             raise Problem(f"the test returned {shape[0]:,} {what}; return exactly n={n:,}")
         wanted = (n, *shape[:-1]) if shape[-1] == n else (n, *shape[1:])
-        raise Problem(f"the {what} have shape {shape}; return one row for each, shape {wanted}")
+        chains = " (for Markov chains, give their number as chains=)" * (
+            shape[1] == n and what == "samples"
+        )
+        raise Problem(
+            f"the {what} have shape {shape}; return one row for each, shape {wanted}{chains}"
+        )
     if 0 in shape:
         raise Problem(f"the {what} are empty, with shape {shape}; return at least one value")
 

@@ -16,6 +16,7 @@ from ....stats.search import Floats
 from ...arguments import Arguments
 from ...check import Look, Measurement, Revision
 from ...kind import SampleKind
+from ..chains.hint import with_hint
 from .marker import Stated, read_stated
 from .measure import measure_column
 from .methods import Method, Target, cell_methods, gap_method
@@ -107,11 +108,12 @@ class Dist(SampleKind):
         # One at a time, as each holds on to its sorted samples.
         worst = min(map(measured, range(width := len(columns))), key=lambda found: found.smallest)
         reason = f"its samples have {width:,} columns; dim={width} saves that call"
-        return worst._replace(
+        worst = worst._replace(
             smallest=min(1.0, width * worst.smallest),
             warnings=tuple(warnings),
             revision=Revision(replace(self, width=width), reason) if width > self.width else None,
         )
+        return with_hint(worst, returned)
 
     def _check_shape(self, shape: tuple[int, ...], n: int) -> None:
         dim, parameters = self.stated.dim, self.stated.dist.shape
