@@ -28,7 +28,7 @@ def examples(suite):
 
 def test_the_examples_pass_and_catch_their_bugs(examples):
     result = examples.run("docs/examples", "-Werror")
-    result.assert_outcomes(passed=10, xfailed=3)
+    result.assert_outcomes(passed=13, xfailed=4)
     assert blocks(ROOT / "README.md", "ini")[0] == (ROOT / "docs/examples/pytest.ini").read_text()
 
 
