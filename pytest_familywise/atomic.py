@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 
-def replace_file(path: Path, text: str) -> None:
-    """Raises OSError."""
+def replace_file(path: Path, text: str, durable: bool = False) -> None:
+    """With `durable`, a power cut cannot damage it either. Raises OSError."""
     if path.exists() and not path.is_file():
         # A pipe or a device cannot be replaced.
         path.write_bytes(text.encode())
@@ -14,7 +14,11 @@ def replace_file(path: Path, text: str) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        draft.write_bytes(text.encode())
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

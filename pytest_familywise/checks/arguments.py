@@ -17,6 +17,8 @@ class Context(NamedTuple):
     settings: Settings
     nodeid: str = ""
     parameters: Mapping[str, object] = {}
+    # Makes the command that runs this test alone, with the flags that it is given.
+    command: Callable[..., str] = lambda *flags: " ".join(["pytest", *flags])
 
 
 class Range(NamedTuple):

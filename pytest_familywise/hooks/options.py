@@ -147,12 +147,9 @@ def read_settings(config: pytest.Config) -> Settings:
         raise pytest.UsageError(*problems)
     for name in _PATHS & values.keys():
         values[name] = config.invocation_params.dir / os.path.expanduser(values[name])
-    root, start = config.rootpath, config.invocation_params.dir
-    values["baselines"] = root / os.path.expanduser(values.get("baselines", Settings(0).baselines))
+    baselines = os.path.expanduser(values.get("baselines", Settings(0).baselines))
+    values["baselines"] = config.rootpath / baselines
     values["update_baselines"] = config.getoption("familywise_update_baselines")
-    if root != start:
-        same_drive = root.drive == start.drive
-        values["path_to_root"] = os.path.relpath(root, start) if same_drive else str(root)
     # Unlike `pytest`, this form puts the current folder on the import path.
     if sys.argv[0].endswith(os.path.join("pytest", "__main__.py")):
         values["launcher"] = (os.path.basename(sys.orig_argv[0]), "-m", "pytest")

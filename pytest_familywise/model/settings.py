@@ -33,8 +33,6 @@ class Settings(NamedTuple):
     retry_seconds: float = 30.0
     baselines: Path = Path("familywise-baselines.json")
     update_baselines: bool = False
-    # From where pytest was started to the folder that node ids start at; empty if the same.
-    path_to_root: str = ""
     # How many times each test runs: the number of workers under `--dist each`.
     copies: int = 1
     # The words that started pytest.

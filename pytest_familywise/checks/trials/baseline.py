@@ -24,6 +24,8 @@ from .series import Series
 class BaselineKind(BettingKind):
     """Makes a kind of trial test allow for the sampling error of its claim, or record it."""
 
+    why_own_effect = "its baseline is too coarse"
+
     lookup: Lookup = field(repr=False)
 
     @property
@@ -58,11 +60,8 @@ class BaselineKind(BettingKind):
         return f"the baseline is {found.mean:.4g}, from {found.trials:,} trials"
 
     def notes(self) -> tuple[str, ...]:
-        if not self.lookup.found:
-            return ("will record a baseline, in fewer trials than planned if they vary little",)
-        if self.own_effect:
-            return ("will keep its effect, since its baseline is too coarse for a scaled one",)
-        return ()
+        note = "will record a baseline, in fewer trials than planned if they vary little"
+        return () if self.lookup.found else (note,)
 
     def described(self) -> dict[str, Any]:
         described, found = super().described(), self.lookup.found

@@ -2,13 +2,13 @@
 
 import json
 import math
-import os
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...atomic import replace_file
 from ...errors import Problem, described, shown
 from ..arguments import as_number
 
@@ -93,14 +93,4 @@ def write_baselines(path: Path, baselines: Mapping[str, Baseline]) -> None:
     """Replaces the file in one step, so that it is always whole. Raises OSError."""
     entries = {nodeid: baselines[nodeid]._asdict() for nodeid in sorted(baselines)}
     text = json.dumps({"format": FORMAT, "baselines": entries}, indent=2) + "\n"
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with temporary.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    replace_file(path, text, durable=True)

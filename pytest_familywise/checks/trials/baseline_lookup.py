@@ -1,14 +1,12 @@
 """Finding the baseline of one test, and refusing one that does not fit it."""
 
 import math
-import os
 import re
 import shlex
 from typing import NamedTuple
 
 from ...errors import Problem
-from ...model.settings import Settings
-from ..arguments import Arguments, as_number
+from ..arguments import POSITIVE, Arguments
 from .baseline_file import UPDATE_FLAG, Baseline, read_baselines
 from .kind import read_power
 from .scores import Scale
@@ -36,24 +34,17 @@ def look_up(arguments: Arguments, name: str, scale: Scale) -> Lookup | None:
         raise Problem(f'{name}="baseline" needs effect= in place of n=, to size its recording')
     # pytest-xdist appends the name of a test's group.
     nodeid = re.sub(r"@[^\]:]*$", "", arguments.test.nodeid)
-    command = _update_command(nodeid, settings)
+    command = arguments.test.command(UPDATE_FLAG)
     if settings.update_baselines:
         return Lookup(name, nodeid, command)
     found = read_baselines(settings.baselines, shlex.join(settings.launcher)).get(nodeid)
     if found is None:
         raise Problem(f"{settings.baselines} has no baseline for it; record one with: {command}")
-    stated = as_number(arguments.given["effect"])
+    stated = arguments.number("effect", POSITIVE) or effect
     unscaled = stated if effect < found.effect <= stated else None
     if fault := _mismatch(found, name, scale, unscaled or effect, read_power(arguments)):
         raise Problem(f"its baseline was recorded for {fault}; record it again with: {command}")
     return Lookup(name, nodeid, command, found, unscaled)
-
-
-def _update_command(nodeid: str, settings: Settings) -> str:
-    words = [*settings.launcher, os.path.join(settings.path_to_root, nodeid), UPDATE_FLAG]
-    if settings.power != Settings(0).power:
-        words.append(f"--familywise-power={settings.power}")
-    return shlex.join(words)
 
 
 def _mismatch(found: Baseline, name: str, scale: Scale, effect: float, power: float) -> str:

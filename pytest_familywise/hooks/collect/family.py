@@ -17,6 +17,7 @@ from ...stats.quiet import quiet
 from ..compat import legacy
 from ..compat.private import fixture_set_id
 from ..markers import closest_mark
+from .command import command_for
 from .marked_test import MarkedTest
 from .signature import Signature, own_parameters, read_signature
 
@@ -73,7 +74,8 @@ class _Reader:
         mark = closest_mark(item, "familywise")
         assert mark is not None
         if (claim := self._claims.get(id(mark))) is None:
-            context = Context(self._settings, item.nodeid, own_parameters(item))
+            command = partial(command_for, item)
+            context = Context(self._settings, item.nodeid, own_parameters(item), command)
             claim = read_claim(mark.args, mark.kwargs, context)
             if not claim.depends_on_test:
                 self._claims[id(mark)] = claim
