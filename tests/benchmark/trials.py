@@ -6,6 +6,9 @@ import numpy as np
 from pytest_probability import stats as peer
 from pytest_repeated.plugin import one_sided_proportion_test
 
+from pytest_familywise.stats.baselines import bets_against, trials_to_record
+from pytest_familywise.stats.betting import CAP_SHARE
+from pytest_familywise.stats.moments import Moments
 from pytest_familywise.stats.rates import wilson_interval
 from pytest_familywise.stats.wald import wald_rule
 from tests.stats.paths import Boundaries, over_recordings, wald_boundaries
@@ -71,7 +74,7 @@ def rates():
         row(name, *errors, *(f"{o.mean_trials:,.0f}" for o in outcomes), f"{len(gate.clears):,}")
 
 
-def scores(runs=1000):
+def scores(runs=500):
     table("trials", "mean trials", "share of runs that fail")
     rng = np.random.default_rng(0)
     for name, bets, draw in (
@@ -101,6 +104,35 @@ def baselines():
         row(rate, effect, *costs, f"{healthy.convicted:.1e}", f"{broken.convicted:.3f}")
 
 
+def score_baselines(runs=300, level=1e-9):
+    """Each run has a recording of its own."""
+    table("recorded scores", "effect", "trials recorded", "trials in a healthy run", "power")
+    rng = np.random.default_rng(0)
+
+    def zeros_and_ones(mean):
+        return lambda rng, n: (rng.random(n) < mean).astype(float)
+
+    def rare_tops(rng, n):
+        return np.where(rng.random(n) < 0.02, 1, 0.3)
+
+    for name, effect, healthy, broken in (
+        ("mean 0.8, sd 0.12", 0.05, beta(0.8), beta(0.75)),
+        ("the same, broken into 0s and 1s", 0.1, beta(0.8), zeros_and_ones(0.7)),
+        ("0.3, with 2% of 1s; broken into 0s and 1s", 0.1, rare_tops, zeros_and_ones(0.214)),
+    ):
+        found = []
+        for _ in range(runs):
+            recorded, drawn = Moments(0, 0, 0), healthy(rng, 5000)
+            while (n := trials_to_record(recorded, effect, level, POWER)) > recorded.trials:
+                recorded = Moments(n, drawn[:n].mean(), drawn[:n].var())
+            bets = bets_against(recorded, effect, POWER, binary=False)
+            most = int(bets.most_trials(level, CAP_SHARE * (1 - POWER)))
+            trials = run(bets, healthy(rng, most).tolist(), level)[0]
+            found.append((n, trials, run(bets, broken(rng, most).tolist(), level)[1]))
+        mean, error = np.mean(found, axis=0), np.std(found, axis=0) / runs**0.5
+        row(name, effect, f"{mean[0]:,.0f}", f"{mean[1]:,.0f}", f"{mean[2]:.3f} ({error[2]:.3f})")
+
+
 def passes_needed():
     table("`times`", "`H0`", "passes needed here", "in pytest-repeated")
     for times, rate in ((20, 0.7), (50, 0.8), (100, 0.9), (200, 0.85), (500, 0.75), (1000, 0.95)):
@@ -114,4 +146,5 @@ if __name__ == "__main__":
     rates()
     scores()
     baselines()
+    score_baselines()
     passes_needed()
