@@ -10,8 +10,8 @@ from pytest_familywise import record
 
 class SamplerCase(unittest.TestCase):
     def check_follows(self, samples, dist, label=None):
-        # In place of self.assertGreater(result.pvalue, 0.01)
-        record(stats.kstest(samples, dist.cdf), label)
+        # In place of self.assertGreater(stats.kstest(samples, dist.cdf).pvalue, 0.01)
+        record(samples, label, dist=dist)
 
 
 @pytest.mark.familywise(effect=0.02, test="ks", checks=3)

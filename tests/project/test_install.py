@@ -16,7 +16,7 @@ def python(*args):
 
 def wheel(source):
     python("build", "--wheel", "--no-isolation", source)
-    return next((source / "dist").glob("pytest_familywise-0.2.0-*.whl"))
+    return next((source / "dist").glob("pytest_familywise-*.whl"))
 
 
 def git_url(source):
