@@ -22,7 +22,9 @@ def blocks(page, language):
 
 @pytest.fixture
 def examples(suite):
-    shutil.copytree(ROOT / "docs/examples", suite.path / "docs/examples")
+    # The tests of their kinds run the examples that need other packages.
+    others = shutil.ignore_patterns("test_emcee.py", "test_opendp.py", "test_service.py")
+    shutil.copytree(ROOT / "docs/examples", suite.path / "docs/examples", ignore=others)
     return suite
 
 
@@ -35,6 +37,7 @@ def test_the_examples_pass_and_catch_their_bugs(examples):
 def test_the_readme_shows_a_real_failure(examples):
     (shown,) = blocks(ROOT / "README.md", "text")
     result = examples.run("docs/examples", "--runxfail", "-k", "width and broken")
+    result.text = re.sub(r"python\S* -m pytest", "pytest", result.text)
 
     def without_figures(text):
         return re.sub(r"[\d\s#_,.e-]+", " ", text)
