@@ -99,7 +99,9 @@ def _rank_views(ranks: NDArray[np.float32], joint_only: bool) -> Iterator[View]:
     for i in range(width - 2):
         name = f"coordinates {i}, {i + 1} and {i + 2} together"
         yield View(name, "the product of their centred ranks", ranks[i : i + 3].prod(axis=0))
-    yield View("all coordinates together", "the mean of their centred ranks", ranks.mean(axis=0))
+    # Rounded, since for mirrored coordinates the mean is 0 but for the floats' own errors.
+    mean = ranks.mean(axis=0).round(3)
+    yield View("all coordinates together", "the mean of their centred ranks", mean)
 
 
 def _rank_and_clip(column: Numbers, basis: int) -> tuple[Floats, Floats]:

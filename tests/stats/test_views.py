@@ -42,7 +42,7 @@ def test_views_are_what_their_formulas_say():
         "coordinates 0 and 2 together": ranks[:, 0] * ranks[:, 2],
         "the spreads of coordinates 1 and 2 together": spreads[:, 1] * spreads[:, 2],
         "coordinates 0, 1 and 2 together": ranks.prod(axis=1),
-        "all coordinates together": ranks.mean(axis=1),
+        "all coordinates together": ranks.mean(axis=1).round(3),
         "the spread of all coordinates": np.linalg.norm(stats.zscore(rows), axis=1),
         RADIUS: [distance.mahalanobis(row, rows.mean(axis=0), inverse) for row in rows],
     }

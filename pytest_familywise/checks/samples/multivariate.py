@@ -69,7 +69,7 @@ class Multivariate(Comparison):
         rows = self._read_rows(returned, n)
         with blaming("drawing from dist="):
             correct = read_rows(reference.draw(self.dist, n, rng), n, "draws of dist=")
-        pair = aligned(correct, rows, "samples")
+        pair = reference.without_noise(self.dist, aligned(correct, rows, "samples"))
         known, seen = pair.first.reshape(n, -1), pair.second.reshape(n, -1)
         tail = heaviest_tail(known, seen, pair.step)
         # Equal rows give equal sums, and others almost never do.

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from pytest_familywise.errors import Problem
 from tests.simulation import Simulation
@@ -100,6 +100,17 @@ def test_correct_samplers_pass(name, narrow):
     assert evidence(getattr(stats, name)(*parameters), test).pvalue > 0.001
 
 
+@pytest.mark.parametrize("alpha", [[0.01] * 3, [0.1] * 2, [1, 1]])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_dirichlet_may_be_calculated_in_another_way(alpha, dtype):
+    def test(n, rng):
+        size = n, len(alpha)
+        logs = np.log(rng.gamma(np.add(alpha, 1), size=size)) - rng.exponential(size=size) / alpha
+        return special.softmax(logs.astype(dtype), axis=1)
+
+    assert evidence(stats.dirichlet(alpha), test, 0.02).pvalue > 0.001
+
+
 @pytest.mark.parametrize("shape", [(), (1,)])
 def test_one_coordinate_may_come_flat(shape):
     found = evidence(stats.multivariate_normal([0]), lambda n, rng: rng.normal(size=(n, *shape)))
@@ -117,6 +128,7 @@ def heavy_tail(n, rng):
     [
         (NORMAL, lambda n, rng: rng.normal(size=(n, 3)) @ CHOLESKY, "the spread of coordinate"),
         (stats.wishart(5, COV), lambda n, rng: wishart(n, rng, 4), "Largest CDF gap"),
+        (stats.dirichlet([0.01] * 3), lambda n, rng: rng.dirichlet([0.02] * 3, n), "CDF gap"),
         (stats.ortho_group(3), rotations, "in the determinant"),
         (NORMAL, heavy_tail, "Coordinate 2 has too heavy a tail"),
         (NORMAL, lambda n, rng: np.tile(normal(n // 4 + 1, rng), (4, 1))[:n], "come in 4 copies"),

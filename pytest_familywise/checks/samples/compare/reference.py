@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ....errors import Problem
 from ....stats import supports
 from ....stats.search import Floats
+from .pairs import Pair
 
 _Rule = tuple[str, Callable[[Any], Floats]]
 
@@ -51,6 +52,21 @@ def draw(dist: Any, n: int, rng: np.random.Generator) -> NDArray[Any]:
     # With a size of 1, SciPy drops the first axis.
     drawn = dist.rvs(size=max(n, 2), random_state=rng)
     return (np.column_stack(drawn) if isinstance(drawn, tuple) else np.asarray(drawn))[:n]
+
+
+def without_noise(dist: Any, pair: Pair) -> Pair:
+    """Makes a Dirichlet's entries 0 or 1 where they are within rounding of it.
+
+    A sparse one has much of its mass there. Samplers that subtract from 1, as NumPy's
+    does, lose those digits, and others keep them.
+    """
+    if family(dist) != "dirichlet":
+        return pair
+    noise = min(100 * pair.step, 0.01) / max(1.0, float(np.sum(dist.alpha)))
+    first, second = (
+        np.where(np.minimum(x, 1 - x) < noise, x.round(), x) for x in (pair.first, pair.second)
+    )
+    return pair._replace(first=first, second=second)
 
 
 def refuse_impossible(dist: Any, draws: NDArray[Any], step: float) -> None:
