@@ -13,6 +13,7 @@ from ...stats.views import view_count
 from ..arguments import Arguments
 from ..check import Look, Measurement
 from .arrays import Numbers, read_array, read_numbers
+from .chains.hint import with_hint
 from .compare import findings, reference
 from .compare.kind import Comparison
 from .compare.pairs import aligned, read_rows
@@ -82,7 +83,7 @@ class Multivariate(Comparison):
         ):
             if pvalue < found.smallest:
                 found = found._replace(smallest=pvalue, explain=explain)
-        return found
+        return with_hint(found, returned)
 
     def _read_rows(self, returned: Any, n: int) -> Numbers:
         """They may come flattened. Raises Problem."""

@@ -57,14 +57,17 @@ class Same(Comparison):
         pair = aligned(one, other, _SECOND)
         if _are_copies(one.values, other.values):
             raise Problem(f"the two samples are equal, value for value, {_INDEPENDENT}")
-        if _holds_tuples(first) and not self.dim:
-            return self._compare_tuples(pair, look)
+        if _holds(first, tuple) and not self.dim:
+            return self._compare_both_ways(pair.first, pair.second, pair, look)
+        if (one.rounded or other.rounded) and _holds(first, int) and _holds(second, int):
+            # Floats cannot tell such large integers from their neighbours, but labels can.
+            return self._compare_both_ways(first, second, pair, look)
         return self.compare(pair, look)
 
-    def _compare_tuples(self, pair: Pair, look: Look) -> Measurement:
-        """Tuples of numbers are rows if they seldom repeat. Otherwise they may be either."""
+    def _compare_both_ways(self, first: Any, second: Any, pair: Pair, look: Look) -> Measurement:
+        """As numbers or rows and, unless they seldom repeat, as labels too."""
         n = len(pair.first)
-        as_labels, distinct = self._compare_labels(pair.first, pair.second, n)
+        as_labels, distinct = self._compare_labels(first, second, n)
         if distinct > n:
             return self.compare(pair, look)
         # The labels' test has the planned power at half the level too.
@@ -90,8 +93,8 @@ class Same(Comparison):
         return measurement, len(labels)
 
 
-def _holds_tuples(sample: Any) -> bool:
-    return isinstance(sample, list | tuple) and isinstance(sample[0], tuple)
+def _holds(sample: Any, kind: type) -> bool:
+    return isinstance(sample, list | tuple | np.ndarray) and isinstance(sample[0], kind)
 
 
 def _are_copies(one: NDArray[Any], other: NDArray[Any]) -> bool:

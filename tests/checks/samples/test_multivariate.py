@@ -164,6 +164,11 @@ def test_impossible_rows_fail_at_once(dist, row, message):
         evidence(dist, lambda n, rng: np.array([row] * n), 0.5)
 
 
+def test_correlated_draws_are_pointed_to_chains():
+    found = evidence(NORMAL, lambda n, rng: normal(n, rng).cumsum(axis=0))
+    assert "chains=" in found.finding["facts"][-1]
+
+
 def test_the_reference_is_independent_of_the_tests_stream():
     """On one stream the two samples would be equal, and every p-value 1."""
     run = Simulation({"dist": NORMAL, "effect": 0.3}, alpha=0.2)

@@ -79,6 +79,7 @@ UNEQUAL = {
         lambda n, rng: (np.full(n, 2**60), np.full(n, 2**60 + 1, np.uint64)),
         f"at or below {2**60} is 0.00% (second) against 100.00% (first)",
     ),
+    "huge integers": (lambda n, rng: ([2**70] * n, [2**70 + 1] * n), f"The label {2**70} differs"),
     "token": (lambda n, rng: (tokens(rng, n, 0), tokens(rng, n, 0.02)), "The label '40' differs"),
     "text and numbers": (lambda n, rng: ([1] * n, ["1"] * n), "The label 1 differs"),
     "tuples": (

@@ -55,7 +55,7 @@ def holds_labels(sample: Any, what: str) -> bool:
 
 def read_rows(sample: Any, n: int, what: str) -> Numbers:
     """As `read_numbers`, but a complex number is two coordinates."""
-    if getattr(getattr(sample, "dtype", None), "kind", None) == "c":
+    if "complex" in str(getattr(sample, "dtype", "")):
         array = read_array(sample, n, what)
         sample = np.stack([array.real, array.imag], axis=-1)
     return read_numbers(sample, n, what)

@@ -46,7 +46,7 @@ def family(dist: object) -> str:
 def draw(dist: Any, n: int, rng: np.random.Generator) -> NDArray[Any]:
     """n draws along the first axis, also from those whose `rvs` is missing or unusual."""
     if family(dist) == "dirichlet_multinomial":
-        return np.asarray(rng.multinomial(dist.n, rng.dirichlet(dist.alpha, n)))
+        return np.asarray(rng.multinomial(int(dist.n), rng.dirichlet(dist.alpha, n)))
     if family(dist) == "random_correlation":
         return np.array([dist.rvs(random_state=rng) for _ in range(n)])
     # With a size of 1, SciPy drops the first axis.
