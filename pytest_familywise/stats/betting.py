@@ -141,7 +141,9 @@ class BettingTest:
             counts = self._count + 1 + np.arange(len(scores))[:, np.newaxis]
             paths = paths - self._costs[self._exposures.searchsorted(counts * self._against)]
         self._count += len(scores)
-        self._largest = max(self._largest, float(np.log(np.exp(paths).sum(axis=1).max())))
+        # Adding up the stakes is dear, and seldom could set a record.
+        if paths.max() + math.log(STAKES.size) > self._largest:
+            self._largest = max(self._largest, float(np.log(np.exp(paths).sum(axis=1).max())))
         self._batch_size = int(_BATCH_SIZES[-1])
         if self._level:
             self._log_for = self._log_for + np.log1p(self._for * (scores - broken)).sum(axis=0)

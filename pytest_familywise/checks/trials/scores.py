@@ -11,6 +11,7 @@ from .cases import Cases
 from .outcomes import LONG_TEST, Outcomes
 
 _LISTED = 5
+_PLAIN = (bool, float)
 # A perfect mark every time is what good code gives, so it takes more to be worth a note.
 _LONG_PERFECT_TEST = 100
 
@@ -51,6 +52,18 @@ def read_scale(arguments: Arguments, lower_is_better: bool) -> Scale:
     return Scale(high, low) if lower_is_better else Scale(low, high)
 
 
+def _as_float(value: Any) -> float:
+    """Unlike a marker's arguments, scores may be bools. Raises Problem."""
+    if isinstance(value, _PLAIN):
+        return float(value)
+    plain = value.item() if getattr(value, "shape", None) == () else value
+    number = float(plain) if isinstance(plain, bool | Decimal) else as_number(plain)
+    # A masked value has an item, but equals nothing.
+    if math.isnan(number) or (plain is not value and not value == plain):
+        raise Problem(f"a trial gave {shown(value)} as a score; return a bool or a number")
+    return number
+
+
 class Scores(Outcomes):
     """Trials that each return a bool, or a number within the bounds."""
 
@@ -58,6 +71,7 @@ class Scores(Outcomes):
         super().__init__()
         self._scale = scale
         self._low, self._high = scale.bounds
+        self._origin, self._span = scale.worst, scale.best - scale.worst
         self._total = self._squares = 0.0
         # A heap of minus the score, minus the trial's number, the output and the case.
         self._worst: list[tuple[float, int, object, str]] = []
@@ -66,23 +80,18 @@ class Scores(Outcomes):
         self._all_same = True
 
     def _number(self, value: Any) -> float:
-        if type(value) is not float:
-            plain = value.item() if getattr(value, "shape", None) == () else value
-            number = float(plain) if isinstance(plain, bool | Decimal) else as_number(plain)
-            if math.isnan(number) and not isinstance(plain, float):
-                raise Problem(f"a trial gave {shown(value)} as a score; return a bool or a number")
-            value = number
-        if not self._low <= value <= self._high:
+        number = value if type(value) is float else _as_float(value)
+        if not self._low <= number <= self._high:
             raise Problem(
-                f"a trial gave the score {value!r}, which is outside bounds=({self._low:.10g}, "
+                f"a trial gave the score {number!r}, which is outside bounds=({self._low:.10g}, "
                 f"{self._high:.10g}); widen them, or clip the score to them"
             )
-        return float(value)
+        return number
 
     def _read(self, returned: Any) -> tuple[object, float]:
         """The output as plain numbers, and its score."""
         value = self._number(returned)
-        return value, self._scale.score(value)
+        return value, (value - self._origin) / self._span
 
     def add(self, returned: Any, cases: Cases | None) -> float:
         output, score = self._read(returned)
@@ -126,14 +135,14 @@ class Pairs(Scores):
     """Trials that each return the reference's score, then the candidate's. A tie scores 0.5."""
 
     def _read(self, returned: Any) -> tuple[object, float]:
-        is_pair = isinstance(returned, tuple | list) and len(returned) == 2
+        is_pair = isinstance(returned, (tuple, list)) and len(returned) == 2
         if not (is_pair or getattr(returned, "shape", None) == (2,)):
             raise Problem(
                 f"a trial returned {shown(returned)}; return two scores, the reference's first"
             )
         old, new = self._number(returned[0]), self._number(returned[1])
-        return (old, new), (1 + (new - old) / (self._scale.best - self._scale.worst)) / 2
+        return (old, new), (1 + (new - old) / self._span) / 2
 
     def summary(self, mean: float, count: int) -> str:
-        change = (2 * mean - 1) * (self._scale.best - self._scale.worst)
+        change = (2 * mean - 1) * self._span
         return f"mean change {change:+.4g} in {count:,} trial" + "s" * (count > 1)

@@ -62,7 +62,7 @@ def test_what_counts_as_a_score(suite):
     """)
     result = suite.run()
     assert result.outcomes == ["passed"] * 7 + ["failed"] * 11
-    assert "gave None as a score" in result.text
+    assert "gave masked as a score" in result.text and "gave None as a score" in result.text
     assert "1.01, which is outside bounds=(0, 1)" in result.text
 
 
