@@ -61,7 +61,7 @@ def wald_rule(rate: float, effect: float, level: float, power: float) -> WaldRul
     # Finite, so that a broken rate of 0 needs no case of its own.
     per_pass = math.log(max(1 - effect / rate, 1e-300)) or -effect / rate
     if rate == 1:
-        trials = max(math.ceil(math.log(beta) / per_pass), 1)
+        trials = max(float(np.ceil(math.log(beta) / per_pass)), 1)
         return WaldRule(math.inf, per_pass, (trials - 0.5) * per_pass, trials, trials)
     per_failure = math.log1p(effect / (1 - rate))
     convict_at = -math.log(level)

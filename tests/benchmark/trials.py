@@ -1,6 +1,11 @@
 """The trials that `rate`, `score` and `paired` spend, beside pytest-probability."""
 
 import itertools
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 from pytest_probability import stats as peer
@@ -15,6 +20,13 @@ from tests.stats.paths import Boundaries, over_recordings, wald_boundaries
 from tests.stats.test_betting import LEVEL, PAIRS, SCORES, beta, pairs, run
 
 RATE, EFFECT, POWER = 0.95, 0.05, 0.8
+WAITING = """
+import time, pytest, scipy.stats
+@pytest.mark.parametrize("k", [1, 16])
+@pytest.mark.familywise(test="rate", rate=0.9, n=320, concurrency=lambda k: k)
+def test_it(k):
+    time.sleep(0.03)
+"""
 
 
 def table(*columns):
@@ -133,6 +145,17 @@ def score_baselines(runs=300, level=1e-9):
         row(name, effect, f"{mean[0]:,.0f}", f"{mean[1]:,.0f}", f"{mean[2]:.3f} ({error[2]:.3f})")
 
 
+def concurrency():
+    table("case", "one at a time", "`concurrency=16`", "speed-up")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test_it.py").write_text(WAITING)
+        flags = "--disable-plugin-autoload", "-pfamilywise", "--junitxml=times.xml"
+        subprocess.check_output([sys.executable, "-m", "pytest", *flags], cwd=folder)
+        tests = ElementTree.parse(Path(folder, "times.xml")).iter("testcase")
+        one, many = (float(test.get("time")) for test in tests)
+    row("320 trials that wait 30 ms", f"{one:.2f} s", f"{many:.2f} s", f"{one / many:.1f}x")
+
+
 def passes_needed():
     table("`times`", "`H0`", "passes needed here", "in pytest-repeated")
     for times, rate in ((20, 0.7), (50, 0.8), (100, 0.9), (200, 0.85), (500, 0.75), (1000, 0.95)):
@@ -147,4 +170,5 @@ if __name__ == "__main__":
     scores()
     baselines()
     score_baselines()
+    concurrency()
     passes_needed()

@@ -52,9 +52,9 @@ def test_a_drop_to_nothing(rate, effect):
     assert boundaries.outcome(rate - effect).convicted >= 0.8
 
 
-@pytest.mark.parametrize("effect", [1e-9, 1e-300])
-def test_a_tiny_effect_is_out_of_reach(effect):
-    assert wald_rule(0.5, effect, LEVEL, 0.8).most_trials == math.inf
+@pytest.mark.parametrize(("rate", "effect"), [(0.5, 1e-9), (0.5, 1e-300), (1, 1e-320)])
+def test_a_tiny_effect_is_out_of_reach(rate, effect):
+    assert wald_rule(rate, effect, LEVEL, 0.8).most_trials == math.inf
 
 
 def test_the_test_stops_where_the_calculation_does():

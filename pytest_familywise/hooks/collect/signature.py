@@ -62,6 +62,12 @@ def read_signature(
                 f"the marker passes {name!r} to each call; give the test a parameter of "
                 "that name, and do not parametrize it"
             )
+        for fixture, (*_, definition) in fixtures.items():
+            if fixture != name and name in definition.argnames:
+                raise Problem(
+                    f"the fixture {fixture!r} takes {name!r}, but is set up once for all "
+                    f"calls; use {name!r} in the test itself"
+                )
     asker = None
     if passes_n and argname in taken and is_projects(argname):
         what = "parameter" if argname in parameters else "fixture"
