@@ -27,13 +27,12 @@ def masses(law: Law, edges: Floats) -> Floats:
     return np.diff(np.concatenate([[0], law.cdf(edges), [1]]))
 
 
-def pooled_masses(law: Law, edges: Floats) -> Floats:
-    """The masses of the listed outcomes that share their cell with another."""
+def count_pooled(law: Law, edges: Floats) -> int:
+    """How many of the listed outcomes share their cell with another."""
     if law.atoms is None:
-        return np.empty(0)
-    cell = np.searchsorted(edges, law.atoms)
-    pooled = law.atoms[np.bincount(cell)[cell] > 1]
-    return law.cdf(pooled) - law.below(pooled)
+        return 0
+    outcomes = np.bincount(np.searchsorted(edges, law.atoms))
+    return int(outcomes[outcomes > 1].sum())
 
 
 def has_unpromised(law: Law, rare: float) -> bool:

@@ -126,5 +126,5 @@ def count_outcomes(law: Law, samples: Ordered) -> Outcomes | None:
         return Outcomes(law.values, np.diff(samples.up_to(law.values), prepend=0), law.masses)
     if (atoms := law.atoms) is None or samples.precision.step(atoms).max() > 1:
         return None
-    counts = np.diff(samples.up_to(np.append(atoms[0] - 1, atoms) + 0.5))
+    counts = np.diff(samples.up_to(np.append(atoms[0] - 1, atoms) + 0.25))
     return Outcomes(atoms, counts, law.cdf(atoms) - law.below(atoms))

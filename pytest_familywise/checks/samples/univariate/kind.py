@@ -169,20 +169,14 @@ class CellTest(Dist):
     def _rarest(self) -> float:
         return min(float(each.masses.min()) for each in self._cells)
 
-    @cached_property
-    def _pooled(self) -> Floats:
-        """The mass of each listed outcome that shares its cell."""
-        return np.concatenate(
-            [cells.pooled_masses(m.law, m.cells.edges) for m in self.methods if m.cells]
-        )
-
     @property
     def cells(self) -> int:
         return sum(each.masses.size for each in self._cells)
 
     @property
     def label(self) -> str:
-        pooled = f", {self._pooled.size:,} outcomes pooled" if self._pooled.size else ""
+        count = sum(cells.count_pooled(m.law, m.cells.edges) for m in self.methods if m.cells)
+        pooled = f", {count:,} outcomes pooled" if count else ""
         return f"chisquare ({self.cells:,} cell{'s' * (self.cells > 1)}{pooled})"
 
     def least_n(self, level: float) -> float:
@@ -207,7 +201,8 @@ class CellTest(Dist):
     def notes(self) -> tuple[str, ...]:
         if self.stated.bug_texts or isinstance(self.methods[0].law, Continuous):
             return ()
-        if self._pooled.max(initial=0) >= cells.LEAST_PROMISED:
+        # Only cells that were made coarser for a fixed n have no limit for rare ones.
+        if not all(each.rare for each in self._cells):
             return (
                 "has too small an n for each outcome to have a cell, so its power does not cover "
                 "a fault among the pooled outcomes",

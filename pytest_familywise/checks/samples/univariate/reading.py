@@ -135,20 +135,18 @@ def _check_support(samples: Ordered, law: Law, text: str) -> None:
         text = f"{text}, {ends}"
     rounded, values = Rounded(law, samples.precision), samples.values
     whole = isinstance(law, Lattice) and law.every_integer and values.dtype.kind != "f"
-    if (
-        not (isinstance(law, Continuous) or whole)
-        or not rounded.possible(samples.at(np.array([0, -1]))).all()
-    ):
-        count, example = 0, None
-        for block in blocks(values):
-            distinct, repeats = np.unique(block, return_counts=True)
-            if (outside := ~rounded.possible(distinct.astype(np.float64))).any():
-                count += int(repeats[outside].sum())
-                example = distinct[outside][0] if example is None else example
-        if example is not None:
-            _refuse(
-                count, values.size, text, str(int(example) + law.origin if law.origin else example)
-            )
+    ends_decide = whole or isinstance(law, Continuous)
+    if ends_decide and rounded.possible(samples.at(np.array([0, -1]))).all():
+        return
+    count, examples = 0, []
+    for block in blocks(values):
+        distinct, repeats = np.unique(block, return_counts=True)
+        outside = ~rounded.possible(distinct.astype(np.float64))
+        count += int(repeats[outside].sum())
+        examples += list(distinct[outside][:1])
+    if count:
+        example = int(examples[0]) + law.origin if law.origin else examples[0]
+        _refuse(count, values.size, text, str(example))
 
 
 def check_infinities(samples: Ordered, law: Law, text: str) -> None:

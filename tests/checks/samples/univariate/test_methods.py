@@ -40,6 +40,12 @@ def test_only_outcomes_rarer_than_promised_are_pooled_and_the_plan_says_so():
     assert plan_of(dist={0: 0.9, 1: 0.099, 2: 0.001}, effect=0.2).notes == ()
 
 
+def test_an_outcome_that_holds_next_to_nothing_joins_a_cell():
+    plan = plan_of(dist={0: 0.5, 1: 0.49999, 2: 0.00001}, effect=0.2)
+    assert plan.label == "chisquare (2 cells, 2 outcomes pooled)"
+    assert "rarer than 0.001" in plan.notes[0]
+
+
 def test_a_fixed_n_that_pools_likely_outcomes_says_so():
     assert "too small an n" in plan_of(dist=dict.fromkeys(range(100), 0.01), n=200).notes[0]
 
