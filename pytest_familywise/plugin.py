@@ -3,6 +3,7 @@
 Every pytest run loads this module, so the rest is imported only when it is needed.
 """
 
+import sys
 from collections.abc import Generator
 
 import pytest
@@ -26,7 +27,14 @@ def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None]:
     plugins.restore_modules()
-    early_config.stash[options.PLUGIN_OPTIONS] = set(vars(early_config.known_args_namespace))
+    known = early_config.known_args_namespace
+    early_config.stash[options.PLUGIN_OPTIONS] = set(vars(known))
+    options.forget_alias_values(known.file_or_dir, args)
+    # An xdist worker has the same flags, but a start-up script in place of a command.
+    if known.familywise_json and not (known.help or known.version or sys.argv[0] == "-c"):
+        from .hooks.output.files import void_old_report
+
+        void_old_report(options.typed_path(early_config, known.familywise_json))
     yield
     options.expand_aliases(parser, args)
 

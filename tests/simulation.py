@@ -47,7 +47,7 @@ class Simulation:
         streams = Streams(self.settings.seed, str(next(self._runs)))
         looks = Looks(*planned, self.settings, streams)
         fixtures = {"rng": streams.generator(MAIN_STREAM)}
-        feed(looks.checks(once=False), Body(test, fixtures, self._signature, streams, repr))
+        feed(looks.checks(lambda: False), Body(test, fixtures, self._signature, streams, repr))
         evidence = looks.conclude()
         self.warnings = looks.warnings
         return evidence

@@ -93,3 +93,16 @@ def test_reports_of_release_0_2_are_read(tmp_path, sizing):
         report[key] = [test for test in report[key] if test["outcome"] != "failed"]
     (tmp_path / "green.json").write_text(json.dumps(report))
     assert merge(tmp_path / "green.json")[0] == 0
+
+
+def test_a_copy_that_was_reformatted_is_still_a_copy(reports):
+    Path("b.json").write_text(json.dumps(json.loads(Path("a.json").read_text()), indent=4))
+    assert "b.json is given twice" in merge("a.json", "b.json")[1]
+
+
+@pytest.mark.parametrize(("conftest", "flag"), [("import absent", "-v"), ("", "--unknown")])
+def test_a_run_that_cannot_start_leaves_no_green_report(reports, conftest, flag):
+    reports.pytester.makeconftest(conftest)
+    reports.run("--familywise-runs=2", "--familywise-json=b.json", flag, fresh_process=True)
+    code, text = merge("a.json", "b.json")
+    assert code == 1 and "INCOMPLETE" in text

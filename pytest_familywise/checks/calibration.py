@@ -1,6 +1,6 @@
 """Judging a test by the p-values of many repeats, whatever its kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ..errors import CannotCalibrate, Problem
 from ..model.evidence import Calibration, Evidence
@@ -13,8 +13,8 @@ from .looks import Looks
 class Repeats(Looks):
     """Takes a test's last look again and again, with fresh draws."""
 
-    def checks(self, once: bool) -> Iterator[Check]:
-        self._once = once
+    def checks(self, is_fixed: Callable[[], bool]) -> Iterator[Check]:
+        self._is_fixed, self._reached_last = is_fixed, True
         for repeat in range(self._settings.calibrate or 0):
             yield from self._take_look(-1, repeat + 1)
             if not self._latest:
@@ -25,7 +25,7 @@ class Repeats(Looks):
         if self.recorded.refused:
             raise self.recorded.refused
         pvalues = [p for _, p in self._taken if p is not None]
-        if self._once and len(set(pvalues)) == 1 and self.plan.lone_level < pvalues[0] < 1:
+        if self._is_fixed() and len(set(pvalues)) == 1 and self.plan.lone_level < pvalues[0] < 1:
             raise CannotCalibrate("cannot calibrate: a fixture draws once for all repeats")
         with quiet():
             pvalue, found = calibrate(pvalues)

@@ -124,7 +124,7 @@ class Check(Accumulator):
 
     @abstractmethod
     def measurement(self) -> Measurement | None:
-        """None if nothing was handed in.
+        """Asked for once. None if nothing was handed in. Raises Problem.
 
         If the test was cut short, the p-value must hold whatever the rest would have given.
         """
@@ -136,18 +136,18 @@ class OneCall(Check):
     def __init__(self, look: Look, measure: Callable[[Any, Look], Measurement]):
         self._look, self._measure = look, measure
         self._call: Call | None = Call(look.stream, look.n)
-        self._measurement: Measurement | None = None
+        self._returned: Any = None
 
     def next_call(self) -> Call | None:
         call, self._call = self._call, None
         return call
 
     def add(self, returned: Any) -> None:
-        if returned is not None:
-            self._measurement = self._measure(returned, self._look)
+        self._returned = returned
 
     def measurement(self) -> Measurement | None:
-        return self._measurement
+        returned, self._returned = self._returned, None
+        return None if returned is None else self._measure(returned, self._look)
 
 
 class Procedure(ABC):
@@ -157,8 +157,11 @@ class Procedure(ABC):
     warnings: tuple[str, ...] = ()
 
     @abstractmethod
-    def checks(self, once: bool) -> Iterator[Accumulator]:
-        """Each is fed to its end before the next. `once` forbids a call with another n."""
+    def checks(self, is_fixed: Callable[[], bool]) -> Iterator[Accumulator]:
+        """Each is fed to its end before the next.
+
+        `is_fixed` says whether a fixture has taken our values, so that n cannot change.
+        """
 
     @abstractmethod
     def conclude(self) -> Evidence | RateResult:

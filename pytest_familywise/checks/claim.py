@@ -27,7 +27,9 @@ class Claim:
     # Whether the planner works out n.
     asks_for_size: bool
     # Whether the marker reads differently for each test that has it.
-    depends_on_test: bool = False
+    depends_on_test: bool
+    # As they were given, with functions of the test's parameters called.
+    arguments: Mapping[str, Any]
 
     @property
     def passes_n(self) -> bool:
@@ -95,7 +97,14 @@ def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
         arguments.refuse_value("effect", f"{largest:g} at most for {kinds[0].effect_noun}")
     arguments.raise_problems()
     effect = (scaled := arguments.effect()) and min(scaled, max(largest, spec.effect or 0))
-    return Claim(spec, kinds, effect, bool(sizers) and spec.n is None, arguments.depends_on_test)
+    return Claim(
+        spec,
+        kinds,
+        effect,
+        bool(sizers) and spec.n is None,
+        arguments.depends_on_test,
+        arguments.given,
+    )
 
 
 def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:

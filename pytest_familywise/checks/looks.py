@@ -15,6 +15,7 @@ from ..stats.quiet import quiet
 from ..stats.streams import MAIN_STREAM, Streams
 from .check import Check, Look, Measurement, Procedure, Revision, combined
 from .kind import Kind
+from .pvalues.scipy_flaws import forget_floors
 from .recorded import Recorded
 
 _RECORDED_LATE = (
@@ -30,7 +31,7 @@ class Looks(Procedure):
         self.plan, self._kind = plan, kind
         self._settings, self._streams = settings, streams
         self._sizes: list[int | None] = list(plan.sizes) or [None]
-        self._once = False
+        self._is_fixed: Callable[[], bool] = bool
         self._check: Check | None = None
         self._revision: Revision | None = None
         self._notes: tuple[str, ...] = ()
@@ -43,10 +44,13 @@ class Looks(Procedure):
         self.recorded = Recorded(self._look(-1, "outside"))
         # What the 0.1.1 fixtures gave out, in place of planned sizes.
         self.fixture_sizes: list[int] = []
+        forget_floors()
 
-    def checks(self, once: bool) -> Iterator[Check]:
-        self._once = once
-        for index, clear_above in enumerate(() if once else self.plan.clear_above):
+    def checks(self, is_fixed: Callable[[], bool]) -> Iterator[Check]:
+        self._is_fixed = is_fixed
+        for index, clear_above in enumerate(self.plan.clear_above):
+            if is_fixed():
+                break
             yield from self._take_look(index, index + 1)
             if self._latest and self._latest.pvalue > clear_above:
                 self._cleared_above = clear_above
@@ -83,6 +87,10 @@ class Looks(Procedure):
         self.recorded.open_look(look)
         self._check = self._kind.check(look)
         yield self._check
+        if self._is_fixed() and not self._reached_last:
+            # The body has just fetched a fixture, which was built for the last look.
+            self.recorded.abandon_look()
+            return None
         own, recorded = self._check.measurement(), self.recorded.close_look()
         if own is None and self._kind.owns_pvalue and not self.recorded.has_own_claim:
             raise Problem(self._kind.nothing_returned(look.n))
@@ -110,7 +118,7 @@ class Looks(Procedure):
         needed = max(needed, self._kind.least_n(self._look(index, MAIN_STREAM).level))
         if needed <= n:
             return False
-        if self._once:
+        if self._is_fixed():
             self.warnings = (
                 "has less power than planned, since a fixture keeps it from being called "
                 f"again with n={needed:,.0f}: {revision.reason}",
@@ -123,7 +131,12 @@ class Looks(Procedure):
     def conclude(self) -> Evidence:
         if self.recorded.refused:
             raise self.recorded.refused
-        if self.plan.clear_above and not self._once and self._latest and self.recorded.after_body:
+        if (
+            self.plan.clear_above
+            and self._latest
+            and self.recorded.after_body
+            and not self._is_fixed()
+        ):
             raise Problem(_RECORDED_LATE)
         if not (total := self._total()):
             raise Problem(self._kind.nothing_returned(None))

@@ -33,6 +33,11 @@ class Recorded:
             self.look = None
             return self._in_look
 
+    def abandon_look(self) -> None:
+        """What it recorded still counts, since a fixture will not record again."""
+        if found := self.close_look():
+            self.outside = combined(self.outside, found)
+
     def add(self, measure: Callable[[Look, str], Measurement], label: object) -> None:
         """`measure` gets the look and a name for the value. Raises Problem."""
         with self._lock:

@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import pytest
@@ -119,11 +121,22 @@ def _is_free(parser: pytest.Parser, flag: str) -> bool:
         return False
 
 
+def forget_alias_values(paths: list[str], args: list[str]) -> None:
+    """pytest's early parse does not know the aliases, and takes the value after one for a path."""
+    for flag, value in pairwise(args):
+        if flag in ALIASES and value in paths and not os.path.exists(value):
+            paths.remove(value)
+
+
 def expand_aliases(parser: pytest.Parser, args: list[str]) -> None:
     for index, argument in enumerate(args):
         name, equals, value = argument.partition("=")
         if name in ALIASES and _is_free(parser, name):
             args[index] = ALIASES[name] + equals + value
+
+
+def typed_path(config: pytest.Config, text: str) -> Path:
+    return config.invocation_params.dir / os.path.expanduser(text)
 
 
 def read_settings(config: pytest.Config) -> Settings:
@@ -146,7 +159,7 @@ def read_settings(config: pytest.Config) -> Settings:
     if problems:
         raise pytest.UsageError(*problems)
     for name in _PATHS & values.keys():
-        values[name] = config.invocation_params.dir / os.path.expanduser(values[name])
+        values[name] = typed_path(config, values[name])
     baselines = os.path.expanduser(values.get("baselines", Settings(0).baselines))
     values["baselines"] = config.rootpath / baselines
     values["update_baselines"] = config.getoption("familywise_update_baselines")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import Problem
@@ -17,6 +18,7 @@ class RunningTest(NamedTuple):
     """The family test that is between its setup and the end of its call."""
 
     looks: Looks
+    marker_arguments: Mapping[str, Any]
     context: Context
     process: int
 
@@ -62,7 +64,9 @@ def record(p_or_result: object, label: object = None, **claim: Any) -> None:
         if not claim:
             return read_pvalues(p_or_result, name)
         try:
-            found, is_markers_claim = measure_recorded(p_or_result, claim, test.context, look)
+            found, is_markers_claim = measure_recorded(
+                p_or_result, claim, test.marker_arguments, test.context, look
+            )
         except Problem as problem:
             raise Problem(f"{name}: {problem}") from None
         test.looks.recorded.has_own_claim |= is_markers_claim

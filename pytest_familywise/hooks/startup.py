@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from . import recording
 from .collect.fixtures import Fixtures
 from .collect.marked_test import MARKED_TEST
 from .collect.planning import plan_tests
@@ -80,7 +81,7 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
         from ..checks.pvalues.scipy_flaws import watching_scipy
 
         watch = ExitStack()
-        watch.enter_context(watching_scipy())
+        watch.enter_context(watching_scipy(lambda: recording.running is not None))
         config.add_cleanup(watch.close)
     runner = Runner(config, verdicts.certain_failure)
     for plugin in (Fixtures(), runner, Progress(config, runner, messages)):

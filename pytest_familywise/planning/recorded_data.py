@@ -17,7 +17,7 @@ _FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname")
 
 @quiet()
 def measure_recorded(
-    data: object, kwargs: Mapping[str, Any], context: Context, look: Look
+    data: object, kwargs: Mapping[str, Any], marker: Mapping[str, Any], context: Context, look: Look
 ) -> tuple[Measurement, bool]:
     """Plans a test for the size that was drawn, and runs it. Raises Problem.
 
@@ -38,7 +38,7 @@ def measure_recorded(
     plan, kind = plan_alone(claim, look.level, look.plan.power, context.settings)
     assert isinstance(kind, SampleKind)
     found = kind.measure(data, look._replace(plan=plan, n=n))
-    is_markers = kind.described().items() <= look.plan.spec.items() and n == look.n
+    is_markers = n == look.n and _same_claim(arguments.given, marker)
     if (revision := found.revision) and not is_markers:
         if revision.problem:
             raise Problem(revision.problem)
@@ -48,3 +48,12 @@ def measure_recorded(
         warning = f"recorded {n:,} samples, which catch {plan.aim} but not {wanted:g}; draw more"
         found = found._replace(warnings=(*found.warnings, warning))
     return found._replace(revision=found.revision if is_markers else None), is_markers
+
+
+def _same_claim(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    """Distributions and functions cannot be compared, so they must be the very same object."""
+    return all(
+        (a := first.get(name)) is (b := second.get(name))
+        or (isinstance(a, str | int | float) and isinstance(b, str | int | float) and a == b)
+        for name in {*first, *second} - {"effect", "dim", *_FOR_THE_MARKER}
+    )

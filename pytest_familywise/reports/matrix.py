@@ -1,6 +1,5 @@
 """One verdict for the reports of several runs."""
 
-import filecmp
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -28,9 +27,8 @@ def read_matrix(paths: Sequence[Path]) -> Matrix:
     for path in paths:
         try:
             run = read_report(path)
-            # Each run writes an id of its own, so only a copy is equal.
             for other in runs:
-                if filecmp.cmp(path, other.name, shallow=False):
+                if run.identity == other.identity:
                     raise Problem(f"is given twice: it is the same report as {other.name}")
             runs.append(run)
         except Problem as problem:

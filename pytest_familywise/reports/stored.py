@@ -31,6 +31,8 @@ class StoredRun(NamedTuple):
     """One report."""
 
     name: str
+    # Equal only for copies of one report.
+    identity: str
     alpha: float
     runs: int
     seed: str
@@ -87,7 +89,11 @@ def stored_run(report: dict[str, Any], name: str = "") -> StoredRun:
     complete = _typed(report.get("complete", exit_code in (0, 1)), bool) and exit_code is not None
     complete = complete and all(test.outcome != NOT_RUN for test in tests)
     seed, scale = settings.get("seed_text", settings["seed"]), settings.get("effect_scale", 1)
-    return StoredRun(name, alpha, runs, str(int(seed)), float(scale), exit_code, complete, tests)
+    # Release 0.2.0 wrote no id.
+    identity = str(report.get("run_id") or report)
+    return StoredRun(
+        name, identity, alpha, runs, str(int(seed)), float(scale), exit_code, complete, tests
+    )
 
 
 def _family_test(entry: dict[str, Any]) -> StoredTest:

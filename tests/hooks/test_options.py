@@ -27,3 +27,10 @@ def test_aliases_work_in_addopts_and_when_a_conftest_loads_us(suite, monkeypatch
     monkeypatch.delenv("PYTEST_ADDOPTS")
     suite.pytester.makeconftest("pytest_plugins = ['pytest_familywise.plugin']")
     assert suite.run(fresh_process=True).report["settings"]["power"] == 0.9
+
+
+def test_the_value_of_an_alias_is_not_taken_for_a_path(suite):
+    suite.pytester.makeini("[pytest]\ntestpaths = deep")
+    suite.write("@familywise\ndef test_it(): return 1", "deep/test_it.py")
+    (suite.path / "deep/conftest.py").write_text(OWN_POWER.replace("power", "slow"))
+    assert suite.run("--power", "0.9", "--slow=1").report["settings"]["power"] == 0.9

@@ -127,12 +127,15 @@ def test_a_bad_recorded_claim_fails_even_if_it_is_swallowed(suite, call, says):
 
 def test_recording_the_markers_own_claim_stands_in_for_returning(suite):
     suite.write("""
-    pytestmark = familywise(dist=stats.uniform(), effect=0.1)
-    def test_same_claim(n, rng): record(rng.random(n), dist=stats.uniform())
-    def test_other_claim(n, rng): record(rng.normal(size=n), dist=stats.norm())
+    flat = lambda x: x
+    pytestmark = familywise(cdf=flat, effect=0.1)
+    def test_same_claim(n, rng): record(rng.random(n), cdf=flat)
+    def test_other_claim(n, rng): record(rng.random(n) ** 0.5, cdf=lambda x: x**2)
+    @familywise(test="same", effect=0.1)
+    def test_two_samples(n, rng): record((rng.random(n), rng.random(n)), test="same")
     """)
     result = suite.run("--holm-alpha=1e-6", "--familywise-sizing=sequential")
-    assert result.outcomes == ["passed", "failed"] and "returned None" in result.text
+    assert result.outcomes == ["passed", "failed", "passed"] and "returned None" in result.text
 
 
 def test_recording_too_few_samples_for_a_stated_effect_warns(suite):

@@ -62,7 +62,7 @@ def test_ten_thousand_tests_fit_in_githubs_limit(failing):
             f"é{index}" * 40, outcome, index < failing, "x", "1", "é" * 4000, "pytest"
         )
 
-    run = StoredRun("a", 0.05, 2, "1", 1, 0, True, list(map(test, range(10_000))))
+    run = StoredRun("a", "id", 0.05, 2, "1", 1, 0, True, list(map(test, range(10_000))))
     text = markdown(Matrix([run, run], []))
     assert 500_000 < len(text.encode()) < 2**20
     assert "more, left out" in text and text.count("<details>") == text.count("</details>")

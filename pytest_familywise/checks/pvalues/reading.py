@@ -10,13 +10,15 @@ import numpy as np
 from ...errors import Problem, printable, shown
 from ..arguments import as_number
 from ..check import Measurement, combined
-from .scipy_flaws import flaw_of
+from .scipy_flaws import corrected, floor_of, reached_floor
 
 
 def read_pvalues(value: Any, label: str) -> Measurement:
     """Raises Problem unless `value` is one or more p-values."""
-    floor, corrected = flaw_of(value)
-    found = _read_shape(getattr(value, "pvalue", value) if corrected is None else corrected, label)
+    is_result = hasattr(value, "pvalue")
+    found = _read_shape(corrected(value) if is_result else value, label)
+    is_bare = not is_result and not isinstance(value, list | tuple | dict)
+    floor = floor_of(value) or (reached_floor(found.smallest) if is_bare else None)
     return found._replace(floor=floor) if floor else found
 
 

@@ -2,8 +2,8 @@
 
 A flaw is read off the result that was handed in. But `anderson` and
 `method=PermutationMethod()` return results like any other, and a test may hand in just the
-`.pvalue`. So we also watch SciPy make its results, and remember each flawed p-value by the
-identity of its object. An equal number from another test is never mistaken for it.
+`.pvalue`. So during a family test we also watch SciPy make its results. We correct a far tail
+there and then, and remember each floored p-value by the identity of its object.
 """
 
 import functools
@@ -12,7 +12,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import PathFinder
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -30,65 +30,76 @@ _RESULT_CLASSES = (
     ("scipy.stats._hypotests", "CramerVonMisesResult"),
 )
 _MOST_REMEMBERED = 10_000
+# A larger floor, such as 1/4, is a value that a sound exact test could well give.
+_LARGEST_TELLING_FLOOR = 0.03
+
+# Of the running test. Each entry holds its p-value, so that no other object can take that id.
+_by_identity: OrderedDict[int, tuple[object, Floor]] = OrderedDict()
+_reached: dict[float, Floor] = {}
 
 
-class Flaw(NamedTuple):
-    """What is wrong with a p-value."""
-
-    floor: Floor | None = None
-    # The p-value, or array of them, to use in its place.
-    corrected: Any = None
+def forget_floors() -> None:
+    _by_identity.clear()
+    _reached.clear()
 
 
-# Each entry holds its p-value, so that no other object can take that id.
-_remembered: OrderedDict[int, tuple[object, Flaw]] = OrderedDict()
-
-
-def flaw_of(value: Any) -> Flaw:
+def floor_of(value: Any) -> Floor | None:
     """Of a result or a p-value that was handed in."""
-    entry = _remembered.get(id(getattr(value, "pvalue", value)))
-    return entry[1] if entry else Flaw(resampling_floor(value), _corrected(value))
+    entry = _by_identity.get(id(getattr(value, "pvalue", value)))
+    return entry[1] if entry else resampling_floor(value)
 
 
-def _corrected(result: Any) -> Any:
+def reached_floor(pvalue: float) -> Floor | None:
+    """For a bare number, which may have come through an array. This is when a bug would pass."""
+    return _reached.get(pvalue)
+
+
+def corrected(result: Any) -> Any:
+    """A result's p-value, or array of them, with a valid far tail."""
     if type(result).__name__ != "CramerVonMisesResult":
-        return None
+        return result.pvalue
     with np.errstate(invalid="ignore"):
-        return np.vectorize(corrected_pvalue, [float])(result.statistic, result.pvalue)
+        return np.vectorize(corrected_pvalue, [float])(result.statistic, result.pvalue)[()]
 
 
-def _remember(pvalue: object, flaw: Flaw) -> None:
-    _remembered[id(pvalue)] = pvalue, flaw
-    if len(_remembered) > _MOST_REMEMBERED:
-        _remembered.popitem(last=False)
+def _remember(pvalue: object, floor: Floor) -> None:
+    _by_identity[id(pvalue)] = pvalue, floor
+    if len(_by_identity) > _MOST_REMEMBERED:
+        _by_identity.popitem(last=False)
 
 
-class _FlawedFloat(np.float64):
-    """A p-value whose flaw is still known after `float(p)` or `p.item()`."""
+class _FlooredFloat(np.float64):
+    """A p-value whose floor is still known after `float(p)` or `p.item()`."""
 
     def __float__(self) -> float:
         plain = float.__float__(self) * 1
-        _remember(plain, flaw_of(self))
+        if floor := floor_of(self):
+            _remember(plain, floor)
         return plain
 
     item = __float__  # type: ignore[assignment]
 
 
-def _watched(initialize: Callable[..., None]) -> Callable[..., None]:
+def _mend(result: Any, floor: Floor | None) -> None:
+    # Some results are tuples, and cannot be changed.
+    with suppress(AttributeError):
+        pvalue = corrected(result)
+        result.pvalue = _FlooredFloat(pvalue) if floor and isinstance(pvalue, float) else pvalue
+    # Python shares its small integers.
+    if floor and isinstance(result.pvalue, float | np.generic | np.ndarray):
+        _remember(result.pvalue, floor)
+        smallest = float(np.min(result.pvalue, initial=1))
+        if smallest <= min(floor.value * (1 + 1e-9), _LARGEST_TELLING_FLOOR):
+            _reached[smallest] = floor
+
+
+def _watched(initialize: Callable[..., None], is_active: Callable[[], bool]) -> Callable[..., None]:
     @functools.wraps(initialize)
     def init(result: Any, *args: object, **kwargs: object) -> None:
         initialize(result, *args, **kwargs)
-        maker = sys._getframe(1)
-        floor = floor_from_maker(result, maker.f_code.co_name, maker.f_locals)
-        flaw = Flaw(floor, _corrected(result))
-        if floor or flaw.corrected is not None:
-            if isinstance(result.pvalue, float):
-                # Some results are tuples, and cannot be changed.
-                with suppress(AttributeError):
-                    result.pvalue = _FlawedFloat(result.pvalue)
-            # Python shares its small integers.
-            if not isinstance(result.pvalue, int):
-                _remember(result.pvalue, flaw)
+        if is_active():
+            maker = sys._getframe(1)
+            _mend(result, floor_from_maker(result, maker.f_code.co_name, maker.f_locals))
 
     return init
 
@@ -108,15 +119,17 @@ class _AfterScipyStatsLoads:
 
 
 @contextmanager
-def watching_scipy() -> Iterator[None]:
+def watching_scipy(is_active: Callable[[], bool]) -> Iterator[None]:
+    """`is_active` says whether a family test is running."""
+
     def watch() -> None:
         for module, name in _RESULT_CLASSES:
             if result_class := getattr(sys.modules.get(module), name, None):
                 undo.callback(setattr, result_class, "__init__", result_class.__init__)
-                result_class.__init__ = _watched(result_class.__init__)
+                result_class.__init__ = _watched(result_class.__init__, is_active)
 
     with ExitStack() as undo:
-        undo.callback(_remembered.clear)
+        undo.callback(forget_floors)
         if "scipy.stats" in sys.modules:
             watch()
         else:

@@ -1,6 +1,6 @@
 """Running the trials of a `repeated` test."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ...model.evidence import RateResult
 from ...stats.streams import MAIN_STREAM, Streams
@@ -17,7 +17,7 @@ class RateProof(Series, Procedure):
         self._claim, self._passes, self._needed = claim, Passes(), 0
         super().__init__(streams, MAIN_STREAM, claim.times, self._passes, self._ends)
 
-    def checks(self, once: bool) -> Iterator[Accumulator]:
+    def checks(self, is_fixed: Callable[[], bool]) -> Iterator[Accumulator]:
         self._needed = self._claim.passes_needed()
         # With a threshold of 0, no trial is needed.
         self.stopped = self._ends(1.0)

@@ -1,5 +1,6 @@
 """A command that runs one test alone, in the way that this run does."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -26,12 +27,17 @@ def command_for(item: pytest.Item, *flags: str) -> str:
 def _kept_options(config: pytest.Config) -> Iterator[str]:
     """As they were typed, with their values."""
     of_plugins = config.stash.get(PLUGIN_OPTIONS, None) or vars(config.option)
-    keeping = False
+    keeping = wants_value = False
     for word in map(str, config.invocation_params.args):
         if word.startswith("-") and not word[1:2].isdigit():
+            # Letters that take no value may come first, as in -qo.
+            word = re.sub(r"^-[lqsvx]+(?=[cpoW])", "-", word)
             flag = word.partition("=")[0] if word.startswith("--") else word[:2]
-            name = option_name(config, flag) or option_name(config, ALIASES.get(flag, ""))
-            keeping = name is not None and (name in _KEPT or name not in of_plugins)
+            name = option_name(config, flag) or option_name(config, ALIASES.get(flag, "")) or ""
+            keeping = bool(name) and (name in _KEPT or name not in of_plugins)
+            wants_value = word == flag and not isinstance(config.getoption(name, True), bool)
+        elif wants_value:
+            wants_value = False
         elif word in config.option.file_or_dir or word.startswith("@"):
             keeping = False
         if keeping:

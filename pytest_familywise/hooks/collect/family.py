@@ -40,7 +40,9 @@ def plan_family_tests(
             plan, kind = result
             cells = kind.cells if len(request.claim.kinds) > 1 else None
             start = partial(procedure, plan, kind, settings)
-            yield MarkedTest(position, signature, start, not kind.takes_n, plan, cells)
+            yield MarkedTest(
+                position, signature, start, not kind.takes_n, plan, cells, request.claim.arguments
+            )
 
 
 class _Reader:

@@ -1,7 +1,7 @@
 """A marked test, ready to run."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -26,6 +26,7 @@ class MarkedTest(NamedTuple):
     plan: Plan | None = None
     # For replay, if the level had a say in how the claim is tested.
     chosen_cells: int | None = None
+    marker_arguments: Mapping[str, Any] = {}
 
 
 MARKED_TEST = pytest.StashKey[MarkedTest]()

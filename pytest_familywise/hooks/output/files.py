@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from time import perf_counter
 
@@ -14,6 +14,7 @@ import pytest
 
 from ...atomic import replace_file
 from ...model.results import Run
+from ...model.settings import Settings
 from ...reports.json_report import JsonReport
 from ...reports.markdown import append_markdown
 from ...reports.matrix import Matrix
@@ -63,7 +64,6 @@ class Files:
 
     def _start_json(self, path: Path) -> None:
         _probe_file(path)
-        # At once, so that a run that is killed does not leave an older, green report.
         self._write_snapshot(path)
 
     def _write_snapshot(self, path: Path) -> None:
@@ -83,7 +83,7 @@ class Files:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        with ticking(_TICK, self._keep_up):
+        with ticking(_TICK, self._keep_up) if self._verdicts.settings.json else nullcontext():
             return (yield)
 
     def pytest_runtest_logstart(self) -> None:
@@ -115,6 +115,13 @@ class Files:
             except OSError as error:
                 print(f"familywise: could not write {path}: {error}")
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+
+def void_old_report(path: Path) -> None:
+    """First of all, so that a run that cannot even start leaves no older, green report."""
+    if path.is_file():
+        with suppress(OSError):
+            replace_file(path, JsonReport().text(Run(Settings(0), "", False, None, [], [])))
 
 
 def _write_markdown(path: Path, report: str) -> None:

@@ -77,9 +77,11 @@ class Attempt:
 
         return awaited if self._is_async else called
 
+    def _is_fixed(self) -> bool:
+        return bool(self.item.stash.get(FETCHED, None)) or self.test.signature.size_unconfirmed
+
     def _checks(self) -> Iterator[Accumulator]:
-        once = bool(self.item.stash.get(FETCHED, None)) or self.test.signature.size_unconfirmed
-        for check in self.procedure.checks(once):
+        for check in self.procedure.checks(self._is_fixed):
             yield check
             baseline = check.baseline_to_save()
             if baseline and (fault := self._messages.send("baseline", *baseline, wait=True)):

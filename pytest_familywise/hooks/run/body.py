@@ -39,6 +39,7 @@ class Body:
         self._takes_seed = "seed" in signature.named and signature.size_name != "seed"
         self._call: Call | None = None
         self._step = 0
+        self._main_stream_used = False
 
     def bind(self, call: Call) -> Callable[[], Any]:
         """The body, ready to call."""
@@ -55,7 +56,9 @@ class Body:
         if signature.size_name in signature.named:
             arguments[signature.size_name] = call.n
         # Fixtures may have drawn from the main stream, so its first call goes on from there.
-        if "rng" in signature.named and (self._call or call.stream != MAIN_STREAM):
+        if call.stream == MAIN_STREAM and not self._main_stream_used:
+            self._main_stream_used = True
+        elif "rng" in signature.named:
             arguments["rng"] = self._streams.generator(call.stream)
         if self._seeds_globals:
             seed_globals(self._streams, call.stream)

@@ -5,7 +5,7 @@ import unittest
 import warnings
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
 
@@ -22,6 +22,9 @@ from ..options import SETTINGS
 from .attempt import Attempt
 from .replay import replay_for
 from .report_data import ReportData, data_of, is_final, suspend_xfail
+
+if TYPE_CHECKING:
+    from ...checks.looks import Looks
 
 _PROPERTIES = ("familywise_p", "familywise_n")
 _ENDS_WITHOUT_FAILING = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
@@ -51,11 +54,15 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Function) -> None:
-        test = item.stash.get(MARKED_TEST, None)
-        self.attempt = test and Attempt(item, test)
-        if self.attempt and self.attempt.test.plan:
+        if not (test := item.stash.get(MARKED_TEST, None)):
+            return
+        self.attempt = Attempt(item, test)
+        if test.plan:
+            looks = cast("Looks", self.attempt.procedure)
             context = Context(self._settings, item.nodeid, own_parameters(item))
-            recording.running = recording.RunningTest(self.attempt.procedure, context, os.getpid())  # type: ignore[arg-type]
+            recording.running = recording.RunningTest(
+                looks, test.marker_arguments, context, os.getpid()
+            )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:
@@ -65,7 +72,7 @@ class Runner:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Function) -> Generator[None]:
         __tracebackhide__ = True
-        if not (attempt := self.attempt):
+        if not (attempt := self.attempt) or attempt.item is not item:
             return (yield)
         shown = self._unreported.setdefault(attempt.test.position, _Shown())
         try:

@@ -127,3 +127,23 @@ def test_a_floor_follows_the_object_and_not_its_value(suite, handed_in, outcome)
     result = suite.run("--holm-alpha=1e-6")
     assert result.outcomes == [outcome]
     assert ("can never fail" in result.text) == (outcome == "failed")
+
+
+@pytest.mark.parametrize("form", ["np.array([{}.pvalue])", "np.float64({}.pvalue)"])
+@pytest.mark.parametrize("result", [PERMUTED.format(99), "stats.anderson_ksamp([x, y])"])
+def test_a_pvalue_at_its_floor_is_known_through_an_array(suite, form, result):
+    suite.write(f"""
+    @familywise
+    def test_it(rng):
+        x, y = rng.normal([[0], [5]], size=(2, 30))
+        return {form.format(result)}
+    @familywise
+    def test_equal_number_in_another_test(): return [0.02, 0.001]
+    def test_unmarked():
+        x = y = np.arange(9.0)
+        assert type({PERMUTED.format(99)}.pvalue) is np.float64
+        assert __import__("threading").active_count() == 1
+    """)
+    result = suite.run("--holm-alpha=1e-6", fresh_process=True)
+    result.assert_outcomes(failed=1, passed=2)
+    assert "can never fail" in result.text

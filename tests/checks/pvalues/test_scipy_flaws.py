@@ -1,7 +1,9 @@
 import pytest
 
 
-@pytest.mark.parametrize("form", ["{}", "{}.pvalue", "float({}.pvalue)", "[0.5, {}]"])
+@pytest.mark.parametrize(
+    "form", ["{}", "{}.pvalue", "float({}.pvalue)", "np.array([0.5, {}.pvalue])"]
+)
 def test_cramer_von_mises_is_judged_by_its_statistic(suite, form):
     one = form.format('stats.cramervonmises(rng.normal(shift, size=10_000), "norm")')
     two = form.format("stats.cramervonmises_2samp(*rng.normal([[0], [shift]], size=(2, 10_000)))")

@@ -54,3 +54,16 @@ def test_lazy_annotations(suite):
         def test_it(self, n: Absent) -> Absent: return 1
     """)
     assert suite.run().outcomes == ["passed", "passed"]
+
+
+@pytest.mark.parametrize(("shift", "outcome"), [(0, "passed"), (1, "failed")])
+def test_the_body_can_fetch_a_fixture_that_takes_n(suite, shift, outcome):
+    suite.write(f"""
+    @pytest.fixture
+    def reference(n, rng): return rng.normal(size=n)
+    @familywise(test="same", effect=0.1)
+    def test_it(n, rng, request):
+        return request.getfixturevalue("reference"), rng.normal({shift}, size=n)
+    """)
+    test = suite.run(*SEQUENTIAL).tests["test_it"]
+    assert (test["outcome"], test["looks"][-1]["n"]) == (outcome, test["planned_n"][-1])

@@ -130,10 +130,25 @@ def test_the_command_starts_pytest_as_the_run_did_and_keeps_its_options(suite, f
         return rng.random() / 1000 if pytestconfig.getoption("backend") == "gpu" else 1
     """
     options = ["-p", "asyncio", "--asyncio-mode", "auto", "--backend", "gpu"]
+    options += ["--confcutdir", "sub"]
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise -p xdist")
     suite.write(source, "sub/test_it.py")
-    result = suite.run(*options, "sub", "--tb", "short", "-k", "it", *flags, fresh_process=True)
-    result.stdout.fnmatch_lines([f"  python* -m pytest sub/*=1 *{' '.join(options)}"])
+    result = suite.run(
+        "-qo",
+        "console_output_style=count",
+        "-v",
+        *options,
+        "sub",
+        "--tb",
+        "short",
+        "-k",
+        "it",
+        *flags,
+        fresh_process=True,
+    )
+    result.stdout.fnmatch_lines(
+        [f"  python* -m pytest sub/*=1 *-o console_output_style=count {' '.join(options)}"]
+    )
     assert_replays(result, monkeypatch)
 
 
