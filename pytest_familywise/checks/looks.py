@@ -185,10 +185,11 @@ class Looks(Procedure):
     def replay_sizes(self, own_streams: bool) -> list[int]:
         if not self._calls:
             return self.fixture_sizes or list(self.plan.sizes)
-        if not own_streams:
-            return self._calls
-        # Each look has its own stream, so the last can stand alone.
-        return self._calls[-1:] if self._reached_last else [n for n in self._sizes if n]
+        if self._reached_last:
+            # Each look has its own stream, so the last can stand alone.
+            return self._calls[-1:] if own_streams else self._calls
+        # An early look gets its stream only if others follow it.
+        return [n for n in self._sizes if n]
 
     def progress(self) -> str:
         return self._check.progress() if self._check else ""

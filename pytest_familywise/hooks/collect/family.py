@@ -15,7 +15,7 @@ from ...planning.demands import Request
 from ...planning.planner import plan_family
 from ...stats.quiet import quiet
 from ..compat import legacy
-from ..compat.private import fixture_set_id
+from ..compat.private import fixture_set_id, will_not_run
 from ..markers import closest_mark
 from .command import command_for
 from .marked_test import MarkedTest
@@ -60,7 +60,7 @@ class _Reader:
             signature = self._signature(item, claim)
         except Problem as problem:
             # Parameters that are skipped, or an empty set of them, need no valid marker.
-            skipped = item.get_closest_marker("skip")
+            skipped = will_not_run(item)
             # A faulty test keeps its place, so that the others' problems are the real ones.
             return Request(item.nodeid, self._bare), Signature() if skipped else problem
         sizes_itself = legacy.sizes_itself(item)

@@ -1,5 +1,6 @@
 """From marked items to MarkedTests, or to a list of what is wrong with them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,6 +12,7 @@ from ...checks.trials.rate_proof import RateProof
 from ...checks.trials.repeated import read_rate_claim
 from ...errors import Problem
 from ...model.settings import Settings
+from ..compat.private import will_not_run
 from ..markers import our_repeated_mark
 from .marked_test import MARKED_TEST, MarkedTest
 from .signature import own_parameters, read_signature
@@ -53,17 +55,23 @@ def _repeated_test(
             "to catch a drop in the pass rate, or repeated to prove a rate"
         )
     context = Context(settings, item.nodeid, own_parameters(item))
-    claim = read_rate_claim(mark.args, mark.kwargs, context)
+    try:
+        claim = read_rate_claim(mark.args, mark.kwargs, context)
+    except Problem:
+        if not will_not_run(item):
+            raise
+        claim = read_rate_claim((), {}, context)
     return MarkedTest(position, read_signature(item, "n", False), partial(RateProof, claim))
 
 
 def _messages(problems: Sequence[tuple[pytest.Item, Problem]]) -> Iterator[str]:
     """One for each fault, however many tests share the marker that has it."""
-    nodeids = defaultdict(list)
+    messages = defaultdict(list)
     for item, problem in problems:
         marked = next(item.iter_markers_with_node("familywise"), (item,))[0]
         owner = (item.parent, getattr(item, "originalname", item)) if marked is item else marked
         for text in problem.args:
-            nodeids[owner, text].append(item.nodeid)
-    for (_, text), (first, *others) in nodeids.items():
-        yield f"{first}: {text}" + f" (and in {len(others):,} more with this marker)" * bool(others)
+            # Each test has a level of its own, and so figures of its own.
+            messages[owner, re.sub(r"\d[\d,.e+-]*", "", text)].append(f"{item.nodeid}: {text}")
+    for first, *others in messages.values():
+        yield first + f" (and in {len(others):,} more with this marker)" * bool(others)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pytest
-from _pytest.skipping import Xfail, xfailed_key
+from _pytest.skipping import Xfail, evaluate_skip_marks, evaluate_xfail_marks, xfailed_key
 
 Definitions = Sequence["pytest.FixtureDef[Any]"]
 RANDOM_FIXTURES = ("rng", "seed")
@@ -66,6 +66,16 @@ def fixture_value(item: pytest.Function, name: str) -> Any:
 def xfail_marker(item: pytest.Item) -> Xfail | None:
     """The xfail marker whose condition held."""
     return item.stash.get(xfailed_key, None)
+
+
+def will_not_run(item: pytest.Item) -> bool:
+    """Whether a skip or xfail marker keeps the test from running."""
+    try:
+        xfail = None if item.config.getoption("runxfail", False) else evaluate_xfail_marks(item)
+        return bool(evaluate_skip_marks(item) or (xfail and not xfail.run))
+    except (TypeError, pytest.fail.Exception):
+        # pytest reports a bad condition when it sets the test up.
+        return False
 
 
 def unittest_errors(item: pytest.Item) -> list[pytest.ExceptionInfo[BaseException]]:

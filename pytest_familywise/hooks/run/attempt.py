@@ -80,6 +80,12 @@ class Attempt:
     def _is_fixed(self) -> bool:
         return bool(self.item.stash.get(FETCHED, None)) or self.test.signature.size_unconfirmed
 
+    @property
+    def trials_share_a_seed(self) -> bool:
+        signature, fetched = self.test.signature, self.item.stash.get(FETCHED, ())
+        only_fetched = signature.takes_our_streams and not {"rng", "seed"} & {*signature.named}
+        return self.test.body_is_trial and only_fetched and "seed" in fetched
+
     def _checks(self) -> Iterator[Accumulator]:
         for check in self.procedure.checks(self._is_fixed):
             yield check

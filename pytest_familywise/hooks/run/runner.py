@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from ...checks.looks import Looks
 
 _PROPERTIES = ("familywise_p", "familywise_n")
+_SHARED_SEED = (
+    "gets seed only through a fixture, which is built once, so its trials may all draw alike; "
+    "take seed in the test itself"
+)
 _ENDS_WITHOUT_FAILING = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
@@ -123,6 +127,8 @@ class Runner:
             if isinstance(result, RateResult)
             else result.pvalue > self._settings.budget
         )
+        if attempt.trials_share_a_seed:
+            result = replace(result, notes=(*result.notes, _SHARED_SEED))
         if not clear:
             result = replace(result, replay=replay_for(attempt))
             shown.failure = self._certain_failure(attempt.test.position, result)

@@ -152,8 +152,15 @@ def test_skipped_parameters_need_no_valid_dist(suite):
     @familywise(dist=lambda a: stats.gamma(a), effect=0.2)
     @pytest.mark.parametrize("a", [2, pytest.param(-1, marks=pytest.mark.skip)])
     def test_it(a, n, rng): return rng.gamma(a, size=n)
+    idle = [pytest.mark.skipif(True, reason=""), pytest.mark.xfail(run=False)]
+    @pytest.mark.parametrize("k", [pytest.param(0, marks=mark) for mark in idle])
+    class Test:
+        @familywise(test="z", effect=lambda k: 1 / k)
+        def test_family(self, k, n): pass
+        @repeated(times=lambda k: 1 // k)
+        def test_repeated(self, k): pass
     """)
-    suite.run().assert_outcomes(passed=1, skipped=1)
+    suite.run().assert_outcomes(passed=1, skipped=3, xfailed=2)
 
 
 def test_one_bad_marker_is_reported_once(suite):
@@ -161,6 +168,9 @@ def test_one_bad_marker_is_reported_once(suite):
     @pytest.mark.parametrize("i", range(50))
     @familywise(efect=0.1)
     def test_it(i): pass
+    @pytest.mark.parametrize("i", range(3))
+    @familywise(test="z", effect=1e-6)
+    def test_dear(i, n): pass
     @familywise(n=0)
     class Test:
         def test_a(self, n): pass
@@ -168,4 +178,5 @@ def test_one_bad_marker_is_reported_once(suite):
     """)
     result = suite.run()
     assert (result.text.count("'efect'"), result.text.count("n=0 must")) == (1, 1)
+    assert result.text.count("familywise_max_n") == 1
     assert "(and in 49 more with this marker)" in result.text

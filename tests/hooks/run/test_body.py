@@ -97,3 +97,15 @@ def test_global_generators_are_seeded_on_request_and_each_differently(suite):
     assert len(set(seeded)) == 1 + 3 * 3
     assert draws("-ofamilywise_seed_globals=true") == seeded
     assert not set(draws()) & set(seeded)
+
+
+def test_trials_that_get_their_seed_from_a_fixture_are_told(suite):
+    suite.write("""
+    @pytest.fixture
+    def key(seed): return seed
+    pytestmark = repeated(times=3)
+    def test_shared(key): pass
+    def test_fresh(key, seed): pass
+    """)
+    (note,) = (line for line in suite.run().outlines if "only through a fixture" in line)
+    assert note.startswith("familywise: test_it.py::test_shared gets seed")
