@@ -110,7 +110,7 @@ def test_a_larger_effect_or_a_lower_power_needs_no_new_recording(suite, file):
 def test_a_deep_run_scales_an_effect_only_as_far_as_its_baseline_allows(suite, file):
     result = suite.write(SUITE.replace("effect=2", "effect=4")).run("--familywise-effect-scale=0.5")
     assert result.ret == 0 and [test["effect"] for test in result.report["tests"]] == [0.2, 0.2, 2]
-    result.stdout.fnmatch_lines(["*test_rate and 1 more *its baseline is too coarse"])
+    result.stdout.fnmatch_lines(["*test_rate *1 more*its baseline is too coarse"])
 
 
 def test_an_xdist_group_is_no_part_of_the_name(suite, file):
