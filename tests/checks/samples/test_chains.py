@@ -224,6 +224,8 @@ def test_a_fixed_n_says_what_it_can_catch_or_fails():
 @pytest.mark.parametrize(
     "marker",
     [
+        {"dist": stats.norm()},
+        {"dist": stats.multivariate_normal(np.zeros(2))},
         {"test": "mean", "mean": 0, "variance": 1},
     ],
 )
@@ -259,6 +261,7 @@ def test_reports_and_replay(suite, stream):
     result = suite.run("--familywise-alpha=1e-6", "--familywise-sizing=sequential")
     assert result.outcomes == ["passed", "failed"]
     result.stdout.fnmatch_lines(["*PASSED*effective sample size *test_correct"])
+    assert "effective sample size" in result.tests["test_correct"]["notes"][0]
     replay = suite.run(*re.search(r"pytest (test_it.py::test_narrow .*)", result.text)[1].split())
     assert replay.tests["test_narrow"]["p"] == result.tests["test_narrow"]["p"]
 

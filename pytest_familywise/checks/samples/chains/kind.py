@@ -104,7 +104,12 @@ class Chains(SampleKind):
                 f"{least:,.0f} that a valid test needs; draw longer chains"
             )
             return Measurement(1.0, revision=Revision(revised, reason, problem))
-        result = self._judge(kept, extremes(draws, series), look)
+        try:
+            result = self._judge(kept, extremes(draws, series), look)
+        except Problem as error:
+            raise Problem(
+                f"with chains of shape {draws.shape} thinned and joined, {error}"
+            ) from None
         if wider := result.revision:
             assert isinstance(wider.kind, SampleKind)
             revised, reason = replace(revised, inner=wider.kind), f"{reason}, and {wider.reason}"
@@ -140,13 +145,10 @@ class Chains(SampleKind):
         return Measurement(1.0, revision=Revision(revised, "its chains mix slowly", found.fault))
 
     def _judge(self, kept: NDArray[Any], extreme: NDArray[Any], look: Look) -> Measurement:
-        try:
-            # Thinning must not hide an impossible draw. This p-value means nothing.
-            both = np.concatenate([kept, extreme])
-            self.inner.measure(both, look._replace(n=len(both)))
-            return self.inner.measure(kept, look._replace(n=len(kept)))
-        except Problem as problem:
-            raise Problem(f"with the chains thinned and joined, {problem}") from None
+        # Thinning must not hide an impossible draw. This p-value means nothing.
+        both = np.concatenate([kept, extreme])
+        self.inner.measure(both, look._replace(n=len(both)))
+        return self.inner.measure(kept, look._replace(n=len(kept)))
 
     @property
     def largest_effect(self) -> float:
