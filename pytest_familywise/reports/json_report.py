@@ -1,14 +1,14 @@
 """The report for machines. docs/json.md describes the format; keys are never removed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from json import JSONEncoder
 from typing import Any
 
 from ..model.evidence import Trials
 from ..model.finding import Finding
-from ..model.results import FamilyTest, RepeatedTest, Run
-from ..model.settings import Settings
+from ..model.plan import Plan
+from ..model.results import Failure, FamilyTest, RepeatedTest, Run
 from ..stats import holm
 
 FORMAT = 1
@@ -17,10 +17,11 @@ _encode = JSONEncoder(allow_nan=False).encode
 
 
 class JsonReport:
-    """Makes the report's text again and again, and encodes only the tests that changed."""
+    """Makes the report's text again and again, and encodes only the parts that changed."""
 
     def __init__(self) -> None:
-        self._lines: list[tuple[FamilyTest | None, str]] = []
+        self._plans: dict[int, str] = {}
+        self._results: dict[tuple[str, int, Failure | None], str] = {}
 
     def text(self, run: Run) -> str:
         """A line for each test. `indent=` would be several times slower."""
@@ -35,19 +36,27 @@ class JsonReport:
             "exit_code": run.exit_code,
         }
         values = {key: _encode(value) for key, value in head.items()}
-        values["tests"] = _list(self._family_lines(run))
+        values["tests"] = _list(list(self._family_lines(run)))
         values["repeated"] = _list([_encode(_repeated_test(test)) for test in run.repeated])
         return "{\n" + ",\n".join(f' "{key}": {text}' for key, text in values.items()) + "\n}\n"
 
-    def _family_lines(self, run: Run) -> list[str]:
-        if run.exit_code is not None:
-            pairs = zip(run.family, _adjusted(run.family), strict=True)
-            return [_encode(_family_test(*pair, run.settings)) for pair in pairs]
-        self._lines += [(None, "")] * (len(run.family) - len(self._lines))
-        for index, test in enumerate(run.family):
-            if self._lines[index][0] != test:
-                self._lines[index] = test, _encode(_family_test(test, None, run.settings))
-        return [line for _, line in self._lines]
+    def _family_lines(self, run: Run) -> Iterator[str]:
+        budget, ended = run.settings.budget, run.exit_code is not None
+        adjusted = _adjusted(run.family) if ended else [None] * len(run.family)
+        for test, adjusted_p in zip(run.family, adjusted, strict=True):
+            plan, outcome, evidence, verdict, failure = test
+            # The run keeps every plan and evidence, so their ids are never reused.
+            if id(plan) not in self._plans:
+                self._plans[id(plan)] = _encode(_plan_keys(plan))[:-1]
+            if (key := (outcome, id(evidence), failure)) not in self._results:
+                self._results[key] = _encode(_result_keys(test))[1:]
+            threshold = repr(budget / verdict.divisor) if verdict else "null"
+            rejected = str(verdict.rejected).lower() if verdict else "null"
+            adjusted_text = "null" if adjusted_p is None else repr(adjusted_p)
+            yield (
+                f'{self._plans[id(plan)]}, "threshold": {threshold}, "rejected": {rejected}, '
+                f'"adjusted_p": {adjusted_text}, {self._results[key]}'
+            )
 
 
 def _list(lines: list[str]) -> str:
@@ -61,9 +70,7 @@ def _adjusted(family: Sequence[FamilyTest]) -> list[float | None]:
     return [next(adjusted) if test.evidence else None for test in family]
 
 
-def _family_test(test: FamilyTest, adjusted: float | None, settings: Settings) -> dict[str, Any]:
-    plan, outcome, evidence, verdict, failure = test
-    found = evidence and evidence.calibration
+def _plan_keys(plan: Plan) -> dict[str, Any]:
     return {
         "nodeid": plan.nodeid,
         "spec": plan.spec,
@@ -73,12 +80,16 @@ def _family_test(test: FamilyTest, adjusted: float | None, settings: Settings) -
         "level": plan.level,
         "lone_power": plan.lone_power,
         "planned_n": plan.sizes,
+    }
+
+
+def _result_keys(test: FamilyTest) -> dict[str, Any]:
+    plan, outcome, evidence, _, failure = test
+    found = evidence and evidence.calibration
+    return {
         "looks": [{"n": n, "p": p} for n, p in evidence.looks] if evidence else [],
         "spent": evidence and evidence.spent * plan.groups,
         "p": evidence and evidence.pvalue,
-        "threshold": verdict and settings.budget / verdict.divisor,
-        "adjusted_p": adjusted,
-        "rejected": verdict and verdict.rejected,
         "calibration": found and {"runs": found["repeats"], "rejections": found["rejections"]},
         "outcome": outcome,
         "message": failure and failure.message,

@@ -26,9 +26,8 @@ def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
     # Node ids and outcomes are text, whatever dollar signs they hold.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
         figure = Figure(figsize=(10, 4.4), layout="constrained")
-        caption = " ".join(
-            [finding["headline"], "; ".join(f.rstrip(".") for f in finding["facts"])]
-        )
+        facts = "; ".join(fact.strip(" .") for fact in finding["facts"]).replace(":;", ":")
+        caption = f"{finding['headline']} {facts}"
         lines = textwrap.wrap(nodeid, 110, max_lines=3) + textwrap.wrap(caption, 120, max_lines=4)
         figure.suptitle("\n".join(lines), fontsize=10)
         left, right = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)

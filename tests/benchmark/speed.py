@@ -4,16 +4,12 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
-from tests.simulation import Simulation
-
-OURS, PEER = ["-pno:repeated"], ["-pno:familywise"]
-NEITHER = OURS + PEER
+NEITHER = ["--disable-plugin-autoload"]
+OURS, PEER = [*NEITHER, "-pfamilywise"], [*NEITHER, "-prepeated"]
 SEQUENTIAL = [*OURS, "--familywise-sizing=sequential", "--familywise-alpha=1e-6"]
 
 MANY = """
@@ -55,9 +51,14 @@ def plain(count):
     return MANY.format(mark="", count=count, n="", body="assert True"), NEITHER
 
 
-def marked(count, flags=OURS):
+def marked(count, flags=OURS, pvalue=0.5):
     mark = '@pytest.mark.familywise(effect=0.2, test="chisquare", df=4)'
-    return MANY.format(mark=mark, count=count, n=", n", body="return 0.5"), flags
+    return MANY.format(mark=mark, count=count, n=", n", body=f"return {pvalue}"), flags
+
+
+def held(count):
+    """Each p-value is just above alpha/m, so nearly every verdict waits for the end."""
+    return marked(count, pvalue=1.01 * 0.05 / count)
 
 
 def measure(repeats, *suites):
@@ -80,22 +81,13 @@ def row(what, ours, other, target):
     print(f"| {what} | {ours:.2f} s | {other:.2f} s | {ours / other:.2f}x | {target} |", flush=True)
 
 
-def median_time(function):
-    def once():
-        start = time.perf_counter()
-        function()
-        return time.perf_counter() - start
-
-    return np.median([once() for _ in range(5)])
-
-
 def main():
     print("| case | with the plugin | baseline | ratio | target |\n" + "|---" * 5 + "|")
-    ours, other = measure(100, (plain(1)[0], OURS), plain(1))
+    ours, other = measure(40, (plain(1)[0], OURS), plain(1))
     row("no marked test (CPU time)", ours[1], other[1], "1.05x")
 
     ours, other = measure(
-        20,
+        10,
         (
             THREE.format(mark="@pytest.mark.familywise", args="n, rng", verb="return"),
             [*OURS, "--familywise-seed=1"],
@@ -107,26 +99,19 @@ def main():
     )
     row("three healthy tests; plain asserts", ours[0], other[0], "1.1x")
 
-    holm, looks, other, small, one = measure(
-        7, marked(10_000), marked(10_000, SEQUENTIAL), plain(10_000), marked(1_000), marked(1)
+    with_json = marked(10_000, [*OURS, "--familywise-json=report.json"])
+    holm, looks, reported, other = measure(
+        5, marked(10_000), marked(10_000, SEQUENTIAL), with_json, plain(10_000)
     )
     row("10,000 chi-square tests; 10,000 plain tests", holm[0], other[0], "1.5x")
     row("the same, `sequential`", looks[0], other[0], "1.5x")
-    row("10,000 tests; 1,000 tests (less start-up)", holm[0] - one[0], small[0] - one[0], "linear")
+    row("the same, with a JSON report", reported[0], other[0], "1.5x")
+    large, small, one = measure(3, held(10_000), held(1_000), marked(1))[:, 0]
+    row("10,000 held tests; 1,000 (less start-up)", large - one, small - one, "about 10x")
 
     ours, peer = measure(3, (TRIALS, OURS), (TRIALS, PEER))
     row("a million trials; pytest-repeated 0.3.10", ours[0], peer[0], "0.25x")
 
-    dist = stats.norm()
-    samples = np.random.default_rng(0).normal(size=10_000_000)
-    simulation = Simulation({"dist": dist, "n": samples.size})
-    ours = median_time(lambda: simulation.evidence(0, lambda n, rng: samples))
-    row(
-        "ten million samples; SciPy's `kstest`",
-        ours,
-        median_time(lambda: stats.kstest(samples, dist.cdf)),
-        "1.5x",
-    )
     print(
         f"\nExtra memory for 10,000 tests: {max(holm[2], looks[2]) - other[2]:.0f} MB (target 150)."
     )

@@ -52,11 +52,12 @@ class Progress:
                 line = f"familywise: {printable(attempt.item.nodeid)} is still running ({state})"
                 self._messages.send("progress", f"\n{line}\n")
 
-    def pytest_runtest_makereport(self) -> None:
-        with self._lock:
-            if self._showing:
-                self._showing = False
-                self._messages.send("progress", _IN_PLACE.format(""))
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        if self._live and call.when == "call":
+            with self._lock:
+                if self._showing:
+                    self._showing = False
+                    self._messages.send("progress", _IN_PLACE.format(""))
 
 
 class ProgressDisplay:

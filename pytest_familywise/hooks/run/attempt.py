@@ -4,7 +4,7 @@ import functools
 import inspect
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import pytest
@@ -103,9 +103,8 @@ class Attempt:
         fixtures |= {name: fixture_value(item, name) for name in signature.injected}
         if self.test.body_is_trial:
             _make_subtests_plain(item)
-        with ExitStack() as stack:
-            if self._absl_case:
-                function = stack.enter_context(self._absl_case.forwarding(function))
+        case = self._absl_case
+        with case.forwarding(function) if case else nullcontext(function) as function:
             function = functools.partial(function, *args)
             seeds_globals = item.config.stash[SETTINGS].seed_globals
             try:
