@@ -27,13 +27,21 @@ class Repeats(Looks):
         pvalues = [p for _, p in self._taken if p is not None]
         if self._is_fixed() and len(set(pvalues)) == 1 and self.plan.lone_level < pvalues[0] < 1:
             raise CannotCalibrate("cannot calibrate: a fixture draws once for all repeats")
+        return self._calibrated(pvalues)
+
+    def _calibrated(self, pvalues: list[float]) -> Evidence:
         with quiet():
             pvalue, found = calibrate(pvalues)
         looks = ((self._taken[-1][0], pvalue),)
         return Evidence(pvalue, looks, calibration=found, spent=sum(self._calls))
 
-    def conclude_early(self) -> None:
-        return None
+    def conclude_early(self) -> Evidence | None:
+        if not (pvalues := [p for _, p in self._taken if p is not None]):
+            return None
+        evidence = self._calibrated(
+            pvalues + [1] * ((self._settings.calibrate or 0) - len(pvalues))
+        )
+        return evidence if evidence.pvalue <= self._settings.budget else None
 
     def replay_sizes(self, own_streams: bool) -> list[int]:
         return [n for n in self._sizes if n] or self.fixture_sizes

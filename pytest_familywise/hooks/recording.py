@@ -61,6 +61,8 @@ def record(p_or_result: object, label: object = None, **claim: Any) -> None:
     from ..planning.recorded_data import measure_recorded
 
     def measure(look: Look, name: str) -> Measurement:
+        if hasattr(label, "cdf") or hasattr(label, "rvs"):
+            raise Problem("record() was given a distribution as its label; pass it as dist=")
         if not claim:
             return read_pvalues(p_or_result, name)
         try:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..checks.arguments import POSITIVE, Context
+from ..checks.arguments import Context
 from ..checks.check import Look, Measurement
-from ..checks.claim import choose_kind, claim_from
+from ..checks.claim import Claim, choose_kind, claim_from
 from ..checks.kind import SampleKind
 from ..errors import Problem
 from ..stats.quiet import quiet
-from .planner import plan_alone
+from .planner import Planned, plan_alone
 
 _FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname")
 
@@ -29,13 +29,13 @@ def measure_recorded(
     for name in _FOR_THE_MARKER:
         if name in arguments:
             arguments.refuse(f"{name}= belongs on the marker, not on record()")
-    wanted = arguments.number("effect", POSITIVE)
+    wanted = arguments.effect()
     arguments.raise_problems()
     assert issubclass(kind_class, SampleKind)
     arguments.given.pop("effect", None)
     arguments.given["n"] = n = kind_class.drawn(data)
     claim = claim_from(kind_class, arguments)
-    plan, kind = plan_alone(claim, look.level, look.plan.power, context.settings)
+    plan, kind = _plan(claim, look, context)
     assert isinstance(kind, SampleKind)
     found = kind.measure(data, look._replace(plan=plan, n=n))
     is_markers = n == look.n and _same_claim(arguments.given, marker)
@@ -43,11 +43,19 @@ def measure_recorded(
         if revision.problem:
             raise Problem(revision.problem)
         revised = replace(claim, kinds=(revision.kind,))
-        plan, _ = plan_alone(revised, look.level, look.plan.power, context.settings)
+        plan, _ = _plan(revised, look, context)
     if wanted and plan.effect and plan.effect > wanted and look.level <= look.plan.lone_level:
         warning = f"recorded {n:,} samples, which catch {plan.aim} but not {wanted:g}; draw more"
         found = found._replace(warnings=(*found.warnings, warning))
     return found._replace(revision=found.revision if is_markers else None), is_markers
+
+
+def _plan(claim: Claim, look: Look, context: Context) -> Planned:
+    try:
+        return plan_alone(claim, look.level, look.plan.power, context.settings)
+    except Problem as problem:
+        # The planner's fix is for a marker.
+        raise Problem(str(problem).replace(", or give effect= in its place", "")) from None
 
 
 def _same_claim(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:

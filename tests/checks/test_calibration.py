@@ -63,3 +63,12 @@ def test_calibration_fails_a_test_whose_pvalue_is_always_zero(suite):
     result = suite.run("--familywise-calibrate=20")
     result.assert_outcomes(failed=1)
     assert "small too often" in result.text and "fixed seed" not in result.text
+
+
+def test_repeats_that_convict_stand_when_the_last_one_skips(suite):
+    suite.write("""
+    @pytest.mark.parametrize("p", [1e-30, 0.5])
+    @familywise
+    def test_it(p, calls=[]): return calls.append(0) or (p if len(calls) % 20 else pytest.skip())
+    """)
+    assert suite.run("--familywise-calibrate=20").outcomes == ["failed", "skipped"]

@@ -112,6 +112,7 @@ def test_recorded_samples_bring_their_own_claim_and_size(suite):
     ("call", "says"),
     [
         ("record([0.5] * 3, 'few', dist=stats.uniform())", "few: n=3 is too small to catch any"),
+        ("record([0.5] * 99, stats.uniform())", "pass it as dist="),
         ("record(0.5, dist=stats.uniform())", "0.5 is not a list or array"),
         ("record([0.5] * 99, dst=stats.uniform())", "did you mean 'dist'?"),
         ("record([0.5] * 99, test='z')", "only claims about samples"),

@@ -3,8 +3,9 @@
 import functools
 import inspect
 import time
+import unittest
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import pytest
@@ -132,6 +133,7 @@ class Attempt:
 
 def _make_subtests_plain(item: pytest.Function) -> None:
     """A subtest would swallow its trial's failure, and report it as the whole test's."""
+    skips = pytest.skip.Exception, unittest.SkipTest
     for owner, name in ((item.instance, "subTest"), (item.funcargs.get("subtests"), "test")):
         if hasattr(owner, name):
-            setattr(owner, name, lambda *args, **kwargs: nullcontext())
+            setattr(owner, name, lambda *args, **kwargs: suppress(*skips))

@@ -38,6 +38,7 @@ class Verdicts:
         self._final: dict[Key, Verdict] = {}
         self._outcomes: dict[Key, str] = {}
         self._failures: dict[Key, Failure] = {}
+        self._failed_subtests: dict[str, pytest.TestReport] = {}
         self._excused: set[Key] = set()
         # Rises whenever the results may have changed.
         self.changes = 0
@@ -119,8 +120,15 @@ class Verdicts:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        key = self.key(report) if bears_on_outcome(report) and is_final(report) else None
-        if key and self._outcomes.get(key) not in ("failed", "error"):
+        if not (bears_on_outcome(report) and is_final(report)):
+            return
+        if not (key := self.key(report)):
+            # A unittest subtest can fail while the report of its test passes.
+            if report.failed and hasattr(report, "context"):
+                self._failed_subtests[report.nodeid] = report
+        elif self._outcomes.get(key) not in ("failed", "error"):
+            if not report.failed:
+                report = self._failed_subtests.pop(report.nodeid, report)
             self._outcomes[key] = outcome = outcome_word(report)
             if outcome in ("failed", "error", "xfailed"):
                 self._failures[key] = Failure(short_message(report), self._replay(key, report))

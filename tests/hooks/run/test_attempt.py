@@ -114,3 +114,14 @@ def test_a_coroutine_that_is_never_awaited_fails(suite):
     result = suite.run(fresh_process=True)
     result.assert_outcomes(failed=3)
     assert "never awaited, so it checked nothing" in result.text
+
+
+def test_a_skipped_subtest_does_not_hide_the_rest_of_its_trial(suite):
+    suite.write("""
+    class Test(unittest.TestCase):
+        @repeated(times=3)
+        def test_it(self):
+            with self.subTest(): self.skipTest("no")
+            with self.subTest(): self.fail()
+    """)
+    assert suite.run().outcomes == ["failed"]

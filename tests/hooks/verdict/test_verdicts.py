@@ -211,3 +211,16 @@ def test_a_large_family_shows_its_rejections_and_nearest_misses(suite):
     assert len(rows.findall(suite.run("-v").text)) == 40
     quiet = suite.run("-q").text
     assert not rows.findall(quiet) and "39 passed, 1 failed after" in quiet
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests are new in pytest 9")
+def test_a_failed_unittest_subtest_is_the_tests_outcome(suite):
+    suite.write("""
+    class Test(unittest.TestCase):
+        @familywise
+        def test_it(self):
+            with self.subTest(): self.fail("inner")
+            return 1
+    """)
+    test = suite.run().tests["Test::test_it"]
+    assert (test["outcome"], test["message"]) == ("failed", "AssertionError: inner")
