@@ -149,7 +149,10 @@ def _count_objects(outcomes: Any, what: str) -> Counter[Any]:
         for outcome, count in seen.items():
             counts[label(outcome)] += count
     except TypeError as error:
-        raise Problem(f"each of the {what} must be one outcome: {described(error)}") from None
+        fix = "in place of a set or a dict, return a frozenset or a tuple"
+        raise Problem(
+            f"each of the {what} must be one outcome: {described(error)}; {fix}"
+        ) from None
     return counts
 
 

@@ -12,6 +12,7 @@ from ....stats import cells, copies, fit, tails
 from ....stats.laws import Continuous, Law
 from ....stats.ordered import Ordered
 from ....stats.search import Floats
+from .cdf import PlainCdf
 
 _CHART_CELLS = 10
 _FURTHEST = 3
@@ -94,11 +95,13 @@ def of_gap(law: Law, samples: Ordered, gap: fit.Gap) -> Finding:
     )
     points = np.unique(samples.at(np.linspace(0, samples.size - 1, _CURVE_POINTS).astype(int)))
     finding = _finding(headline, _overview(law, samples))
-    if isinstance(law, Continuous) and (points % 1 == 0).all():
+    if isinstance(law, Continuous) and points.size > 1 and (points % 1 == 0).all():
         finding["facts"] = [
             "The samples are whole numbers. If that is right, the CDF must be level between "
             "them: give a discrete dist=, or use floor(x) in cdf=."
         ]
+    elif isinstance(law, PlainCdf) and gap.observed == 0 and samples.up_to(points[:1])[0] > 1:
+        finding["facts"] = ["If the CDF jumps at the smallest sample, cdf= must give 0 below it."]
     expected = law.cdf(points)
     gaps = samples.up_to(points) / samples.size - expected
     largest = gap.expected, gap.observed - gap.expected

@@ -101,11 +101,31 @@ def _counted(column: Any, law: Table, text: str) -> Ordered:
         counts = column if isinstance(column, Counter) else count_labels(column)
         precision = None
     places = _rounded_places(law, precision) if precision else law.places
-    if unknown := [outcome for outcome in counts if outcome not in places]:
-        _refuse(sum(map(counts.__getitem__, unknown)), counts.total(), text, shown(unknown[0]))
+    unknown = [outcome for outcome in counts if outcome not in places]
+    near: dict[Any, int] = {}
+    for outcome in unknown:
+        if (place := _near_place(outcome, places, precision)) is None:
+            outside = sum(counts[each] for each in unknown if each not in near)
+            _refuse(outside, counts.total(), text, shown(outcome))
+        near[outcome] = place
     repeats = np.zeros(law.values.size, np.int64)
-    repeats[[places[outcome] for outcome in counts]] = list(counts.values())
+    np.add.at(repeats, [places.get(x, near.get(x, 0)) for x in counts], list(counts.values()))
     return Ordered(law.values, FLOAT64, np.cumsum(repeats))
+
+
+def _near_place(x: object, places: Mapping[Any, int], precision: Precision | None) -> int | None:
+    """The one fractional outcome that a float misses by arithmetic, as 3 * 0.1 misses 0.3."""
+    if not isinstance(x, float) or x.is_integer():
+        return None
+    # The keys of counts no longer show their type.
+    precision = precision or Precision.of(np.float32 if np.float32(x).item() == x else np.float64)
+    reach = 2 * float(precision.step(x))
+    near = [
+        i
+        for each, i in places.items()
+        if isinstance(each, float) and each % 1 and abs(each - x) <= reach
+    ]
+    return near[0] if len(near) == 1 else None
 
 
 def _rounded_places(law: Table, precision: Precision) -> dict[Any, int]:

@@ -80,3 +80,11 @@ def test_whole_numbers_against_a_smooth_formula_get_a_hint():
 def test_what_is_no_cdf_of_the_samples_is_refused(samples, cdf, message):
     with pytest.raises(Problem, match=message):
         judge(samples, cdf=cdf)
+
+
+def test_a_jump_at_the_smallest_sample_needs_the_cdf_below_it():
+    rng = np.random.default_rng(0)
+    samples = rng.exponential(size=500) * (rng.random(500) < 0.3)
+    assert judge(samples, cdf=lambda x: (x >= 0) * (1 - 0.3 * np.exp(-x))).pvalue > 0.05
+    finding = judge(samples, cdf=lambda x: 1 - 0.3 * np.exp(-x)).finding
+    assert "must give 0 below it" in finding["facts"][0]

@@ -149,3 +149,13 @@ def test_memory_grows_by_no_more_than_one_copy_of_the_samples(dtype, marker):
 
     extra, size = -peak(2_000_000) + peak(6_000_000)
     assert extra <= 1.2 * size
+
+
+@pytest.mark.parametrize("dtype", ["f", "d"])
+@pytest.mark.parametrize("form", [np.asarray, Counter])
+def test_a_float_that_arithmetic_moved_counts_as_its_outcome(dtype, form):
+    samples = np.repeat(np.array([3, 9], dtype), [60, 40]) * np.array(0.1, dtype)
+    pvalue = judge(form(samples), 100, dist={0.3: 0.5, 0.9: 0.5}).pvalue
+    assert pvalue == pytest.approx(stats.chisquare([60, 40]).pvalue / 0.98)
+    with pytest.raises(Problem, match="outside the support"):
+        judge(form(samples * np.array(1.00001, dtype)), 100, dist={0.3: 0.5, 0.9: 0.5})
