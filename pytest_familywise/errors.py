@@ -12,7 +12,11 @@ class Problem(Exception):
         return "; ".join(self.args)
 
 
-class CannotFail(Problem):
+class Unrepeatable(Problem):
+    """A failure that a replay of the test alone would not repeat."""
+
+
+class CannotFail(Unrepeatable):
     """A fault of the test's design at the family's level, which no draw bears on."""
 
 
@@ -40,7 +44,7 @@ def shown(value: object) -> str:
 
 
 def described(error: BaseException) -> str:
-    return printable(f"{type(error).__name__}: {error}")
+    return printable(f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
 @contextmanager

@@ -114,6 +114,10 @@ class Accumulator(ABC):
         """Such as "20/100 trials"; empty if there is nothing to count."""
         return ""
 
+    def replay_n(self) -> int | None:
+        """The n that takes a replay as far as this got, if that is not the look's."""
+        return None
+
     def baseline_to_save(self) -> tuple[str, dict[str, Any]] | None:
         """Once it has ended: a node id and the baseline that it measured. Raises Problem."""
         return None

@@ -77,9 +77,6 @@ class Looks(Procedure):
             self._notes = (f"was called again with a larger n: {revision.reason}",)
             found = yield from self._run_check(self._look(index, stream))
         self._end_look(self._sizes[index], found)
-        if found and found.trials:
-            # Not for a test that was cut short, whose replay must get as far as the error.
-            self._calls[-1] = found.trials["count"]
         self._check_floor(found)
 
     def _run_check(self, look: Look) -> Generator[Check, None, Measurement | None]:
@@ -183,6 +180,8 @@ class Looks(Procedure):
         )
 
     def replay_sizes(self, own_streams: bool) -> list[int]:
+        if self._check and (n := self._check.replay_n()):
+            return [n]
         if not self._calls:
             return self.fixture_sizes or list(self.plan.sizes)
         if self._reached_last:

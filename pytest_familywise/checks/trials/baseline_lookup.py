@@ -39,7 +39,10 @@ def look_up(arguments: Arguments, name: str, scale: Scale) -> Lookup | None:
         return Lookup(name, nodeid, command)
     found = read_baselines(settings.baselines, shlex.join(settings.launcher)).get(nodeid)
     if found is None:
-        raise Problem(f"{settings.baselines} has no baseline for it; record one with: {command}")
+        raise Problem(
+            f"{settings.baselines} has no baseline for it; mark it skip if it cannot run yet, "
+            f"or record one with: {command}"
+        )
     stated = arguments.number("effect", POSITIVE) or effect
     unscaled = stated if effect < found.effect <= stated else None
     if fault := _mismatch(found, name, scale, unscaled or effect, read_power(arguments)):

@@ -20,6 +20,11 @@ from .scores import Scale
 from .series import Series
 from .service import SERVICE_ARGUMENTS, Service
 
+_ABOUT_REPLAY = (
+    "a live service gives new answers, and the replay is too short to judge them: "
+    "to check a fix, run the test as usual"
+)
+
 
 class Test(Protocol):
     """A statistical test that takes one score at a time."""
@@ -99,15 +104,24 @@ class TrialCheck(Series, Check):
             notes=self.notes(),
         )
 
+    def replay_n(self) -> int | None:
+        # A trial that raised was not counted.
+        return self.outcomes.count + (not self.is_decided) if self._kind.stops_early else None
+
     def _finding(self) -> Finding:
         kind, outcomes, scale = self._kind, self.outcomes, self._kind.mean_scale
         found = Moments.of_sums(outcomes.count, *outcomes.sums())
-        low, high = sorted(map(scale.value, found.interval(0.95)))
+        least, most = found.interval(0.95)
+        # The interval sees only the moments, and the test may have ruled out more.
+        most = min(most, kind.healthy) if self._test.pvalue <= 0.025 else most
+        low, high = sorted(map(scale.value, (least, most)))
         estimate = f"estimate {scale.value(found.mean):.4g}"
         facts = [f"{estimate}, 95% interval [{low:.4g}, {high:.4g}]"]
         cases = list(self.cases.worst(kind.healthy, outcomes.summary)) if self.cases else []
         for title, lines in (("cases", cases), ("trials", outcomes.worst(kind.healthy))):
             facts += [f"worst {title}:", *(f"  {line}" for line in lines)] if lines else []
+        if kind.stops_early:
+            facts.append(_ABOUT_REPLAY)
         unit, row = kind.chart_row(found)
         return Finding(
             headline=f"{outcomes.summary(found.mean, found.trials)}; {kind.claim()}.",

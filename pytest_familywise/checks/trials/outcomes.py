@@ -9,7 +9,7 @@ from .cases import Cases
 from .failures import FailedTrial, Failures
 
 # So many equal outputs in a row are worth a note.
-LONG_TEST = 20
+LONG_TEST = 12
 
 
 class Outcomes(ABC):

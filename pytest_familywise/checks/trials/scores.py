@@ -11,6 +11,8 @@ from .cases import Cases
 from .outcomes import LONG_TEST, Outcomes
 
 _LISTED = 5
+# How far rounding may carry a score past its bounds, as a share of their width.
+_ROUNDING = 1e-6
 _PLAIN = (bool, float)
 # A perfect mark every time is what good code gives, so it takes more to be worth a note.
 _LONG_PERFECT_TEST = 100
@@ -81,12 +83,17 @@ class Scores(Outcomes):
 
     def _number(self, value: Any) -> float:
         number = value if type(value) is float else _as_float(value)
-        if not self._low <= number <= self._high:
+        if self._low <= number <= self._high:
+            return number
+        if math.isnan(number):
+            raise Problem("a trial gave nan as a score; return a bool or a number")
+        inside = min(max(number, self._low), self._high)
+        if abs(number - inside) > _ROUNDING * abs(self._span):
             raise Problem(
                 f"a trial gave the score {number!r}, which is outside bounds=({self._low:.10g}, "
                 f"{self._high:.10g}); widen them, or clip the score to them"
             )
-        return number
+        return inside
 
     def _read(self, returned: Any) -> tuple[object, float]:
         """The output as plain numbers, and its score."""

@@ -14,7 +14,7 @@ from .selection import arguments_selecting
 _KEPT = {
     *("inifilename", "override_ini", "plugins", "disable_plugin_autoload", "rootdir"),
     *("confcutdir", "noconftest", "importmode", "pythonwarnings", "runxfail"),
-    *("asyncio_mode", "anyio_mode"),
+    *("asyncio_mode", "anyio_mode", "familywise_max_trials"),
     *(f"familywise_{name}" for name in ("alpha", "power", "sizing", "runs", "calibrate")),
 }
 

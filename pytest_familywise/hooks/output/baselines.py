@@ -25,6 +25,11 @@ class BaselineUpdates:
         try:
             if settings.pinned_n or settings.calibrate:
                 raise Problem(f"{UPDATE_FLAG} sets its own sizes; drop the replay or calibration")
+            if settings.effect_scale > 1:
+                raise Problem(
+                    f"{UPDATE_FLAG} would record baselines too coarse for their markers; "
+                    "add --familywise-effect-scale=1"
+                )
             self._read()
             self._path.parent.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self._path.parent).close()

@@ -66,7 +66,7 @@ class TrialCounts:
         if not trials or report.when != "call":
             return status
         passes, count = trials["passes"], trials["count"]
-        text = f" ({count} trials)" if passes is None else f" ({passes}/{count})"
+        text = f" ({count} trial{'s' * (count != 1)})" if passes is None else f" ({passes}/{count})"
         return category, letter, word + text if isinstance(word, str) else (word[0] + text, word[1])
 
     @pytest.hookimpl(tryfirst=True)

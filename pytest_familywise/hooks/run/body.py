@@ -75,6 +75,19 @@ class Body:
             raise
         return None if returned is None else _refuse_awaitable(returned)
 
+    def hidden_failure(self, error: BaseException) -> FailedTrial | None:
+        """The failed assertion that clean-up code raised this error over, if any."""
+        while error.__context__ and not error.__suppress_context__:
+            error = error.__context__
+            if assertion := _failed_assertion(error):
+                return FailedTrial(assertion, self._render)
+        return None
+
+    @property
+    def is_patched(self) -> bool:
+        """Whether `mock.patch` decorates it."""
+        return hasattr(getattr(self._function, "func", None), "patchings")
+
     async def call_async(self, call: Call, bound: Callable[[], Any]) -> Any:
         __tracebackhide__ = True
         try:

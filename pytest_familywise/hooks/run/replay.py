@@ -1,5 +1,6 @@
 """The command that repeats one test's draws."""
 
+from ...checks.trials.baseline_file import UPDATE_FLAG
 from ...model.evidence import Replay
 from ..collect.command import command_for
 from ..options import SETTINGS
@@ -15,7 +16,9 @@ def replay_for(attempt: Attempt, only_if_useful: bool = False) -> Replay | None:
     if only_if_useful and not (sizes or own_streams or settings.seed_globals):
         return None
     words = [f"--familywise-seed={settings.seed}"]
-    if sizes:
+    if settings.update_baselines and test.body_is_trial:
+        words.append(UPDATE_FLAG)
+    elif sizes:
         words.append("--familywise-n=" + ",".join(map(str, sizes)))
     if test.chosen_cells is not None:
         words.append(f"--familywise-cells={test.chosen_cells}")

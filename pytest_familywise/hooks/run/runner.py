@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn, cast
 import pytest
 
 from ...checks.arguments import Context
-from ...errors import CannotCalibrate, CannotFail, FamilywiseWarning, Problem
+from ...errors import CannotCalibrate, FamilywiseWarning, Problem, Unrepeatable
 from ...model.evidence import Evidence, RateResult
 from ...reports.failure import replay_text
 from .. import recording
@@ -180,8 +180,7 @@ def _fail(attempt: Attempt, failure: str | Problem) -> NoReturn:
 def _explain_error(
     attempt: Attempt, shown: _Shown, report: pytest.TestReport, data: ReportData
 ) -> None:
-    # Run alone, a test that cannot fail would face a laxer level, and pass.
-    if isinstance(shown.failure, CannotFail):
+    if isinstance(shown.failure, Unrepeatable):
         return
     cause = "" if shown.failure else attempt.procedure.explain_error()
     if replay := replay_for(attempt, only_if_useful=True):

@@ -4,6 +4,7 @@ Outcomes reach the check in the order of launch. Wrong answers often come back s
 order of completion would bias an early stop, and no replay could repeat it.
 """
 
+import random
 import threading
 import time
 import unittest
@@ -12,16 +13,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import pytest
+
 from ...checks.check import Call
 from ...checks.trials.series import Series
 from ...checks.trials.service import Service
-from ...errors import Problem, described
+from ...errors import Problem, Unrepeatable, described, shown
 from .body import Body
 from .trial_cap import Allowance
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 4.0
 # How far launching may run ahead of a slow trial, in units of the concurrency.
 _AHEAD = 4
+# While a trial has been retried this often, new ones would only take its turn at a rate limit.
+_STRUGGLING = 3
+_SKIPS = (pytest.skip.Exception, unittest.SkipTest)
 _NEVER_RETRIED = (AssertionError, Problem, unittest.SkipTest)
 
 
@@ -57,11 +63,21 @@ class TrialQueue:
         self._launching = True
         # Retries bind the body from other threads.
         self._lock = threading.Lock()
+        self._struggling = 0
+        self._answered_at = 0.0
+        self._jitter = random.Random()
+        if self.concurrency > 1 and body.is_patched:
+            raise Unrepeatable(
+                "trials that overlap would undo mock.patch out of order, and leave it in place; "
+                "patch in a fixture"
+            )
 
     def launch(self) -> Trial | None:
         """None if no trial may start now."""
         room = self.in_flight < self.concurrency and len(self._launched) < _AHEAD * self.concurrency
-        if not (room and self._launching and (call := self._series.next_call())):
+        if self._struggling or not (room and self._launching):
+            return None
+        if not (call := self._series.next_call()):
             return None
         if not self._limits.allowance.spend():
             self._launching = False
@@ -76,14 +92,19 @@ class TrialQueue:
         trial.error = error
         if not self._means_no_answer(error):
             return None
+        if failure := self.body.hidden_failure(error):
+            trial.returned, trial.error = failure, None if trial.call.is_trial else failure.error
+            return None
         now, limit = time.monotonic(), self._limits.retry_seconds
         if trial.first_error_at is None:
             trial.first_error_at = now
-        if (left := trial.first_error_at + limit - now) > 0:
-            return min(_FIRST_PAUSE * 2.0 ** min(trial.retries, 20), _LONGEST_PAUSE, left)
-        trial.error = Problem(
-            f"the service gave no answer in {trial.retries + 1:,} tries of one trial, over "
-            f"{limit:g} s (familywise_retry_seconds); the last raised {described(error)}"
+        # A service that answers other trials is busy, not down.
+        if (left := max(trial.first_error_at, self._answered_at) + limit - now) > 0:
+            pause = min(_FIRST_PAUSE * 2.0 ** min(trial.retries, 20), _LONGEST_PAUSE)
+            return min(pause * self._jitter.uniform(1, 1.25), left)
+        trial.error = Unrepeatable(
+            f"the service gave no answer in {trial.retries + 1:,} tries of one trial, nor to any "
+            f"other for {limit:g} s (familywise_retry_seconds); the last raised {described(error)}"
         )
         return None
 
@@ -102,6 +123,7 @@ class TrialQueue:
         call = trial.call._replace(stream=(trial.call.stream, "retry", trial.retries))
         with self._lock:
             trial.bound = self.body.bind(call)
+            self._struggling += trial.retries == _STRUGGLING
         return True
 
     def finish(self, trial: Trial) -> None:
@@ -111,14 +133,27 @@ class TrialQueue:
         self.in_flight -= 1
         if isinstance(trial.error, KeyboardInterrupt):
             raise trial.error
-        if trial.error is not None:
+        with self._lock:
+            self._struggling -= trial.retries >= _STRUGGLING
+        if trial.error is None:
+            self._answered_at = time.monotonic()
+        else:
             self._launching = False
         while self._launched and self._launched[0].finished and not self._series.stopped:
-            trial = self._launched.popleft()
-            self._series.retries += trial.retries
-            if trial.error is not None:
-                raise trial.error
-            self._series.add(trial.returned)
+            self._hand_in(self._launched.popleft())
+
+    def _hand_in(self, trial: Trial) -> None:
+        __tracebackhide__ = True
+        series = self._series
+        series.retries += trial.retries
+        if isinstance(trial.error, _SKIPS) and series.cases and series.outcomes.count:
+            raise Problem(
+                f"the case {shown(series.cases.current)} skipped, which would discard "
+                "the trials of all the others; leave it out of cases="
+            )
+        if trial.error is not None:
+            raise trial.error
+        series.add(trial.returned)
 
     @property
     def is_waiting(self) -> bool:
@@ -131,7 +166,7 @@ class TrialQueue:
 
     def _undecided(self) -> Problem:
         cap = self._limits.allowance.cap
-        return Problem(
+        return Unrepeatable(
             f"undecided after {self._series.outcomes.count:,} trials: the run has spent its "
             f"--familywise-max-trials={cap}; raise that, or select fewer tests"
         )

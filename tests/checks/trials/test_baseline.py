@@ -157,3 +157,14 @@ def test_a_damaged_file_is_refused_and_never_overwritten(suite, file, old, new, 
         result = suite.run(*flags)
         assert result.ret == pytest.ExitCode.USAGE_ERROR
         assert says in result.text and UPDATE in result.text and file.read_text() == damaged
+
+
+def test_a_recording_that_raised_can_be_replayed(suite):
+    suite.write(SUITE.replace("assert rng.random() < 0.9 - DROP", "1 / (rng.random() < 0.9)"))
+    lines = suite.run(UPDATE, "-krate").outlines
+    words = shlex.split(next(line for line in lines if "--familywise-seed=" in line))
+    assert "ZeroDivisionError" in suite.run(*words[words.index("pytest") + 1 :]).text
+
+
+def test_an_update_for_coarser_effects_is_refused(suite, file):
+    assert suite.run(UPDATE, "--familywise-effect-scale=2").ret == pytest.ExitCode.USAGE_ERROR

@@ -52,7 +52,7 @@ def test_what_counts_as_a_score(suite):
     suite.write(f"""
     from decimal import Decimal
     from fractions import Fraction
-    GOOD = [True, np.True_, 1, np.float32(0.9), np.array(0.9), Decimal("0.9"), Fraction(9, 10)]
+    GOOD = [True, np.True_, 1 + 1e-15, np.float32(1), np.array(1), Decimal("0.9"), Fraction(9, 10)]
     BAD = [None, "0.9", np.nan, 1.01, -1, [0.9], 1j, np.ma.masked, Decimal("NaN"), 10**400]
     @pytest.mark.parametrize("score", GOOD + BAD, ids=map(str, range(17)))
     @familywise({SCORE})
@@ -109,7 +109,7 @@ def test_bad_arguments_are_refused(suite):
 @pytest.mark.parametrize(
     ("marker", "body", "noted"),
     [
-        ("test='score', at_least=0.8, effect=0.05", "return 0.81", True),
+        ("test='score', at_least=0.8, effect=0.05", "return 0.9", True),
         ("test='score', at_least=0.8, effect=0.05", "return 0.81 + rng.random() / 1e9", False),
         ("test='score', at_least=0.5, effect=0.3", "return 0.9", False),
         ("test='score', at_least=0.5, n=200", "return True", True),

@@ -128,3 +128,48 @@ def test_a_timeout_ends_a_test_whose_threads_hang(suite):
     suite.write(f"@familywise({RATE}, concurrency=2)\ndef test_it(): __import__('time').sleep(300)")
     result = suite.run("-p", "timeout", "--timeout=2", fresh_process=True)
     assert result.ret == 1 and "Timeout" in result.text and result.duration < 200
+
+
+def test_a_service_that_answers_other_trials_is_not_down(suite):
+    suite.write("""
+    import itertools, time
+    turns = itertools.count()
+    @familywise(test="rate", rate=1, n=6, concurrency=6, cases=range(10**9), retry_on=OSError)
+    def test_it(case, order={}):
+        turn = order.setdefault(case, next(turns))
+        start = order.setdefault("start", time.monotonic())
+        if turn: time.sleep(0.4 * turn)
+        elif time.monotonic() < start + 2: raise OSError
+    """)
+    suite.run("-ofamilywise_retry_seconds=1.5").assert_outcomes(passed=1)
+
+
+def test_what_could_hide_failed_trials_is_refused_or_counted(suite):
+    suite.write(f"""
+    from unittest import mock
+    @familywise({RATE}, retry_on=OSError)
+    def test_clean_up():
+        try: assert False
+        finally: raise OSError
+    @familywise({RATE}, cases=[1])
+    def test_skip(case, calls=[]):
+        calls.append(0)
+        assert len(calls) < 3 or pytest.skip()
+    @familywise({RATE}, concurrency=2)
+    @mock.patch("os.nice", None)
+    def test_patched(): pass
+    """)
+    result = suite.run()
+    result.assert_outcomes(failed=3)
+    assert result.tests["test_clean_up"]["rejected"]
+    assert "the case 1 skipped" in result.text and "patch in a fixture" in result.text
+
+
+def test_the_replay_of_an_error_goes_no_further_than_the_error(suite):
+    suite.write(f"""
+    @familywise({RATE})
+    def test_it(rng, calls=[]): calls.append(1 / (3 - len(calls)))
+    """)
+    result = suite.run("--familywise-sizing=sequential", "--familywise-max-trials=50")
+    result.stdout.fnmatch_lines(["*--familywise-n=4 *--familywise-max-trials=50"])
+    assert "Replay" not in suite.run("--familywise-max-trials=2").text
