@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import Problem
 from ..check import Look, Measurement
-from .arrays import read_array
+from .arrays import Numbers, read_array
 from .compare.kind import Comparison
+from .compare.labels import read_labels
 from .compare.pairs import Pair, holds_labels, read_rows
 
 
@@ -33,9 +33,13 @@ class Independent(Comparison):
     def measure(self, returned: Any, look: Look) -> Measurement:
         assert look.n
         array = read_array(returned, look.n, "rows")
-        if array.ndim == 2 and holds_labels(array, "rows"):
-            returned = np.column_stack([_as_numbers(column) for column in array.T])
-        rows = read_rows(returned, look.n, "rows")
+        rows = None if holds_labels(array, "rows") else read_rows(returned, look.n, "rows")
+        if rows is None or rows.rounded:
+            # The views need only each column's order, which floats might lose.
+            table = np.array(returned, object) if isinstance(returned, list | tuple) else array
+            columns = table.reshape(look.n, -1).T
+            codes = [read_labels([one], look.n, ["rows"], exact=True).codes[0] for one in columns]
+            rows = Numbers(np.column_stack(codes), None)
         if rows.values[0].size < 2:
             raise Problem(
                 f"the samples have shape {array.shape}; return shape ({look.n}, k) with 2 columns "
@@ -45,11 +49,3 @@ class Independent(Comparison):
         kept, shuffled = (rows.values[half] for half in self.halves(look.n, rng))
         step = rows.precision.eps if rows.precision else 0
         return self.compare(Pair(rng.permuted(shuffled, axis=0), kept, step), look)
-
-
-def _as_numbers(column: NDArray[Any]) -> NDArray[Any]:
-    """Labels stand for their place in alphabetical order."""
-    try:
-        return column.astype(np.float64)
-    except (TypeError, ValueError):
-        return np.unique(column.astype(str), return_inverse=True)[1]

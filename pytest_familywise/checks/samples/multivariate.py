@@ -85,9 +85,15 @@ class Multivariate(Comparison):
                 found = found._replace(smallest=pvalue, explain=explain)
         return with_hint(found, returned)
 
+    def check_possible(self, returned: Any, look: Look) -> None:
+        assert look.n
+        self._read_rows(returned, look.n)
+
     def _read_rows(self, returned: Any, n: int) -> Numbers:
         """They may come flattened. Raises Problem."""
         array, wanted, width = read_array(returned), (n, *self.shape), math.prod(self.shape)
+        if array.dtype.kind == "c" and 2 * array.size == n * width:
+            returned = array = read_rows(array, n, "samples").values.reshape(n, -1)
         if array.shape not in (wanted, (n, width), (n,) * (width == 1)):
             raise Problem(f"the samples have shape {array.shape}; return shape {wanted}")
         is_complex = width != self.dim

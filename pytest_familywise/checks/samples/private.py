@@ -8,21 +8,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import Problem, shown
+from ...errors import shown
 from ...model.finding import Finding
 from ...stats.events import Counts, Event, search_power, worst_event
 from ...stats.fixed_views import fixed_view_count
 from ...stats.privacy import least_epsilon
 from ...stats.search import Floats, smallest_n
-from ..arguments import Arguments, Range, as_number
+from ..arguments import Arguments, Range
 from ..check import Look, Measurement
-from .arrays import count_labels, label
-from .compare.kind import ViewedKind
-from .compare.pairs import aligned, holds_labels, read_rows, split_pair
+from .arrays import label
+from .compare.kind import PairKind, ViewedKind
+from .compare.labels import Labels, read_labels
+from .compare.pairs import (
+    as_draws,
+    holds_labels,
+    matched,
+    read_rows,
+    refuse_copies,
+    split_independent,
+)
 
-_WANTED = "release(data, n, rng), release(neighbour, n, rng)"
 _INPUTS = ("first", "second")
-_FIRST, _SECOND = (f"outputs of the {which} input" for which in _INPUTS)
 _EPSILON = Range("a number from 0 to 100", lambda x: 0 <= x <= 100)
 _DELTA = Range("a number from 0 to 1, and below 1", lambda x: 0 <= x < 1)
 _CONFIDENCE = 0.95
@@ -30,13 +36,15 @@ _LISTED = 4
 
 
 @dataclass(frozen=True)
-class Private(ViewedKind):
+class Private(PairKind, ViewedKind):
     """No event is likelier on one input than e^epsilon times on the other, plus delta."""
 
     name = "private"
     effect_noun = "an excess probability"
     required = ("epsilon",)
     optional = ("delta", "dim")
+    wanted = "release(data, n, rng), release(neighbour, n, rng)"
+    nouns = ("outputs of the first input", "outputs of the second input")
 
     epsilon: float
     delta: float
@@ -65,24 +73,14 @@ class Private(ViewedKind):
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
         return search_power(effect, n, level, self.epsilon, self.delta, self.comparisons)
 
-    def nothing_returned(self, n: int | None) -> str:
-        return (
-            f"the test returned None; return {n:,} outputs of each input, as in `return {_WANTED}`"
-        )
-
-    @classmethod
-    def drawn(cls, returned: Any) -> int:
-        return super().drawn(split_pair(returned, _WANTED)[0])
-
     def measure(self, returned: Any, look: Look) -> Measurement:
         assert look.n
-        first, second = split_pair(returned, _WANTED)
-        if first is second and first is not None:
-            raise Problem(
-                f"the two samples are one object, so the test cannot fail; `return {_WANTED}`"
-            )
-        has_labels = holds_labels(first, _FIRST) or holds_labels(second, _SECOND)
-        outputs = (_read_labels if has_labels else _read_numbers)(first, second, look.n)
+        given = split_independent(returned, self.wanted)
+        samples = list(map(as_draws, given, (look.n, look.n), self.nouns))
+        outputs = self._read_numbers(samples, look.n) or _from_labels(
+            read_labels(samples, look.n, self.nouns, exact=True), look.plan.effect or 0
+        )
+        refuse_copies(*outputs.codes)
         width = 1 if outputs.numbers is None else outputs.numbers[0, 0].size
         self.check_width(width, look)
         pvalue, event = worst_event(
@@ -91,6 +89,24 @@ class Private(ViewedKind):
         explain = (lambda: self._finding(event, outputs)) if event else None
         measurement = Measurement(pvalue, explain, warnings=outputs.warnings)
         return self.widened(measurement, look, width, fixed_view_count(width))
+
+    def _read_numbers(self, samples: list[Any], n: int) -> "_Outputs | None":
+        """None unless one NumPy type holds both exactly, since rounding could hide a leak."""
+        if any(map(holds_labels, samples, self.nouns)):
+            return None
+        one, other = map(read_rows, samples, (n, n), self.nouns)
+        numbers = np.stack(matched(one, other, self.nouns[1]))
+        numbers = numbers.astype(np.promote_types(numbers.dtype, np.uint8), copy=False)
+        if numbers.dtype.kind == "f":
+            numbers = numbers.astype(np.promote_types(numbers.dtype, np.float32), copy=False)
+            for given, held in zip((one, other), numbers, strict=True):
+                if given.rounded or (not given.precision and np.abs(held).max() >= 2**53):
+                    return None
+        refuse_copies(numbers[0], numbers[1], one, other)
+        rows = numbers.reshape(2 * n, -1)
+        axis = 0 if rows.shape[1] > 1 else None
+        distinct, codes = np.unique(rows, return_inverse=True, axis=axis)
+        return _Outputs(codes.reshape(2, n), numbers, lambda at: label(distinct[at]), _number)
 
     def _finding(self, event: Event, outputs: "_Outputs") -> Finding:
         more, fewer, n, ratio = event.more, event.fewer, event.n, math.exp(self.epsilon)
@@ -125,47 +141,40 @@ class _Outputs(NamedTuple):
     numbers: NDArray[Any] | None
     # The output that a code stands for.
     output: Callable[[int], object]
-    warnings: tuple[str, ...]
+    # The words for a value of `numbers`.
+    cut: Callable[[Any], str]
+    warnings: tuple[str, ...] = ()
 
 
-def _read_numbers(first: Any, second: Any, n: int) -> _Outputs:
-    pair = aligned(read_rows(first, n, _FIRST), read_rows(second, n, _SECOND), _SECOND)
-    numbers = np.stack([pair.first, pair.second])
-    rows = numbers.reshape(2 * n, -1)
-    distinct, codes = np.unique(rows, return_inverse=True, axis=0 if pair.width > 1 else None)
-    return _Outputs(codes.reshape(2, n), numbers, lambda at: label(distinct[at]), pair.warnings)
+def _from_labels(labels: Labels, effect: float) -> _Outputs:
+    """Numbers, times and tuples, as beside None for "no answer", are also searched by rank."""
+    ranks = np.where(labels.has_size, labels.ranks, np.nan)
 
+    def cut(rank: Any) -> str:
+        at = labels.ranks.searchsorted(rank)
+        return _number(labels.distinct[at] if np.isfinite(rank) else rank)
 
-def _read_labels(first: Any, second: Any, n: int) -> _Outputs:
-    """Numbers among the labels, as beside None for "no answer", are searched as numbers too."""
-    seen = count_labels(first, n, _FIRST), count_labels(second, n, _SECOND)
-    distinct = list(seen[0] | seen[1])
-    codes = np.array([np.repeat(range(len(distinct)), [s[x] for x in distinct]) for s in seen])
-    values = np.array([as_number(output) for output in distinct])
-    other = np.isnan(values)
-    warning = (
-        "can see little, since nearly every label occurs just once; return numbers, rows of "
-        "numbers, or labels that repeat"
-    )
-    blind = other.sum() > max(0.9 * other[codes].sum(), n / 10)
-    numbers = None if other.all() else values[codes]
-    return _Outputs(codes, numbers, distinct.__getitem__, (warning,) * bool(blind))
+    numbers = ranks[labels.codes] if labels.has_size.any() else None
+    output = labels.distinct.__getitem__
+    return _Outputs(labels.codes, numbers, output, cut, labels.warnings(effect))
 
 
 def _number(value: Any) -> str:
     """With enough digits for noise of about 1, however large the true answer."""
-    return str(value) if value.dtype.kind != "f" else f"{value:.{4 + len(f'{abs(value):.0f}')}g}"
+    if isinstance(value := label(value), float):
+        return f"{value:.{4 + len(f'{abs(value):.0f}')}g}"
+    return shown(value)
 
 
 def _words(event: Event, outputs: _Outputs) -> str:
     if event.view is None:
         parts = [shown(outputs.output(at)) for at in event.values[:_LISTED]]
     elif event.relation == "within":
-        parts = [f"in [{_number(low)}, {_number(high)})" for low, high in event.values[:_LISTED]]
+        parts = [f"in [{outputs.cut(a)}, {outputs.cut(b)})" for a, b in event.values[:_LISTED]]
     elif event.values[0] == (math.inf if event.relation == "<" else -math.inf):
-        parts = ["a number"]
+        parts = ["a number, time or tuple"]
     else:
-        parts = [f"{'below' if event.relation == '<' else 'above'} {_number(event.values[0])}"]
+        parts = [f"{'below' if event.relation == '<' else 'above'} {outputs.cut(event.values[0])}"]
     if (rest := len(event.values) - _LISTED) > 0:
         parts.append(f"one of {rest:,} more")
     view = event.view

@@ -1,32 +1,35 @@
 """`test="same"`: two returned samples have one distribution."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...errors import Problem
-from ...stats.two_samples import label_pvalue
 from ..check import Look, Measurement
-from .arrays import count_labels
-from .compare import findings
-from .compare.kind import Comparison
-from .compare.pairs import Pair, aligned, holds_labels, read_rows, split_pair
-
-_WANTED = "reference, candidate"
-_FIRST, _SECOND = "draws of the first sample", "draws of the second sample"
-_INDEPENDENT = "so the test cannot fail; draw the two independently, as from one rng in turn"
-# Independent samples with this many different values are never equal, even when sorted.
-_MANY_VALUES = 100
+from .arrays import read_array
+from .chains.hint import with_hint
+from .compare.kind import Comparison, PairKind, either
+from .compare.labels import Labels, read_labels
+from .compare.pairs import (
+    aligned,
+    as_draws,
+    draw_count,
+    holds_labels,
+    read_rows,
+    refuse_copies,
+    split_independent,
+)
 
 
 @dataclass(frozen=True)
-class Same(Comparison):
+class Same(PairKind, Comparison):
     """Two samples of numbers, labels or rows against each other."""
 
     name = "same"
     sample_names = ("first", "second")
+    wanted = "reference, candidate"
+    nouns = ("draws of the first sample", "draws of the second sample")
 
     @property
     def groups(self) -> int:
@@ -39,68 +42,51 @@ class Same(Comparison):
     def aim(self, effect: float) -> str:
         return f"a gap of {effect:.3g}"
 
-    def nothing_returned(self, n: int | None) -> str:
-        return f"the test returned None; return two samples of {n:,}, as in `return {_WANTED}`"
-
-    @classmethod
-    def drawn(cls, returned: Any) -> int:
-        return super().drawn(split_pair(returned, _WANTED)[0])
-
     def measure(self, returned: Any, look: Look) -> Measurement:
         assert look.n
-        first, second = split_pair(returned, _WANTED)
-        if first is second and first is not None:
-            raise Problem(f"the two samples are one object, {_INDEPENDENT}")
-        if holds_labels(first, _FIRST) or holds_labels(second, _SECOND):
-            return self._compare_labels(first, second, look.n)[0]
-        one, other = read_rows(first, look.n, _FIRST), read_rows(second, look.n, _SECOND)
-        pair = aligned(one, other, _SECOND)
-        if _are_copies(one.values, other.values):
-            raise Problem(f"the two samples are equal, value for value, {_INDEPENDENT}")
-        if _holds(first, tuple) and not self.dim:
-            return self._compare_both_ways(pair.first, pair.second, pair, look)
-        if (one.rounded or other.rounded) and _holds(first, int) and _holds(second, int):
-            # Floats cannot tell such large integers from their neighbours, but labels can.
-            return self._compare_both_ways(first, second, pair, look)
+        given = split_independent(returned, self.wanted)
+        samples = [_of_size(*named, look) for named in zip(given, self.nouns, strict=True)]
+        found = self._compare_draws(samples, look)
+        return with_hint(with_hint(found, samples[0]), samples[1])
+
+    def _compare_draws(self, samples: list[Any], look: Look) -> Measurement:
+        assert look.n
+        if any(map(holds_labels, samples, self.nouns)):
+            return self.compare_labels(self._labels(samples, look.n), look)
+        one, other = map(read_rows, samples, (look.n, look.n), self.nouns)
+        pair = aligned(one, other, self.nouns[1])
+        refuse_copies(pair.first, pair.second, one, other)
+        # Floats cannot tell huge integers from their neighbours, but labels can.
+        lost = one.rounded or other.rounded or (pair.first.dtype.kind == "f" and not pair.step)
+        if lost and not any("float" in str(getattr(sample, "dtype", "")) for sample in samples):
+            as_labels = self.compare_labels(self._labels(samples, look.n), look)
+            if pair.width == 1:
+                self.check_width(1, look)
+                return as_labels
+            return either(as_labels, self.compare(pair, look, share=0.5), look)
+        if _holds_tuples(samples[0]) and not self.dim:
+            labels = self._labels(pair[:2], look.n)
+            if len(labels.distinct) <= look.n:
+                as_labels = self.compare_labels(labels, look, in_order=False)
+                return either(as_labels, self.compare(pair, look, share=0.5), look)
         return self.compare(pair, look)
 
-    def _compare_both_ways(self, first: Any, second: Any, pair: Pair, look: Look) -> Measurement:
-        """As numbers or rows and, unless they seldom repeat, as labels too."""
-        n = len(pair.first)
-        as_labels, distinct = self._compare_labels(first, second, n)
-        if distinct > n:
-            return self.compare(pair, look)
-        # The labels' test has the planned power at half the level too.
-        as_rows, pvalue = self.compare(pair, look, share=0.5), 2 * as_labels.smallest
-        clearer = as_labels if pvalue <= max(as_rows.smallest, look.level) else as_rows
-        return Measurement(min(pvalue, as_rows.smallest), clearer.explain)
-
-    def _compare_labels(self, first: Any, second: Any, n: int) -> tuple[Measurement, int]:
-        """Also how many different labels there are."""
-        seen = count_labels(first, n, _FIRST), count_labels(second, n, _SECOND)
-        labels = list(seen[0] | seen[1])
-        one, other = (np.array([counts[label] for label in labels]) for counts in seen)
-        pvalue, worst = label_pvalue(one, other)
-        warning = (
-            "can see little, since nearly every label occurs just once; return something "
-            "that repeats, such as a first word or a length"
-        )
-        measurement = Measurement(
-            pvalue,
-            lambda: findings.of_labels(labels, one, other, worst, self.sample_names),
-            warnings=(warning,) * (len(labels) > 0.9 * 2 * n),
-        )
-        return measurement, len(labels)
+    def _labels(self, samples: Sequence[Any], n: int) -> Labels:
+        labels = read_labels(samples, n, self.nouns, exact=False)
+        refuse_copies(*labels.codes)
+        return labels
 
 
-def _holds(sample: Any, kind: type) -> bool:
-    return isinstance(sample, list | tuple | np.ndarray) and isinstance(sample[0], kind)
+def _of_size(sample: Any, what: str, look: Look) -> Any:
+    """With a fixed n, as in `record`, a longer sample gives a random n of its draws."""
+    assert look.n
+    if not look.plan.fixed_n or (size := draw_count(sample, what)) <= look.n:
+        return as_draws(sample, look.n, what)
+    sample, kept = as_draws(sample, size, what), look.own_rng().permutation(size)[: look.n]
+    if isinstance(sample, list | tuple):
+        return [sample[at] for at in kept]
+    return sample[kept] if hasattr(sample, "detach") else read_array(sample)[kept]
 
 
-def _are_copies(one: NDArray[Any], other: NDArray[Any]) -> bool:
-    """Whether these are one array, or equal and continuous. Discrete ones may well be equal."""
-    if not np.array_equal(one.ravel(), other.ravel()):
-        return False
-    if np.shares_memory(one, other):
-        return True
-    return np.unique(one[one % 1 > 0]).size >= min(_MANY_VALUES, max(one.size, 20))
+def _holds_tuples(sample: Any) -> bool:
+    return isinstance(sample, list | tuple | np.ndarray) and isinstance(sample[0], tuple)

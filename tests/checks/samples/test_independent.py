@@ -42,7 +42,21 @@ def fresh_seeds(n, rng):
     return rng.random((n, 2)) < [0.3, 0.6]
 
 
-@pytest.mark.parametrize("test", [mixed_laws, sorted_rows, text_and_numbers, fresh_seeds])
+def with_none(n, rng):
+    return [(None if u < 0.3 else 1, "nan" if v < 0.5 else "1") for u, v in rng.random((n, 2))]
+
+
+def twins(faces):
+    return lambda n, rng: [(faces[k], k) for k in rng.integers(2, size=n).tolist()]
+
+
+def close_dates(n, rng):
+    return np.tile(17 * 10**17 + rng.integers(20, size=(n, 1)), 2).astype("M8[ns]")
+
+
+@pytest.mark.parametrize(
+    "test", [with_none, mixed_laws, sorted_rows, text_and_numbers, fresh_seeds]
+)
 def test_independent_columns_pass(test):
     assert simulation(sizing="bonferroni").evidence(0, test).pvalue > 0.001
 
@@ -52,6 +66,10 @@ def test_independent_columns_pass(test):
     [
         (one_seed, "coordinates 0 and 1 together"),
         (lambda n, rng: text_and_numbers(n, rng, 0.5), "coordinates 0 and 1 together"),
+        (lambda n, rng: np.array(text_and_numbers(n, rng, 0.5)), "coordinates 0 and 1 together"),
+        (twins(["1", "01"]), "coordinates 0 and 1 together"),
+        (twins([2**70, 2**70 + 1]), "coordinates 0 and 1 together"),
+        (close_dates, "coordinates 0 and 1 together"),
         (shared_scale, "the spreads of coordinates 0 and 1 together"),
         (squared, "coordinates 1 and 3 together"),
     ],

@@ -100,7 +100,40 @@ def only_narrowed(n, rng):
     return before, before.astype(np.float32)
 
 
-@pytest.mark.parametrize("test", [in_place, only_narrowed])
+def round_trip(n, rng):
+    before = rng.gamma(2, size=n)
+    return before, np.exp(np.log(before.astype(np.float32))).astype(float)
+
+
+def shifted_and_back(n, rng):
+    before = rng.normal(size=n)
+    return before, (before + 1) - 1
+
+
+def test_a_small_move_far_from_0_counts():
+    def test(n, rng):
+        return 1e9 + rng.normal(size=(2, n))
+
+    assert simulation(0.1).evidence(0, test).remark.startswith("9")
+
+
+def test_a_kernel_that_diverges_fails():
+    def test(n, rng):
+        return rng.random(n), np.append(rng.random(n - 1), np.inf)
+
+    with pytest.raises(Problem, match=r"made 1 of the [\d,]+ finite states infinite"):
+        simulation(0.1).evidence(0, test)
+
+
+@pytest.mark.parametrize(("chance", "rejected"), [(0.5, 0), (0.7, 3)])
+def test_states_may_be_labels(chance, rejected):
+    def test(n, rng):
+        return [np.where(rng.random(n) < p, "up", "down") for p in (0.5, chance)]
+
+    assert simulation(0.1).rejections(test, 3) == rejected
+
+
+@pytest.mark.parametrize("test", [in_place, only_narrowed, round_trip, shifted_and_back])
 def test_a_kernel_that_never_moves_fails(test):
     with pytest.raises(Problem, match=r"none of the [\d,]+ states moved.*in place"):
         simulation(0.1).evidence(0, test)
@@ -111,9 +144,11 @@ def test_the_share_that_moved_is_reported(moving, remark, warns):
     def test(n, rng):
         before = rng.random((n, 2))
         after = before.copy()
-        after[:moving, 1] = rng.random(moving)
+        after[:moving, 1] = 1 - before[:moving, 1]
         return before, after
 
     run = Simulation({"test": "invariant", "n": 1000})
-    assert run.evidence(0, test).remark == f"{remark} of the states moved"
+    assert (
+        run.evidence(0, test).remark == f"{remark} of the states moved, but never in coordinate 0"
+    )
     assert any("take more steps" in warning for warning in run.warnings) == warns

@@ -180,3 +180,15 @@ def test_the_stated_power_holds(sizing):
     """A power of 0.8 gives fewer than 144 of 200 with chance 0.003."""
     run = Simulation({"dist": stats.multinomial(1, [0.4, 0.6]), "effect": 0.2}, sizing=sizing)
     assert run.rejections(lambda n, rng: rng.multinomial(1, [0.6, 0.4], n), 200) >= 144
+
+
+def test_a_coordinate_without_variance_is_exactly_its_mean():
+    cov = np.insert(np.insert(np.eye(3) + 0.5, 1, 0, axis=0), 1, 0, axis=1)
+    dist = stats.multivariate_normal(cov=cov, allow_singular=True)
+    run = Simulation({"dist": dist, "effect": 0.1})
+    assert run.evidence(0, lambda n, rng: dist.rvs(n, rng) * [1, 0, 1, 1]).pvalue > 0.001
+
+
+def test_a_complex_number_is_two_coordinates():
+    run = Simulation({"dist": stats.multivariate_normal([0, 3]), "effect": 0.1})
+    assert run.evidence(0, lambda n, rng: rng.normal([0, 3], 1, (n, 2)) @ [1, 1j]).pvalue > 0.001

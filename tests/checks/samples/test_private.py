@@ -3,6 +3,7 @@
 import math
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -85,6 +86,14 @@ LEAKY = [0.8, 0.1, 0.1], [0.1, 0.45, 0.45]
             r"the output is in \[",
         ),
         (lambda x, n, r: np.where(r.random(n) < x / 2, r.random(n), None), "is a number"),
+        (lambda x, n, r: [2**70 + x] * n, rf"the output is {2**70}\."),
+        (lambda x, n, r: [10**17 + 1 if x else 1e17] * n, r"the output is 1e\+17\."),
+        (lambda x, n, r: np.full(n, 1000.1, "f2" if x else "f8"), r"the output is 1000\.[01]\."),
+        (lambda x, n, r: Counter({"ab"[x]: n}), r"the output is 'a'\."),
+        (
+            lambda x, n, r: [None if u < 0.7 else (x + u, -u) for u in r.random(n).tolist()],
+            r"the output is (below|above) \(",
+        ),
         (lambda x, n, r: x + 2 * r.integers(200, size=n), r"or \d+ or one of \d+ more"),
         (lambda x, n, r: r.laplace([0, x], 0.3, (n, 2)), "coordinate"),
         (
@@ -145,9 +154,11 @@ ZEROS = np.zeros(500)
 @pytest.mark.parametrize(
     ("returned", "message"),
     [
-        (None, "return 500 outputs of each input"),
+        (None, "return two samples of 500"),
         (ZEROS, "give two samples"),
         ((ZEROS, ZEROS), "one object"),
+        ((ZEROS, ZEROS[:]), "equal, value for value"),
+        ((np.arange(500), np.arange(500)), "equal, value for value"),
         ((ZEROS, ZEROS[1:]), "499 outputs of the second input"),
         ((["a"] * 499, ZEROS), "499 outputs of the first input"),
         ((ZEROS, ZEROS + np.nan), "NaN"),

@@ -1,7 +1,15 @@
+from collections import Counter
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
+from pytest_familywise.checks.samples.arrays import Numbers, read_numbers
+from pytest_familywise.checks.samples.compare.pairs import aligned
+from pytest_familywise.checks.samples.same import Same
 from pytest_familywise.errors import Problem
+from pytest_familywise.stats.precision import Precision
+from pytest_familywise.stats.two_samples import largest_gap
 from tests.simulation import Simulation
 from tests.stats.test_two_samples import BROKEN
 
@@ -24,22 +32,35 @@ def tenths(rng, n, dtype):
     return rng.integers(10, size=n).astype(dtype) * dtype(0.1)
 
 
-def tiny(rng, n):
-    return rng.gamma(0.01, size=n).astype(np.float32)
-
-
 def flushed(values):
     return np.where(values < np.finfo(np.float32).tiny, 0, values)
 
 
+def sometimes(rng, values, other=None):
+    return [other if rng.random() < 0.6 else value for value in values]
+
+
+def times(rng, n, most, dtype):
+    return rng.integers(most, size=n).astype(dtype)
+
+
 EQUAL = {
+    "numbers beside None": lambda n, rng: [sometimes(rng, rng.normal(size=n)) for _ in "ab"],
+    "ties beside None": lambda n, rng: [sometimes(rng, [x] * n) for x in (0.3, 3 * 0.1)],
+    "float32 beside None": lambda n, rng: [
+        sometimes(rng, [t(0.1)] * n) for t in (np.float32, float)
+    ],
+    "ties in tuples": lambda n, rng: [sometimes(rng, [(x, 1)] * n, (0, 1)) for x in (0.3, 3 * 0.1)],
+    "fractions": lambda n, rng: [sometimes(rng, [x] * n, 0) for x in (Fraction(1, 3), 1 / 3)],
+    "times": lambda n, rng: (times(rng, n, 10**6, "m8[ms]"), times(rng, n, 10**12, "m8[ns]")),
+    "counts": lambda n, rng: (Counter(rng.choice(["a", "b"], n)), rng.choice(["a", "b"], n)),
+    "list of complex": lambda n, rng: np.exp(6j * rng.random((2, n))).tolist(),
     "normal": lambda n, rng: (rng.normal(size=n), rng.normal(size=n)),
     "one array": lambda n, rng: rng.normal(size=(2, n)),
     "sorted": lambda n, rng: (np.sort(rng.random(n)), rng.random(n).tolist()),
     "tenths": lambda n, rng: (tenths(rng, n, np.float64), tenths(rng, n, np.float32)),
     "tenths two ways": lambda n, rng: (tenths(rng, n, np.float64), rng.integers(10, size=n) / 10),
-    "float16": lambda n, rng: (rng.normal(900, size=n), rng.normal(900, size=n).astype("f2")),
-    "underflow": lambda n, rng: (tiny(rng, n), flushed(tiny(rng, n))),
+    "float16": lambda n, rng: (rng.normal(20, size=n), rng.normal(20, size=n).astype("f2")),
     "integers and floats": lambda n, rng: (rng.poisson(3, n), rng.poisson(3, n).astype("f4")),
     "bools and integers": lambda n, rng: (rng.random(n) < 0.5, rng.integers(2, size=n)),
     "constant": lambda n, rng: (np.full(n, 0.1), np.full(n, 0.1, np.float32)),
@@ -74,6 +95,31 @@ def tokens(rng, n, boost):
 
 
 UNEQUAL = {
+    "numbers beside None": (
+        lambda n, rng: [sometimes(rng, rng.normal(mean, size=n)) for mean in (0, 30)],
+        "is 0.00% (second) against 39.39% (first)",
+    ),
+    "times": (
+        lambda n, rng: [times(rng, n, most, "M8[ns]") for most in (10**9, 10**10)],
+        "Largest CDF gap 0.896",
+    ),
+    "text that never repeats": (
+        lambda n, rng: [sometimes(rng, [f"{c}{u}" for u in rng.random(n)], "") for c in "ab"],
+        "at or below 'a",
+    ),
+    "text with a number": (
+        lambda n, rng: [[("a", x) for x in rng.normal(mean, size=n)] for mean in (0, 1)],
+        "at or below ('a', ",
+    ),
+    "rows of huge integers": (
+        lambda n, rng: [[[2**70 + k, 1]] * n for k in (0, 1)],
+        f"The label ({2**70}, 1) differs",
+    ),
+    "overflow": (
+        lambda n, rng: (rng.choice([1, 1e5], n), rng.choice([1, np.inf], n).astype("f2")),
+        "at or below 65504 is",
+    ),
+    "counts": (lambda n, rng: ({0: n}, {0: n - 900, 1: 900}), "at or below 0 is"),
     "shift": (lambda n, rng: (rng.random(n), rng.random(n) + 0.1), "Largest CDF gap 0.1"),
     "large integers": (
         lambda n, rng: (np.full(n, 2**60), np.full(n, 2**60 + 1, np.uint64)),
@@ -126,6 +172,12 @@ def twice(sample):
         (lambda n, rng: [s[:] for s in twice(rng.integers(2, size=n))], "equal, value for value"),
         (lambda n, rng: [s.copy() for s in twice(rng.random(n))], "equal, value for value"),
         (lambda n, rng: [s.astype("f2") for s in twice(rng.random((n, 2)))], "equal, value for"),
+        (lambda n, rng: (x := rng.random(n), x.astype("f4")), "equal, value for value"),
+        (lambda n, rng: (x := rng.integers(2**32, size=n), x.copy()), "equal, value for value"),
+        (lambda n, rng: (x := rng.integers(500, size=n).astype(str), list(x)), "equal, value for"),
+        (lambda n, rng: (rng.normal(1e4, size=n), np.full(n, 1e4, "f2")), "cannot see its effect"),
+        (lambda n, rng: ({"a": 3}, {"a": n}), "first sample add up to 3;"),
+        (lambda n, rng: ({"a": 0.5}, {"a": n}), "a list, an array or whole counts"),
         (lambda n, rng: rng.random(n), r"array of shape \(\d+,\); give two samples"),
         (lambda n, rng: 0.5, "gave 0.5; give two samples"),
         (lambda n, rng: None, "return two samples"),
@@ -144,13 +196,44 @@ def test_unusable_samples_fail(test, message):
     ("test", "words"),
     [
         (lambda n, rng: tuple(rng.random((2, n)).astype(str)), "occurs just once"),
-        (lambda n, rng: (rng.normal(1e4, size=n), np.full(n, 1e4, "f2")), "many values equal"),
+        (lambda n, rng: [sometimes(rng, tuples(rng.random((n, 2)))) for _ in "ab"], "just once"),
+        (lambda n, rng: [rng.normal(900, size=n).astype(t) for t in ("f8", "f2")], "values equal"),
     ],
 )
 def test_a_blind_test_warns(test, words):
     run = simulation()
     run.evidence(0, test)
     assert words in run.warnings[0]
+
+
+@pytest.mark.parametrize("underflow", [flushed, lambda values: values.clip(2.0**-126)])
+def test_underflow_may_give_0_or_the_least_normal_float(underflow):
+    def test(n, rng):
+        return rng.gamma(0.01, size=n), underflow(rng.gamma(0.01, size=n).astype("f4"))
+
+    assert evidence(test).pvalue > 0.001
+
+
+def test_float16_and_bfloat16_share_the_limits_of_both():
+    rng, bfloat16 = np.random.default_rng(0), Precision(2.0**-7, 2.0**-126, 255 * 2.0**120)
+    one, other = rng.gamma(0.1, size=(2, 20_000))
+    wide = Numbers(bfloat16.round(other).astype("f4"), bfloat16)
+    pair = aligned(read_numbers(one.astype("f2")), wide, "draws")
+    assert largest_gap(pair.first, pair.second).size < 0.02 * 20_000
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_with_a_fixed_n_a_longer_sample_gives_a_random_part(form):
+    def test(n, rng):
+        return form(np.sort(rng.random(3 * n))), rng.random(n)
+
+    assert evidence(test, effect=None, n=500).pvalue > 0.001
+    assert Same.drawn(test(500, np.random.default_rng(0))) == 500
+
+
+def test_a_rejection_of_correlated_draws_says_so():
+    found = evidence(lambda n, rng: (rng.normal(size=n), rng.normal(size=n).cumsum()))
+    assert "chains=" in str(found.finding)
 
 
 def coins(gap, faces):
@@ -175,6 +258,10 @@ def test_the_stated_power_holds_for_a_view_that_is_estimated():
     correct, broken, effect, _ = BROKEN["shuffle"]
     run = simulation(effect, dim=10)
     assert run.rejections(lambda n, rng: (correct(rng, n), broken(rng, n)), 60) >= 45
+
+
+def test_false_alarms_on_labels_stay_under_the_level():
+    assert 10 < simulation(0.3, alpha=0.2).rejections(EQUAL["numbers beside None"], 500) < 100
 
 
 def test_false_alarms_are_near_the_level():

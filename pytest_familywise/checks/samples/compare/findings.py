@@ -108,6 +108,21 @@ def of_copies(copies: Copies) -> Finding:
     )
 
 
+def of_order(at: Hashable, gap: Gap, n: int, names: tuple[str, str]) -> Finding:
+    """`gap` is between samples of labels in their order, and ends at the label `at`."""
+    return Finding(
+        headline=f"Largest CDF gap {gap.size / n:.3g}: the share at or below {shown(at)} is "
+        f"{gap.second / n:.2%} ({names[1]}) against {gap.first / n:.2%} ({names[0]}).",
+        facts=["labels are in this order: numbers, times, tuples, text, and all others"],
+        unit="samples",
+        series=[
+            _row("at or below", gap.first, gap.second),
+            _row("above", n - gap.first, n - gap.second),
+        ],
+        names=(names[1], names[0]),
+    )
+
+
 def of_labels(
     labels: Sequence[Hashable], first: Counts, second: Counts, worst: int, names: tuple[str, str]
 ) -> Finding:

@@ -9,17 +9,35 @@ from numpy.typing import NDArray
 from ....errors import Problem
 from ....stats import sizes
 from ....stats.search import Floats
-from ....stats.two_samples import gap_pvalue, widest_views
+from ....stats.two_samples import gap_pvalue, label_pvalue, largest_gap, widest_views
 from ....stats.views import pair_reach, view_count
 from ...arguments import Arguments
 from ...check import Look, Measurement, Revision
 from ...kind import SampleKind
 from . import findings
-from .pairs import Pair
+from .labels import Labels
+from .pairs import Pair, draw_count, split_pair
 
 _Self = TypeVar("_Self", bound="Comparison")
 
 _VIEWS_SHOWN = 3
+# Rounding gets a warning if it merges this part of the effect, and fails if it merges nearly all.
+_MOST_MERGED, _NEARLY_ALL = 0.2, 0.9
+
+
+class PairKind(SampleKind):
+    """A kind whose test returns two samples."""
+
+    # How to write the two after `return`, and what messages call each.
+    wanted: ClassVar[str]
+    nouns: ClassVar[tuple[str, str]]
+
+    def nothing_returned(self, n: int | None) -> str:
+        return f"the test returned None; return two samples of {n:,}, as in `return {self.wanted}`"
+
+    @classmethod
+    def drawn(cls, returned: Any) -> int:
+        return min(map(draw_count, split_pair(returned, cls.wanted), cls.nouns))
 
 
 @dataclass(frozen=True)
@@ -105,9 +123,50 @@ class Comparison(ViewedKind):
         found = Measurement(
             pvalues[0],
             lambda: findings.of_views(guilty, pair.first.shape[1:], self.sample_names),
-            warnings=pair.warnings,
+            warnings=_rounding_warnings(pair, look),
         )
         return self.widened(found, look, width, count)
+
+    def compare_labels(self, labels: Labels, look: Look, in_order: bool = True) -> Measurement:
+        """Tests each label's share. With `in_order`, the CDF of their ranks gets half the level."""
+        size, n = len(labels.distinct), labels.codes.shape[1]
+        counts = np.array([np.bincount(codes, minlength=size) for codes in labels.codes])
+        seen = np.flatnonzero(counts.any(axis=0))
+        (one, other), names = counts[:, seen], [labels.distinct[at] for at in seen]
+        pvalue, worst = label_pvalue(one, other)
+        found = Measurement(
+            pvalue, lambda: findings.of_labels(names, one, other, worst, self.sample_names)
+        )
+        if not in_order:
+            return found
+        gap = largest_gap(*labels.ranks[labels.codes])
+        end = labels.distinct[labels.ranks.searchsorted(gap.at)]
+        ranked = Measurement(
+            min(1.0, 2 * gap_pvalue(gap.size, n)),
+            lambda: findings.of_order(end, gap, n, self.sample_names),
+            warnings=labels.warnings(look.plan.effect or 0),
+        )
+        return either(found, ranked, look)
+
+
+def either(labels: Measurement, rest: Measurement, look: Look) -> Measurement:
+    """`rest` is on half of the level. The labels' test has the planned power on the other half."""
+    pvalue = 2 * labels.smallest
+    clearer = labels if pvalue <= max(rest.smallest, look.level) else rest
+    return Measurement(min(pvalue, rest.smallest), clearer.explain, warnings=rest.warnings)
+
+
+def _rounding_warnings(pair: Pair, look: Look) -> tuple[str, ...]:
+    """Raises Problem if rounding left nothing to compare."""
+    cause = (
+        f"since rounding to the coarser float type made {pair.merged:.0%} of the values equal; "
+        "draw a wider float type, or shift and scale the samples"
+    )
+    rows = pair.second.reshape(len(pair.second), -1)
+    if pair.merged > _NEARLY_ALL and (rows == rows[0]).all(axis=1).mean() > _NEARLY_ALL:
+        raise Problem(f"the test cannot see its effect, {cause}")
+    is_coarse = pair.merged > _MOST_MERGED * (look.plan.effect or 1)
+    return (f"has less power than planned, {cause}",) * is_coarse
 
 
 def _unviewed(width: int) -> tuple[str, ...]:

@@ -51,6 +51,9 @@ def draw(dist: Any, n: int, rng: np.random.Generator) -> NDArray[Any]:
         return np.array([dist.rvs(random_state=rng) for _ in range(n)])
     # With a size of 1, SciPy drops the first axis.
     drawn = dist.rvs(size=max(n, 2), random_state=rng)
+    if family(dist) == "multivariate_normal" and (fixed := np.diag(dist.cov) == 0).any():
+        # SciPy leaves rounding noise in a coordinate that has no variance.
+        drawn = np.where(fixed, dist.mean, drawn)
     return (np.column_stack(drawn) if isinstance(drawn, tuple) else np.asarray(drawn))[:n]
 
 
