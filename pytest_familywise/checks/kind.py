@@ -170,5 +170,9 @@ class SampleKind(Kind):
     def measure(self, returned: Any, look: Look) -> Measurement:
         """Raises Problem if the samples are unusable or impossible."""
 
+    def check_possible(self, returned: Any, look: Look) -> None:
+        """Raises what `measure` would. A kind whose test is costly can skip that part."""
+        self.measure(returned, look)
+
     def check(self, look: Look) -> Check:
         return OneCall(look, quiet()(self.measure))

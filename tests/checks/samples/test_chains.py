@@ -212,6 +212,19 @@ def test_bad_markers(marker, message):
         simulation(marker).evidence(0, ar1(0))
 
 
+@pytest.mark.parametrize(
+    ("dist", "draw", "impossible"),
+    [
+        ({0: 0.5, 2: 0.5}, lambda n, rng: rng.choice([0, 2], (4, n)), 1),
+        ({"a": 0.5, "c": 0.5}, lambda n, rng: rng.choice(["a", "c"], (4, n)), "b"),
+        (stats.dirichlet([1, 1, 1]), lambda n, rng: rng.dirichlet([1, 1, 1], (4, n)), 0.3),
+    ],
+)
+def test_thinning_hides_no_impossible_draw(dist, draw, impossible):
+    with pytest.raises(Problem, match="outside the support"):
+        simulation({**NORMAL, "dist": dist}).evidence(0, but((0, 0), impossible, draw))
+
+
 def test_a_fixed_n_says_what_it_can_catch_or_fails():
     run = simulation({"dist": stats.norm(), "n": 2000, "chains": 4})
     effect = float(run.evidence(0, ar1(0.8)).remark.split()[-1])

@@ -61,11 +61,5 @@ def thinned(draws: NDArray[Any], lag: int) -> NDArray[Any]:
     return draws[:, lag - 1 :: lag].reshape(-1, *draws.shape[2:])
 
 
-def extremes(draws: NDArray[Any], series: NDArray[Any]) -> NDArray[Any]:
-    """The draws at which some coordinate is smallest or largest in its chain."""
-    places = np.concatenate([series.argmin(axis=1), series.argmax(axis=1)], axis=1)
-    return np.concatenate([chain[np.unique(at)] for chain, at in zip(draws, places, strict=True)])
-
-
 def _holds_labels(draws: NDArray[Any]) -> bool:
     return draws.dtype.kind in "USOM"

@@ -14,7 +14,7 @@ from ...arguments import Arguments
 from ...check import Look, Measurement, Revision
 from ...kind import Kind, SampleKind
 from .diagnosis import LEAST_LAGS, Diagnosis, diagnose
-from .draws import coordinates, extremes, read_chains, read_draws, thinned
+from .draws import coordinates, read_chains, read_draws, thinned
 
 # With fewer independent draws than this, the lag is too uncertain.
 _LEAST_KEPT = 100
@@ -104,12 +104,7 @@ class Chains(SampleKind):
                 f"{least:,.0f} that a valid test needs; draw longer chains"
             )
             return Measurement(1.0, revision=Revision(revised, reason, problem))
-        try:
-            result = self._judge(kept, extremes(draws, series), look)
-        except Problem as error:
-            raise Problem(
-                f"with chains of shape {draws.shape} thinned and joined, {error}"
-            ) from None
+        result = self._judge(draws, kept, look)
         if wider := result.revision:
             assert isinstance(wider.kind, SampleKind)
             revised, reason = replace(revised, inner=wider.kind), f"{reason}, and {wider.reason}"
@@ -144,11 +139,14 @@ class Chains(SampleKind):
         revised = replace(self, next_n=min(_GROWTH * self.drawn_n, longest))
         return Measurement(1.0, revision=Revision(revised, "its chains mix slowly", found.fault))
 
-    def _judge(self, kept: NDArray[Any], extreme: NDArray[Any], look: Look) -> Measurement:
-        # Thinning must not hide an impossible draw. This p-value means nothing.
-        both = np.concatenate([kept, extreme])
-        self.inner.measure(both, look._replace(n=len(both)))
-        return self.inner.measure(kept, look._replace(n=len(kept)))
+    def _judge(self, draws: NDArray[Any], kept: NDArray[Any], look: Look) -> Measurement:
+        try:
+            # Thinning must not hide an impossible draw.
+            every = thinned(draws, 1)
+            self.inner.check_possible(every, look._replace(n=len(every)))
+            return self.inner.measure(kept, look._replace(n=len(kept)))
+        except Problem as error:
+            raise Problem(f"with chains of shape {draws.shape} joined, {error}") from None
 
     @property
     def largest_effect(self) -> float:
