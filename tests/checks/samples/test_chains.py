@@ -202,6 +202,7 @@ def test_unusable_draws(test, message):
     ("marker", "message"),
     [
         ({**NORMAL, "chains": 0}, "a whole number"),
+        ({**NORMAL, "chains": 10**9}, "use fewer chains"),
         ({**NORMAL, "chains": True}, "a whole number"),
         ({"test": "z", "effect": 0.1, "chains": 4}, 'chains= needs .*dist=.*test="mean"'),
         ({"dist": stats.norm(), "n": 20, "chains": 4}, "too small"),

@@ -157,7 +157,7 @@ class Chains(SampleKind):
         return self.inner.own_effect
 
     def why_least_n(self) -> str:
-        return self.inner.why_least_n()
+        return "that limit counts every draw of every chain, so use fewer chains or a coarser test"
 
     def nothing_returned(self, n: int | None) -> str:
         return f"the test returned None; return its draws, with shape ({self.chains}, {n})"
