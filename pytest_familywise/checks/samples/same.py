@@ -8,7 +8,6 @@ import numpy as np
 
 from ..check import Look, Measurement
 from .arrays import read_array
-from .chains.hint import with_hint
 from .compare.kind import Comparison, PairKind, either
 from .compare.labels import Labels, read_labels
 from .compare.pairs import (
@@ -46,11 +45,6 @@ class Same(PairKind, Comparison):
         assert look.n
         given = split_independent(returned, self.wanted)
         samples = [_of_size(*named, look) for named in zip(given, self.nouns, strict=True)]
-        found = self._compare_draws(samples, look)
-        return with_hint(with_hint(found, samples[0]), samples[1])
-
-    def _compare_draws(self, samples: list[Any], look: Look) -> Measurement:
-        assert look.n
         if any(map(holds_labels, samples, self.nouns)):
             return self.compare_labels(self._labels(samples, look.n), look)
         one, other = map(read_rows, samples, (look.n, look.n), self.nouns)

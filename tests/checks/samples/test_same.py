@@ -65,6 +65,7 @@ EQUAL = {
     "bools and integers": lambda n, rng: (rng.random(n) < 0.5, rng.integers(2, size=n)),
     "constant": lambda n, rng: (np.full(n, 0.1), np.full(n, 0.1, np.float32)),
     "equal and discrete": lambda n, rng: (np.arange(n) % 3 / 2, np.arange(n) % 3 / 2),
+    "one wide row": lambda n, rng: [np.tile(np.arange(100), (n, 1)) for _ in "ab"],
     "infinite": lambda n, rng: tuple(rng.choice([-np.inf, 0, np.inf], (2, n, 2))),
     "text": lambda n, rng: (rng.choice(["a", "b"], n), rng.choice(["a", "b"], n).tolist()),
     "ragged": lambda n, rng: [[[1] * k for k in rng.integers(3, size=n)] for _ in "ab"],
@@ -229,11 +230,6 @@ def test_with_a_fixed_n_a_longer_sample_gives_a_random_part(form):
 
     assert evidence(test, effect=None, n=500).pvalue > 0.001
     assert Same.drawn(test(500, np.random.default_rng(0))) == 500
-
-
-def test_a_rejection_of_correlated_draws_says_so():
-    found = evidence(lambda n, rng: (rng.normal(size=n), rng.normal(size=n).cumsum()))
-    assert "chains=" in str(found.finding)
 
 
 def coins(gap, faces):

@@ -14,7 +14,7 @@ from ..arrays import Numbers, read_array, read_numbers
 
 _FLOAT32 = Precision.of(np.float32)
 _INDEPENDENT = "so the test cannot fail; draw the two independently, as from one rng in turn"
-# Independent samples with this many different values are never equal, even when sorted.
+# Independent samples with this many different draws are never equal, even when sorted.
 _MANY_VALUES = 100
 
 
@@ -54,7 +54,7 @@ def refuse_copies(one: NDArray[Any], other: NDArray[Any], *read: Numbers) -> Non
     """Samples with few different values may be equal by chance, unless `read` is one buffer."""
     if np.array_equal(one, other) and (
         (read and np.shares_memory(read[0].stored, read[1].stored))
-        or np.unique(one).size >= min(_MANY_VALUES, max(one.size, 20))
+        or len(np.unique(one, axis=0)) >= min(_MANY_VALUES, max(len(one), 20))
     ):
         raise Problem(f"the two samples are equal, value for value, {_INDEPENDENT}")
 
