@@ -114,7 +114,12 @@ def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:
     for name in arguments.given:
         if name not in _COMMON + _arguments_of(kind):
             homes = " or ".join(sorted({k.title() for k in KINDS if name in _arguments_of(k)}))
-            arguments.refuse(f"{name}= does not belong to {kind.title()}; {name}= needs {homes}")
+            fix = (
+                f"drop it, or use another {homes}"
+                if homes in kind.title()
+                else f"{name}= needs {homes}"
+            )
+            arguments.refuse(f"{name}= does not belong to {kind.title()}; {fix}")
 
 
 def _read_argname(kind: type[Kind], arguments: Arguments) -> str:

@@ -108,7 +108,7 @@ class Kind(ABC):
 
     def why_least_n(self) -> str:
         """The cause and the fix, for when `least_n` is past the limit."""
-        return "its p-value needs that many"
+        return "its p-value needs that many, so make a smaller claim"
 
     # Running
 

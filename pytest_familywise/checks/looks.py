@@ -18,6 +18,7 @@ from .kind import Kind
 from .pvalues.scipy_flaws import forget_floors
 from .recorded import Recorded
 
+_MANY_PVALUES = 100
 _RECORDED_LATE = (
     "a p-value was recorded after the test's body, as in tearDown, too late to ask for a "
     "larger look; record it in the body, or use --familywise-sizing=bonferroni"
@@ -143,6 +144,11 @@ class Looks(Procedure):
             self.warnings += (
                 f"gave {total.checks:,} p-values but was sized for {declared:,}, so it has "
                 f"less power than planned; add checks={total.checks} to its marker",
+            )
+        if not self.plan.kind and total.checks >= max(_MANY_PVALUES, self.plan.spec["checks"] + 1):
+            self._notes += (
+                f"gave {total.checks:,} p-values; if they are samples, state their claim with "
+                "dist=, and if not, declare them with checks=",
             )
         return self._evidence(total)
 

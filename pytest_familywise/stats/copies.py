@@ -18,10 +18,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .laws import Law
+from .ordered import Ordered
+
 _BLOCK = 2**16
 # A small stake against one less finds a few copies among many values that are seen once.
 _STAKES = np.array([(0.9 / 3**i, c) for i in range(14) for c in (0.9, 0.3)]).T[:, :, np.newaxis]
 _USUAL_COPIES = range(2, 17)
+_VALUES_CHECKED = 500
+# The dispersion is about k for k copies, 1 for independent draws, and under 0.3 for even ones.
+_EVEN_DISPERSION = 0.6
 
 
 class Copies(NamedTuple):
@@ -82,3 +88,20 @@ def repeated_streams(tally: Mapping[int, int]) -> Copies:
     # A Poisson number of draws is exactly n with a chance of 1 / (e sqrt(n)) at least.
     log_pvalue = 1 + math.log(n) / 2 - float(evidence[best])
     return Copies(math.exp(min(log_pvalue, 0)), int(k[best]), int(won[best]), distinct)
+
+
+def are_evenly_spread(law: Law, samples: Ordered) -> bool:
+    """Whether the repeated values come as often as the law says, more exactly than by chance.
+
+    Stratified samplers and shuffled epochs do that. Their equal counts are not copies.
+    """
+    values = np.unique(samples.at(np.linspace(0, samples.size - 1, _VALUES_CHECKED).astype(int)))
+    below = samples.up_to(np.nextafter(values, -np.inf))
+    counts = samples.up_to(values) - below
+    if not (repeated := (counts > 1) & (below > 0)).any():
+        return False
+    # Each value stands for all the mass since the one before it.
+    masses = law.cdf(values[repeated]) - law.cdf(samples.at(below[repeated] - 1))
+    errors = (counts[repeated] - samples.size * masses) ** 2 / counts[repeated]
+    # Trimmed, since rounding makes a few values odd.
+    return bool(np.mean(np.sort(errors)[: math.ceil(0.95 * errors.size)]) < _EVEN_DISPERSION)

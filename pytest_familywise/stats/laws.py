@@ -82,6 +82,10 @@ class Continuous(Law):
     def below(self, x: Floats) -> Floats:
         return self._cdf(x)
 
+    def just_below(self, x: Floats) -> Floats:
+        """Where to ask the CDF so as to leave out a jump at the float after x."""
+        return x
+
     def quantile(self, q: Floats) -> Floats:
         """Remembered, since cells of different grains share most of their edges."""
         if new := [share for share in q.tolist() if share not in self._quantiles]:

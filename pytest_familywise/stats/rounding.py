@@ -25,8 +25,8 @@ def unrounded(x: Floats, precision: Precision, direction: int) -> Floats:
     neighbours = precision.next(x, direction)
     if precision.tiny > _FLUSHED_BELOW:
         return neighbours
-    # Samplers and CDFs underflow at different points, so smaller sizes are all alike.
-    return np.where(np.abs(x) < precision.tiny, direction * precision.tiny, neighbours)
+    # Samplers underflow at different points, to 0 or to `tiny`, so those sizes are all alike.
+    return np.where(np.abs(x) <= precision.tiny, direction * precision.tiny, neighbours)
 
 
 class Rounded(Law):
@@ -39,7 +39,8 @@ class Rounded(Law):
     def reach(self, x: Floats, direction: int) -> Floats:
         """The furthest value in one direction that each sample may stand for."""
         if isinstance(self._law, Continuous):
-            return unrounded(x, self._precision, direction)
+            reach = unrounded(x, self._precision, direction)
+            return reach if direction > 0 else self._law.just_below(reach)
         if not isinstance(self._law, Lattice):
             return x
         half_step = np.abs(self._precision.next(x, direction) - x) / 2
@@ -110,7 +111,7 @@ def hidden_gap(law: Law, samples: Ordered, effect: float) -> Hidden:
     return Hidden(float(np.median(gaps[inner])) if inner.any() else 0.0, float(gaps.max()))
 
 
-def _atom(law: Law, least: Floats, most: Floats) -> Floats:
+def _atom(law: Continuous, least: Floats, most: Floats) -> Floats:
     """The mass of a jump in the CDF between these ends, where one holds most of theirs.
 
     The mass that underflows or overflows even a float64 is one, as no sampler could split it.
@@ -120,8 +121,8 @@ def _atom(law: Law, least: Floats, most: Floats) -> Floats:
     at = crossing(lambda x: law.cdf(x) >= middle, low, high, steps=56)
     at = np.where(np.isinf(least), least, np.where(np.isinf(most), most, at))
     top = np.where((np.abs(at) < FLOAT64.tiny) | np.isinf(at), unrounded(at, FLOAT64, 1), at)
-    bottom = unrounded(at, FLOAT64, -1)
-    ends = [FLOAT64.next(bottom, -1), bottom, top, FLOAT64.next(top, 1)]
+    bottom = law.just_below(unrounded(at, FLOAT64, -1))
+    ends = [law.just_below(FLOAT64.next(bottom, -1)), bottom, top, FLOAT64.next(top, 1)]
     before, jump, after = np.diff([law.cdf(end) for end in ends], axis=0)
     # A steep CDF climbs at the next float64 too.
     return np.asarray(np.maximum(jump - np.maximum(before, after), 0))

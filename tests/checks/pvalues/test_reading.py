@@ -67,3 +67,7 @@ def test_samples_are_not_taken_for_pvalues(suite, marker, outcome):
     result = suite.write(f"@familywise({marker})\ndef test_it(n): return np.full(n, 0.5)").run()
     assert result.outcomes == [outcome]
     assert ("add dist= to the marker" in result.text) == (outcome == "failed")
+
+
+def test_many_undeclared_pvalues_under_a_bare_marker_get_a_note(suite):
+    suite.pvalues("np.full(500, 0.5)").run().stdout.fnmatch_lines(["*gave 500 p-values*dist=*"])

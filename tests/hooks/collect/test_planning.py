@@ -66,7 +66,7 @@ FAMILYWISE = [
     ("dist=lambda a: stats.gamma(a), effect=0.1", "asks for 'a'"),
     ("dist=stats.gamma, effect=0.1", "needs its parameters"),
     ("dist=stats.gamma(-1), effect=0.1", "invalid parameters"),
-    ('dist="norm", effect=0.1', "must be univariate"),
+    ('dist="norm", effect=0.1', "must be a SciPy distribution"),
     ("dist=stats.zipf(1.05), effect=0.1", "no CDF formula"),
 ]
 REPEATED = [

@@ -19,6 +19,7 @@ from .distributions import Distribution, read_distribution
 # A CDF that is worked out in float32 may be off by this much.
 _ERROR = 1e-5
 _POINTS_CHECKED = 200
+_JUMP_STEP = 1e-6
 
 
 def read_cdf(function: Any, parameters: Callable[[], Mapping[str, object]]) -> Distribution:
@@ -47,14 +48,24 @@ class PlainCdf(Continuous):
     """A user's CDF. Its support is unknown, so it is trusted only within `reach`."""
 
     def __init__(
-        self, function: Callable[[Any], Any], reach: tuple[float, float] = (-math.inf, math.inf)
+        self,
+        function: Callable[[Any], Any],
+        reach: tuple[float, float] = (-math.inf, math.inf),
+        spacing: float = 0.0,
     ):
+        """`spacing` is the least distance between samples, if some of them are equal."""
         super().__init__(self._bounded, self._searched, -math.inf, math.inf)
-        self._function, self._reach = function, reach
+        self._function, self._reach, self._spacing = function, reach, spacing
+
+    def just_below(self, x: Floats) -> Floats:
+        # One float is too short a step back from a jump: `x + 1` or float32 rounds it away.
+        return np.asarray(x - np.minimum(self._spacing / 2, _JUMP_STEP * np.maximum(np.abs(x), 1)))
 
     def around(self, samples: Ordered) -> "PlainCdf":
         """The law to test these samples with. Raises Problem unless it is a CDF where they lie."""
-        x = np.unique(samples.at(np.linspace(0, samples.size - 1, _POINTS_CHECKED).astype(int)))
+        ranks = np.unique(np.linspace(0, samples.size - 1, _POINTS_CHECKED).astype(int))
+        x = np.unique(samples.at(ranks))
+        spacing = float(np.min(np.diff(x), initial=1)) if x.size < ranks.size else 0.0
         x = np.clip(x, -samples.precision.largest, samples.precision.largest)
         shares = self._values(x)
         # The first and last samples may have been rounded past the end of the support.
@@ -76,7 +87,7 @@ class PlainCdf(Continuous):
                 f"cdf= falls to {shares[at]:.6g} at the sample {x[at]:.9g}; either smaller samples "
                 "are outside the support, or cdf= does not give P(X <= x), as a density does not"
             )
-        return PlainCdf(self._function, (float(x.min()), float(x.max())))
+        return PlainCdf(self._function, (float(x.min()), float(x.max())), spacing)
 
     def _bounded(self, x: Floats) -> Floats:
         """Beyond the samples, x**2 turns back and x**0.5 is NaN. The last sound value stays."""

@@ -37,7 +37,8 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
     if inspect.isclass(value) or (family and value.numargs):
         raise Problem(f"{name}= needs its parameters: call it, as in stats.gamma(2)")
     if not (hasattr(value, "cdf") and hasattr(value, "support")):
-        raise Problem(f"{name}={shown(value)} must be univariate: {_FORMS}")
+        fix = "; for a list of probabilities, write dict(enumerate(p))" * hasattr(value, "__len__")
+        raise Problem(f"{name}={shown(value)} must be {_FORMS}{fix}")
     laws, shape = read_scipy(name, value() if family else value, like.origin if like else None)
     return Distribution(laws, describe(value), shape)
 

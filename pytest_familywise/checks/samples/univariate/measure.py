@@ -84,4 +84,7 @@ def _guards(law: Law, samples: Ordered) -> Iterator[Measurement]:
         tail = tails.heaviest_tail(seen, samples.values, samples.precision.eps)
         yield Measurement(tail.pvalue, partial(findings.of_tail, law, samples, tail))
     repeated = copies.repeated_streams(tally)
-    yield Measurement(repeated.pvalue, partial(findings.of_copies, law, samples, repeated))
+    pvalue = (
+        1.0 if repeated.pvalue < 1 and copies.are_evenly_spread(law, samples) else repeated.pvalue
+    )
+    yield Measurement(pvalue, partial(findings.of_copies, law, samples, repeated))

@@ -88,3 +88,18 @@ def test_a_jump_at_the_smallest_sample_needs_the_cdf_below_it():
     assert judge(samples, cdf=lambda x: (x >= 0) * (1 - 0.3 * np.exp(-x))).pvalue > 0.05
     finding = judge(samples, cdf=lambda x: 1 - 0.3 * np.exp(-x)).finding
     assert "must give 0 below it" in finding["facts"][0]
+
+
+@pytest.mark.parametrize(
+    ("cdf", "sampler"),
+    [
+        (lambda x: np.floor(x + 1) / 6, lambda n, rng: rng.integers(6, size=n)),
+        (lambda x: np.floor(2 * x + 1) / 6, lambda n, rng: rng.integers(6, size=n) / 2),
+        (lambda x: stats.geom.cdf(x, 0.3, loc=-1), lambda n, rng: rng.geometric(0.3, n) - 1),
+        (lambda x: stats.poisson.cdf(x.astype("f4"), 3), lambda n, rng: rng.poisson(3, n)),
+    ],
+)
+def test_a_jump_is_seen_although_the_function_rounds_its_x(cdf, sampler):
+    assert outcome(sampler, cdf=cdf, effect=0.02) == (True, "")
+    first, second = (sampler(5000, np.random.default_rng(seed)) for seed in (0, 1))
+    assert judge(np.maximum(first, second), cdf=cdf).pvalue < 1e-9

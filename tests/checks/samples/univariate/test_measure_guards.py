@@ -107,3 +107,32 @@ def test_a_pooled_outcome_cannot_run_wild(test):
     evidence = judge([0] * 1000 + [1] * 980 + [7] * 20, dist=dist, test=test)
     assert evidence.pvalue < 1e-12
     assert "outcome 7 is too common: 20 observed, 0.2 expected" in evidence.finding["headline"]
+
+
+def stratified(n, rng):
+    return (np.arange(n) + rng.random(n)) / n
+
+
+WEIGHTS = np.random.default_rng(0).dirichlet([9] * 500)
+EVEN = {
+    "a Latin hypercube": (stats.randint(0, 256), lambda u: np.floor(256 * u)),
+    "few of each": (stats.randint(0, 30_000), lambda u: np.floor(30_000 * u)),
+    "resampling": (dict(enumerate(WEIGHTS)), lambda u: np.searchsorted(WEIGHTS.cumsum(), u)),
+    "float16": (stats.uniform(), lambda u: u.astype("e")),
+    "rounded": (stats.norm(), lambda u: stats.norm.ppf(u).round(3)),
+}
+
+
+@pytest.mark.parametrize("name", EVEN)
+def test_stratified_samples_are_not_copies(name):
+    (dist, transform), rng = EVEN[name], np.random.default_rng(1)
+    assert judge(transform(stratified(80_000, rng)), dist=dist).pvalue > 0.5
+    for copies in (2, 4):
+        samples = np.repeat(transform(rng.random(80_000 // copies)), copies)
+        assert judge(samples, dist=dist).pvalue < 1e-9
+
+
+def test_underflow_to_the_smallest_normal_float_is_allowed_for():
+    """PyTorch's Gamma does this."""
+    samples = np.random.default_rng(0).gamma(0.01, size=5000).astype("f")
+    assert judge(np.maximum(samples, np.finfo("f").tiny), dist=stats.gamma(0.01)).pvalue > 0.01
