@@ -23,7 +23,7 @@ def blocks(page, language):
 @pytest.fixture
 def examples(suite):
     # The tests of their kinds run the examples that need other packages.
-    others = shutil.ignore_patterns("test_emcee.py", "test_opendp.py", "test_service.py")
+    others = shutil.ignore_patterns("test_emcee.py", "test_opendp.py")
     shutil.copytree(ROOT / "docs/examples", suite.path / "docs/examples", ignore=others)
     return suite
 

@@ -13,9 +13,8 @@ _kept: dict[str, ModuleType] = {}
 
 def keep_modules() -> None:
     """pytester drops what an in-process run imported, and NumPy cannot be imported twice."""
-    _kept.update(
-        item for item in sys.modules.copy().items() if item[0].split(".")[0] in _LOADED_LATE
-    )
+    modules = {name: m for name, m in sys.modules.copy().items() if isinstance(m, ModuleType)}
+    _kept.update(item for item in modules.items() if item[0].split(".")[0] in _LOADED_LATE)
 
 
 def restore_modules() -> None:

@@ -134,11 +134,11 @@ def test_the_command_starts_pytest_as_the_run_did_and_keeps_its_options(suite, f
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise -p xdist")
     suite.write(source, "sub/test_it.py")
     result = suite.run(
+        "sub",
         "-qo",
         "console_output_style=count",
         "-v",
         *options,
-        "sub",
         "--tb",
         "short",
         "-k",

@@ -1,5 +1,7 @@
 """Concurrency and retries, for plain tests and under each async library."""
 
+import signal
+
 import pytest
 
 # The plugin to load, the test's marker, how it is defined, and how it waits.
@@ -44,6 +46,7 @@ def run(request, suite):
         parts = {"backend": backend, "mark": mark, "define": define, "wait": wait, "case": case}
         suite.write(SOURCE.format(marker=marker, body=body, pause=pause, **parts))
         flags = "-s", "--familywise-sizing=sequential", "--familywise-alpha=1e-6"
+        flags += ("-oasyncio_default_fixture_loop_scope=function",) * (plugin == "asyncio")
         if "SIGINT" in body:
             return suite.run("-p", plugin, *flags, *args, fresh_process=True)
         return suite.run("-p", plugin, *flags, *args)
@@ -72,7 +75,10 @@ def test_an_error_ends_the_test_and_leaves_nothing_running(run):
     assert "ZeroDivisionError" in result.text and "left=0 threads=0" in result.text
 
 
-def test_an_interrupt_leaves_nothing_running(run):
+def test_an_interrupt_leaves_nothing_running(run, request):
+    # A run that a shell started in the background ignores SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     body = "if draw == calls[5]: os.kill(os.getpid(), __import__('signal').SIGINT)"
     result = run("test='rate', rate=0.9, n=5000, concurrency=8", body, "0.05 + draw / 20")
     assert result.ret == pytest.ExitCode.INTERRUPTED and "left=0 threads=0" in result.text
