@@ -1,7 +1,6 @@
 """What a test showed."""
 
-from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from .finding import Finding
 
@@ -35,8 +34,7 @@ class Replay(TypedDict):
     command: str
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """What a family test showed."""
 
     # What enters Holm: 1 if an early look cleared the test.
@@ -59,8 +57,7 @@ class Evidence:
     replay: Replay | None = None
 
 
-@dataclass(frozen=True)
-class RateResult:
+class RateResult(NamedTuple):
     """What a `repeated` test showed."""
 
     proved: bool

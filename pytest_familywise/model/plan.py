@@ -1,11 +1,9 @@
 """What one family test will do."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """The level and the sizes of one family test, and how reports describe it."""
 
     nodeid: str

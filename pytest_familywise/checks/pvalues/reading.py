@@ -17,7 +17,7 @@ def read_pvalues(value: Any, label: str) -> Measurement:
     """Raises Problem unless `value` is one or more p-values."""
     is_result = hasattr(value, "pvalue")
     found = _read_shape(corrected(value) if is_result else value, label)
-    is_bare = not is_result and not isinstance(value, list | tuple | dict)
+    is_bare = not is_result and not isinstance(value, (list, tuple, dict))
     floor = floor_of(value) or (reached_floor(found.smallest) if is_bare else None)
     return found._replace(floor=floor) if floor else found
 

@@ -30,10 +30,13 @@ class MarkedTest(NamedTuple):
 
 
 MARKED_TEST = pytest.StashKey[MarkedTest]()
+_PREFIX = pytest.StashKey[str]()
 
 
 def streams_of(item: pytest.Item) -> Streams:
-    # No folders in the name: they depend on the rootdir, which a replay may change.
-    return Streams(
-        item.config.stash[SETTINGS].seed, "::".join([item.path.name, *names_in_file(item)])
-    )
+    # Parametrized tests share their parent, and walking up from it is slow.
+    stash = (item.parent or item).stash
+    if _PREFIX not in stash:
+        # No folders in the name: they depend on the rootdir, which a replay may change.
+        stash[_PREFIX] = "::".join([item.path.name, *names_in_file(item)[:-1], ""])
+    return Streams(item.config.stash[SETTINGS].seed, stash[_PREFIX] + item.name)

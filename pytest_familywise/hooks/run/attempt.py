@@ -38,9 +38,7 @@ class Attempt:
         self.started = time.monotonic()
         self._streams = streams_of(item)
         self.procedure = test.start(self._streams)
-        settings, self._messages = item.config.stash[SETTINGS], item.config.stash[MESSAGES]
-        allowance = Allowance(settings.max_trials, self._messages)
-        self._limits = TrialLimits(settings.retry_seconds, allowance)
+        self._limits = _trial_limits(item.config) if test.body_is_trial else None
         self._is_async = inspect.iscoroutinefunction(item.obj)
         self._absl_case = absl_case(item)
         # What the loop refused, and whether it came to its end.
@@ -63,7 +61,8 @@ class Attempt:
         finally:
             item.obj = original
             attributes.pop(item.name, None)
-            self._limits.allowance.close()
+            if self._limits:
+                self._limits.allowance.close()
 
     def _loop(self, original: Callable[..., Any]) -> Callable[..., object]:
         def called(*args: object, **kwargs: object) -> None:
@@ -78,21 +77,25 @@ class Attempt:
 
         return awaited if self._is_async else called
 
-    def _is_fixed(self) -> bool:
-        return bool(self.item.stash.get(FETCHED, None)) or self.test.signature.size_unconfirmed
-
     @property
     def trials_share_a_seed(self) -> bool:
-        signature, fetched = self.test.signature, self.item.stash.get(FETCHED, ())
-        only_fetched = signature.takes_our_streams and not {"rng", "seed"} & {*signature.named}
-        return self.test.body_is_trial and only_fetched and "seed" in fetched
+        signature = self.test.signature
+        return (
+            self.test.body_is_trial
+            and signature.takes_our_streams
+            and not {"rng", "seed"} & {*signature.named}
+            and "seed" in self.item.stash.get(FETCHED, ())
+        )
 
     def _checks(self) -> Iterator[Accumulator]:
-        for check in self.procedure.checks(self._is_fixed):
+        # A method of ours would make a cycle, which would keep the samples past the test.
+        is_fixed = functools.partial(_is_fixed, self.item, self.test)
+        for check in self.procedure.checks(is_fixed):
             yield check
-            baseline = check.baseline_to_save()
-            if baseline and (fault := self._messages.send("baseline", *baseline, wait=True)):
-                raise Problem(fault)
+            if baseline := check.baseline_to_save():
+                messages = self.item.config.stash[MESSAGES]
+                if fault := messages.send("baseline", *baseline, wait=True):
+                    raise Problem(fault)
 
     @contextmanager
     def _running(
@@ -100,8 +103,10 @@ class Attempt:
     ) -> Iterator[Body]:
         __tracebackhide__ = True
         item, signature = self.item, self.test.signature
-        fixtures |= {name: item.funcargs[name] for name in signature.named}
-        fixtures |= {name: fixture_value(item, name) for name in signature.injected}
+        for name in signature.named:
+            fixtures[name] = item.funcargs[name]
+        for name in signature.injected:
+            fixtures[name] = fixture_value(item, name)
         if self.test.body_is_trial:
             _make_subtests_plain(item)
         case = self._absl_case
@@ -129,6 +134,16 @@ class Attempt:
             raise Problem(NEVER_AWAITED if self._is_async else _NEVER_CALLED)
         if signature.size_unconfirmed and signature.size_name not in self.item.stash[FETCHED]:
             raise Problem(never_takes(str(signature.size_name)))
+
+
+def _trial_limits(config: pytest.Config) -> TrialLimits:
+    settings = config.stash[SETTINGS]
+    allowance = Allowance(settings.max_trials, config.stash[MESSAGES])
+    return TrialLimits(settings.retry_seconds, allowance)
+
+
+def _is_fixed(item: pytest.Function, test: MarkedTest) -> bool:
+    return bool(item.stash.get(FETCHED, None)) or test.signature.size_unconfirmed
 
 
 def _make_subtests_plain(item: pytest.Function) -> None:

@@ -6,13 +6,12 @@ from ...checks.check import Accumulator
 from ...checks.trials.series import Series
 from .body import Body
 from .trial_queue import TrialLimits, TrialQueue
-from .trial_tasks import run_in_tasks
 from .trial_threads import run_in_threads
 
 
 def _queue(check: Accumulator, body: Body, limits: TrialLimits | None) -> TrialQueue | None:
     """For trials that overlap, are retried or are capped. Others are spared its cost."""
-    if isinstance(check, Series) and limits and (check.service or limits.allowance.cap):
+    if limits and isinstance(check, Series) and (check.service or limits.allowance.cap):
         return TrialQueue(check, body, limits)
     return None
 
@@ -27,10 +26,13 @@ def feed(checks: Iterable[Accumulator], body: Body, limits: TrialLimits | None =
                 check.add(body.call(call, body.bind(call)))
 
 
-async def feed_async(checks: Iterable[Accumulator], body: Body, limits: TrialLimits) -> None:
+async def feed_async(checks: Iterable[Accumulator], body: Body, limits: TrialLimits | None) -> None:
     __tracebackhide__ = True
     for check in checks:
         if queue := _queue(check, body, limits):
+            # Loads asyncio, which most suites can do without.
+            from .trial_tasks import run_in_tasks
+
             await run_in_tasks(queue)
         else:
             while (call := check.next_call()) is not None:

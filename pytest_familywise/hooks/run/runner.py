@@ -4,7 +4,7 @@ import os
 import unittest
 import warnings
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
@@ -26,7 +26,7 @@ from .report_data import ReportData, data_of, is_final, suspend_xfail
 if TYPE_CHECKING:
     from ...checks.looks import Looks
 
-_PROPERTIES = ("familywise_p", "familywise_n")
+_P, _N = "familywise_p", "familywise_n"
 _SHARED_SEED = (
     "gets seed only through a fixture, which is built once, so its trials may all draw alike; "
     "take seed in the test itself"
@@ -128,9 +128,9 @@ class Runner:
             else result.pvalue > self._settings.budget
         )
         if attempt.trials_share_a_seed:
-            result = replace(result, notes=(*result.notes, _SHARED_SEED))
+            result = result._replace(notes=(*result.notes, _SHARED_SEED))
         if not clear:
-            result = replace(result, replay=replay_for(attempt))
+            result = result._replace(replay=replay_for(attempt))
             shown.failure = self._certain_failure(attempt.test.position, result)
         if shown.failure or not shown.result:
             shown.result = result
@@ -143,15 +143,18 @@ class Runner:
         test, attempt = item.stash.get(MARKED_TEST, None), self.attempt
         if not test or (call.when == "call" and attempt and not attempt.call_ended):
             return report
-        data = ReportData(position=test.position)
+        data: ReportData = {"position": test.position}
+        report.familywise = data  # type: ignore[attr-defined]
         decisive = call.when == "call" or (call.when == "setup" and not report.passed)
+        if not decisive and test.position not in self._unreported:
+            return report
+        shown = self._unreported.setdefault(test.position, _Shown())
         if attempt and decisive and call.when == "setup":
-            self._conclude_early(attempt, self._unreported.setdefault(test.position, _Shown()))
-        shown = self._unreported.get(test.position) or _Shown()
+            self._conclude_early(attempt, shown)
         if isinstance(shown.result, RateResult):
-            data["rate_result"] = vars(shown.result)
+            data["rate_result"] = shown.result._asdict()
         elif shown.result:
-            data["evidence"] = vars(shown.result)
+            data["evidence"] = shown.result._asdict()
         if decisive and shown.result:
             data["xfail"] = suspend_xfail(item, report)
             data["failure"] = attempt.failure if attempt else None
@@ -159,7 +162,6 @@ class Runner:
                 _set_properties(item, report, shown.result)
         if attempt and decisive and report.failed and not attempt.failure:
             _explain_error(attempt, shown, report, data)
-        report.familywise = data  # type: ignore[attr-defined]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -191,7 +193,8 @@ def _explain_error(
 
 def _set_properties(item: pytest.Item, report: pytest.TestReport, evidence: Evidence) -> None:
     """JUnit reads them off the teardown report, which copies the item's."""
-    values = zip(_PROPERTIES, (evidence.pvalue, evidence.looks[-1][0]), strict=True)
-    item.user_properties[:] = [p for p in item.user_properties if p[0] not in _PROPERTIES]
-    item.user_properties += [(name, value) for name, value in values if value is not None]
-    report.user_properties = list(item.user_properties)
+    properties = [entry for entry in item.user_properties if entry[0] not in (_P, _N)]
+    properties.append((_P, evidence.pvalue))
+    if (n := evidence.looks[-1][0]) is not None:
+        properties.append((_N, n))
+    item.user_properties[:] = report.user_properties = properties

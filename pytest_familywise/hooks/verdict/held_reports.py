@@ -29,14 +29,14 @@ class HeldReports:
         # By node id, the held tests whose `logfinish` is next.
         self._torn_down: dict[str, set[Key]] = {}
         self._decided: set[Key] = set()
-        self._sending = False
+        self._sending = self._wraps_finish = False
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         self._session = session
         # Registered last of all, which makes them the outermost wrappers.
-        session.config.pluginmanager.register(_Inner(self))
-        session.config.pluginmanager.register(_Outer(self))
+        session.config.pluginmanager.register(_StopReport(self))
+        session.config.pluginmanager.register(_HideReport())
         try:
             result = yield
         finally:
@@ -57,12 +57,20 @@ class HeldReports:
         self._decided.update(k for k in verdicts.hear(key, report) if k in self._held)
         # A crash is reported at once: no `logfinish` will follow it.
         if not is_crash(report) and (key in self._held or verdicts.is_undecided(key)):
+            self._wrap_finish()
             self._held.setdefault(key, []).append(report)
             if report.when == "teardown":
                 self._torn_down.setdefault(report.nodeid, set()).add(key)
             return True
         verdicts.apply(key, report)
         return False
+
+    def _wrap_finish(self) -> None:
+        """Only once a report is held, which in most runs none is."""
+        if not self._wraps_finish:
+            self._wraps_finish = True
+            self._session.config.pluginmanager.register(_StopFinish(self))
+            self._session.config.pluginmanager.register(_HideFinish(self))
 
     def withholds_finish(self, nodeid: str) -> bool:
         if self._sending or not (keys := self._torn_down.get(nodeid)):
@@ -107,8 +115,8 @@ class HeldReports:
 
 
 @dataclass(eq=False)
-class _Inner:
-    """The wrappers that stop a hook."""
+class _StopReport:
+    """The inner wrapper of `logreport`."""
 
     held: HeldReports
 
@@ -118,6 +126,25 @@ class _Inner:
             raise _Withheld
         return (yield)
 
+
+class _HideReport:
+    """The outer wrapper of `logreport`."""
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self) -> Generator[None]:
+        # `suppress` would cost three more calls for every report.
+        try:
+            return (yield)
+        except _Withheld:
+            return None
+
+
+@dataclass(eq=False)
+class _StopFinish:
+    """The inner wrapper of `logfinish`."""
+
+    held: HeldReports
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logfinish(self, nodeid: str) -> Generator[None]:
         if self.held.withholds_finish(nodeid):
@@ -126,15 +153,10 @@ class _Inner:
 
 
 @dataclass(eq=False)
-class _Outer:
-    """The wrappers that hide from pytest that a hook was stopped."""
+class _HideFinish:
+    """The outer wrapper of `logfinish`, after which decided tests are reported."""
 
     held: HeldReports
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_logreport(self) -> Generator[None]:
-        with suppress(_Withheld):
-            yield
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logfinish(self) -> Generator[None]:

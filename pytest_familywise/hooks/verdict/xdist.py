@@ -21,7 +21,7 @@ class Worker:
 
     def __init__(self, verdicts: Verdicts, messages: Messages):
         self._verdicts = verdicts
-        messages.send("plans", [vars(plan) for plan in verdicts.plans], list(verdicts.repeated))
+        messages.send("plans", [tuple(plan) for plan in verdicts.plans], list(verdicts.repeated))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
@@ -57,7 +57,7 @@ class Controller:
     def pytest_xdist_node_collection_finished(self) -> None:
         if self._collected and not (self._verdicts.plans or self._verdicts.repeated):
             plans, repeated = self._collected
-            self._verdicts.begin([Plan(**plan) for plan in plans], repeated)
+            self._verdicts.begin([Plan(*plan) for plan in plans], repeated)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logstart(self) -> None:

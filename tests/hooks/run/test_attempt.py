@@ -125,3 +125,24 @@ def test_a_skipped_subtest_does_not_hide_the_rest_of_its_trial(suite):
             with self.subTest(): self.fail()
     """)
     assert suite.run().outcomes == ["failed"]
+
+
+def test_samples_are_freed_without_the_garbage_collector(suite):
+    """A suite of large samples would otherwise hold many of them at once."""
+    suite.write("""
+        import gc, weakref
+        drawn = []
+        @pytest.fixture(scope="module", autouse=True)
+        def no_collector():
+            gc.disable()
+            yield
+            gc.enable()
+        @familywise(dist=stats.norm(), effect=0.1)
+        def test_draws(n, rng):
+            samples = rng.normal(size=n)
+            drawn.append(weakref.ref(samples))
+            return samples
+        def test_they_are_gone():
+            assert [reference() for reference in drawn] == [None]
+    """)
+    suite.run().assert_outcomes(passed=2)
