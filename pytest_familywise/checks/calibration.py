@@ -25,9 +25,13 @@ class Repeats(Looks):
         if self.recorded.refused:
             raise self.recorded.refused
         pvalues = [p for _, p in self._taken if p is not None]
-        if self._is_fixed() and len(set(pvalues)) == 1 and self.plan.lone_level < pvalues[0] < 1:
+        if self._saw_one_sound_draw(pvalues):
             raise CannotCalibrate("cannot calibrate: a fixture draws once for all repeats")
         return self._calibrated(pvalues)
+
+    def _saw_one_sound_draw(self, pvalues: list[float]) -> bool:
+        """A fixture drew for all repeats, and an ordinary run would pass that draw."""
+        return self._is_fixed() and len(set(pvalues)) == 1 and self.plan.lone_level < pvalues[0] < 1
 
     def _calibrated(self, pvalues: list[float]) -> Evidence:
         with quiet():
@@ -36,7 +40,8 @@ class Repeats(Looks):
         return Evidence(pvalue, looks, calibration=found, spent=sum(self._calls))
 
     def conclude_early(self) -> Evidence | None:
-        if not (pvalues := [p for _, p in self._taken if p is not None]):
+        pvalues = [p for _, p in self._taken if p is not None]
+        if not pvalues or self._saw_one_sound_draw(pvalues):
             return None
         evidence = self._calibrated(
             pvalues + [1] * ((self._settings.calibrate or 0) - len(pvalues))

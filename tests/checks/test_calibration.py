@@ -72,3 +72,16 @@ def test_repeats_that_convict_stand_when_the_last_one_skips(suite):
     def test_it(p, calls=[]): return calls.append(0) or (p if len(calls) % 20 else pytest.skip())
     """)
     assert suite.run("--familywise-calibrate=20").outcomes == ["failed", "skipped"]
+
+
+def test_one_draw_of_a_fixture_does_not_count_many_times_after_a_skip(suite):
+    suite.write("""
+    @pytest.fixture
+    def data(rng): return rng.random()
+    @pytest.mark.parametrize("p", [1e-30, 0.04])
+    @familywise
+    def test_it(p, data, calls=[]):
+        return calls.append(0) or (p if len(calls) % 20 else pytest.skip())
+    """)
+    result = suite.run("--familywise-calibrate=20", "--familywise-alpha=1e-6")
+    assert result.outcomes == ["failed", "skipped"]
