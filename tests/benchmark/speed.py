@@ -1,4 +1,4 @@
-"""What the plugin costs. Each figure is the median of several alternating runs."""
+"""What the plugin costs. Each round runs a case beside its baseline, and figures are medians."""
 
 import os
 import subprocess
@@ -62,7 +62,7 @@ def held(count):
 
 
 def measure(repeats, *suites):
-    """Wall seconds, CPU seconds and peak MB (on Linux) of each (source, flags)."""
+    """For each (source, flags): wall seconds, CPU seconds and peak MB (on Linux), by round."""
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     runs = []
     with tempfile.TemporaryDirectory() as folder:
@@ -74,20 +74,25 @@ def measure(repeats, *suites):
                 command = [sys.executable, "-c", MEASURE, *pytest]
                 runs.append(subprocess.check_output(command, cwd=folder, env=environment).split())
     # The first round only fills the bytecode cache.
-    return np.median(np.array(runs, float).reshape(-1, len(suites), 3)[1:], axis=0)
+    return np.array(runs, float).reshape(-1, len(suites), 3)[1:].transpose(1, 2, 0)
 
 
 def row(what, ours, other, target):
-    print(f"| {what} | {ours:.2f} s | {other:.2f} s | {ours / other:.2f}x | {target} |", flush=True)
+    # A shared machine's speed drifts, so each run is compared with its own round's baseline.
+    low, ratio, high = np.percentile(ours / other, [25, 50, 75])
+    times = f"{np.median(ours):.2f} s | {np.median(other):.2f} s"
+    print(f"| {what} | {times} | {ratio:.2f}x | {low:.2f} to {high:.2f} | {target} |", flush=True)
 
 
 def main():
-    print("| case | with the plugin | baseline | ratio | target |\n" + "|---" * 5 + "|")
-    ours, other = measure(40, (plain(1)[0], OURS), plain(1))
+    print(
+        "| case | with the plugin | baseline | ratio | middle half | target |\n" + "|---" * 6 + "|"
+    )
+    ours, other = measure(100, (plain(1)[0], OURS), plain(1))
     row("no marked test (CPU time)", ours[1], other[1], "1.05x")
 
     ours, other = measure(
-        10,
+        30,
         (
             THREE.format(mark="@pytest.mark.familywise", args="n, rng", verb="return"),
             [*OURS, "--familywise-seed=1"],
@@ -100,21 +105,20 @@ def main():
     row("three healthy tests; plain asserts", ours[0], other[0], "1.1x")
 
     with_json = marked(10_000, [*OURS, "--familywise-json=report.json"])
-    holm, looks, reported, other = measure(
-        5, marked(10_000), marked(10_000, SEQUENTIAL), with_json, plain(10_000)
+    holm, other, looks, reported = measure(
+        15, marked(10_000), plain(10_000), marked(10_000, SEQUENTIAL), with_json
     )
     row("10,000 chi-square tests; 10,000 plain tests", holm[0], other[0], "1.5x")
     row("the same, `sequential`", looks[0], other[0], "1.5x")
     row("the same, with a JSON report", reported[0], other[0], "1.5x")
+    memory = np.median(np.maximum(holm[2], looks[2]) - other[2])
     large, small, one = measure(3, held(10_000), held(1_000), marked(1))[:, 0]
     row("10,000 held tests; 1,000 (less start-up)", large - one, small - one, "about 10x")
 
     ours, peer = measure(3, (TRIALS, OURS), (TRIALS, PEER))
     row("a million trials; pytest-repeated 0.3.10", ours[0], peer[0], "0.25x")
 
-    print(
-        f"\nExtra memory for 10,000 tests: {max(holm[2], looks[2]) - other[2]:.0f} MB (target 150)."
-    )
+    print(f"\nExtra memory for 10,000 tests: {memory:.0f} MB (target 150).")
 
 
 if __name__ == "__main__":

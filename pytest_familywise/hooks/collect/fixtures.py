@@ -16,7 +16,7 @@ from ..options import SETTINGS
 from .marked_test import MARKED_TEST, streams_of
 
 # Our values that were fetched as fixtures, and so cannot change from call to call.
-FETCHED = pytest.StashKey[set[str]]()
+FETCHED = pytest.StashKey[tuple[str, ...]]()
 
 
 def seed_globals(streams: Streams, stream: Hashable) -> None:
@@ -41,7 +41,7 @@ def _first_value(item: pytest.Function, name: str) -> object:
 def _fetch(request: pytest.FixtureRequest) -> object:
     """The planned sample size, or a NumPy Generator or an integer seed for this test."""
     item, name = request.node, str(request.fixturename)
-    item.stash[FETCHED].add(name)
+    item.stash[FETCHED] += (name,)
     return item.funcargs[name] if name in item.funcargs else _first_value(item, name)
 
 
@@ -61,7 +61,7 @@ class Fixtures:
             if name not in self._defined:
                 self._defined[name] = private.define_fixture(item, name, _fetch)
         private.add_definitions(item, {name: self._defined[name] for name in names})
-        item.stash[FETCHED] = set()
+        item.stash[FETCHED] = ()
         # Filled in ahead, so that the fixture runs only if something else asks for it.
         for name in test.signature.named if test else ():
             item.funcargs[name] = _first_value(item, name)

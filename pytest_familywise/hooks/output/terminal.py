@@ -7,7 +7,7 @@ import pytest
 
 from ...reports.plan import plan_lines
 from ...reports.table import holm_table, note_lines, pass_rate_table
-from ..run.report_data import data_of
+from ..run.report_data import data_of, result_in
 from ..verdict.verdicts import Verdicts
 
 _COLOURS = {"passed": "green", "failed": "red", "error": "red"}
@@ -61,9 +61,8 @@ class TrialCounts:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
         category, letter, word = status = yield
-        data = data_of(report) or {}
-        trials = (data.get("evidence") or data.get("rate_result") or {}).get("trials")
-        if not trials or report.when != "call":
+        result = result_in(data_of(report) or {})
+        if not (result and (trials := result.trials)) or report.when != "call":
             return status
         passes, count = trials["passes"], trials["count"]
         text = f" ({count} trial{'s' * (count != 1)})" if passes is None else f" ({passes}/{count})"

@@ -4,6 +4,7 @@ from typing import Any, TypedDict
 
 import pytest
 
+from ...model.evidence import Evidence, RateResult
 from ..compat.private import xfail_marker
 from ..compat.unittest_cases import expects_failure
 
@@ -21,9 +22,9 @@ class ReportData(TypedDict, total=False):
     """Built-in types only, for xdist."""
 
     position: int
-    # The fields of an Evidence or a RateResult.
-    evidence: dict[str, Any]
-    rate_result: dict[str, Any]
+    # The fields of an Evidence or a RateResult. The garbage collector skips plain tuples.
+    evidence: tuple[Any, ...]
+    rate_result: tuple[Any, ...]
     # Only on the report whose outcome the verdict decides.
     xfail: Xfail | None
     # The text of a verdict that was certain, and so was raised in the call.
@@ -34,6 +35,12 @@ class ReportData(TypedDict, total=False):
 
 def data_of(report: pytest.TestReport) -> ReportData | None:
     return getattr(report, "familywise", None)
+
+
+def result_in(data: ReportData) -> Evidence | RateResult | None:
+    if "evidence" in data:
+        return Evidence._make(data["evidence"])
+    return RateResult._make(data["rate_result"]) if "rate_result" in data else None
 
 
 def is_final(report: pytest.TestReport) -> bool:

@@ -152,9 +152,9 @@ class Runner:
         if attempt and decisive and call.when == "setup":
             self._conclude_early(attempt, shown)
         if isinstance(shown.result, RateResult):
-            data["rate_result"] = shown.result._asdict()
+            data["rate_result"] = tuple(shown.result)
         elif shown.result:
-            data["evidence"] = shown.result._asdict()
+            data["evidence"] = tuple(shown.result)
         if decisive and shown.result:
             data["xfail"] = suspend_xfail(item, report)
             data["failure"] = attempt.failure if attempt else None

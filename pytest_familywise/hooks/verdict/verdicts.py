@@ -11,7 +11,7 @@ from ...model.plan import Plan
 from ...model.results import NOT_RUN, UNDECIDED, Failure, FamilyTest, RepeatedTest, Verdict
 from ...model.settings import Settings
 from ...reports.failure import rejection_text, unproved_text
-from ..run.report_data import data_of, is_final
+from ..run.report_data import data_of, is_final, result_in
 from .holm import Holm
 from .outcomes import (
     bears_on_outcome,
@@ -74,14 +74,14 @@ class Verdicts:
 
     def hear(self, key: Key, report: pytest.TestReport) -> list[Key]:
         """Returns the tests whose verdicts became certain. A test's first p-value stands."""
-        data, certain = data_of(report) or {}, {}
-        if "rate_result" in data:
-            if key not in self._rate_results or not data["rate_result"]["proved"]:
-                self._rate_results[key] = RateResult(**data["rate_result"])
-        elif "evidence" in data:
+        result, certain = result_in(data_of(report) or {}), {}
+        if isinstance(result, RateResult):
+            if key not in self._rate_results or not result.proved:
+                self._rate_results[key] = result
+        elif result:
             if key not in self._evidence:
-                self._evidence[key] = evidence = Evidence(**data["evidence"])
-                certain = self._holm.add(key, evidence.pvalue)
+                self._evidence[key] = result
+                certain = self._holm.add(key, result.pvalue)
         elif (report.failed or report.skipped) and key[0] < len(self.plans):
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
@@ -94,7 +94,9 @@ class Verdicts:
     def close(self) -> None:
         """Tests that never ran count as p = 1."""
         self._final = self._holm.final()
-        self._verdicts = self._final | self._verdicts
+        # Only a rejection quotes the threshold that made it certain.
+        rejections = {key: verdict for key, verdict in self._verdicts.items() if verdict.rejected}
+        self._verdicts = self._final | rejections
 
     def apply(self, key: Key, report: pytest.TestReport) -> None:
         """Gives a report the outcome that its test's verdict calls for."""
@@ -105,7 +107,7 @@ class Verdicts:
         if not text and key in self._verdicts and (verdict := self._verdicts[key]).rejected:
             text = rejection_text(self.plans[key[0]], self._evidence[key], verdict, self.settings)
         elif not text and "rate_result" in data:
-            text = self.certain_failure(key[0], RateResult(**data["rate_result"]))
+            text = self.certain_failure(key[0], RateResult._make(data["rate_result"]))
         if not text:
             mark_passed(report, data["xfail"])
             return
