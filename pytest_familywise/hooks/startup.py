@@ -11,6 +11,7 @@ from .collect.fixtures import Fixtures
 from .collect.marked_test import MARKED_TEST
 from .collect.planning import plan_tests
 from .compat.plugins import keep_modules
+from .garbage import collector_paused
 from .messages import MESSAGES, Messages
 from .options import SETTINGS
 from .output.baselines import BaselineUpdates
@@ -61,6 +62,7 @@ def start_controller(config: pytest.Config) -> None:
         register(TrialCounts())
 
 
+@collector_paused()
 def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
     """For a process that runs tests. Raises UsageError for bad markers."""
     config = session.config

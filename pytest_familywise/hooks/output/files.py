@@ -19,6 +19,7 @@ from ...reports.json_report import JsonReport
 from ...reports.markdown import append_markdown
 from ...reports.matrix import Matrix
 from ...reports.stored import stored_run
+from ..garbage import collector_paused
 from ..verdict.verdicts import Verdicts
 from .ticker import ticking
 
@@ -102,6 +103,7 @@ class Files:
 
             self.notes += save_plots(folder, self._verdicts.family_tests())
 
+    @collector_paused()
     def pytest_unconfigure(self) -> None:
         # Only now is the exit code final: plugins change it at the end of the session.
         settings, session = self._verdicts.settings, self._session

@@ -7,6 +7,7 @@ import pytest
 
 from ...reports.plan import plan_lines
 from ...reports.table import holm_table, note_lines, pass_rate_table
+from ..garbage import collector_paused
 from ..run.report_data import data_of, result_in
 from ..verdict.verdicts import Verdicts
 
@@ -35,6 +36,7 @@ class Terminal:
             for line in self.pytest_report_collectionfinish():
                 terminal.write_line(line)
 
+    @collector_paused()
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         verbosity = self._config.get_verbosity()
         family, repeated = self._verdicts.family_tests(), self._verdicts.repeated_tests()
