@@ -21,6 +21,7 @@ class JsonReport:
 
     def __init__(self) -> None:
         self._plans: dict[int, str] = {}
+        self._designs: dict[tuple[object, ...], str] = {}
         self._results: dict[tuple[str, int, Failure | None], str] = {}
 
     def text(self, run: Run) -> str:
@@ -47,7 +48,7 @@ class JsonReport:
             plan, outcome, evidence, verdict, failure = test
             # The run keeps every plan and evidence, so their ids are never reused.
             if id(plan) not in self._plans:
-                self._plans[id(plan)] = _encode(_plan_keys(plan))[:-1]
+                self._plans[id(plan)] = self._plan_text(plan)
             if (key := (outcome, id(evidence), failure)) not in self._results:
                 self._results[key] = _encode(_result_keys(test))[1:]
             threshold = repr(budget / verdict.divisor) if verdict else "null"
@@ -57,6 +58,14 @@ class JsonReport:
                 f'{self._plans[id(plan)]}, "threshold": {threshold}, "rejected": {rejected}, '
                 f'"adjusted_p": {adjusted_text}, {self._results[key]}'
             )
+
+    def _plan_text(self, plan: Plan) -> str:
+        """Parametrized tests differ only in their node id and level."""
+        design = id(plan.spec), plan.kind, plan.effect, plan.aim, plan.lone_power, plan.sizes
+        if design not in self._designs:
+            self._designs[design] = _encode(_design_keys(plan))[1:-1]
+        nodeid = _encode(plan.nodeid)
+        return f'{{"nodeid": {nodeid}, "level": {plan.level!r}, {self._designs[design]}'
 
 
 def _list(lines: list[str]) -> str:
@@ -70,14 +79,12 @@ def _adjusted(family: Sequence[FamilyTest]) -> list[float | None]:
     return [next(adjusted) if test.evidence else None for test in family]
 
 
-def _plan_keys(plan: Plan) -> dict[str, Any]:
+def _design_keys(plan: Plan) -> dict[str, Any]:
     return {
-        "nodeid": plan.nodeid,
         "spec": plan.spec,
         "kind": plan.kind,
         "effect": plan.effect,
         "aim": plan.aim,
-        "level": plan.level,
         "lone_power": plan.lone_power,
         "planned_n": plan.sizes,
     }

@@ -1,24 +1,13 @@
 """Speed, power and false alarms of the kinds that compare two samples."""
 
-import time
 import tracemalloc
 
 import numpy as np
 from scipy import stats
 
+from tests.benchmark.timing import seconds
 from tests.simulation import Simulation
 from tests.stats.test_two_samples import BROKEN
-
-
-def seconds(*calls, repeats=5):
-    """The median CPU time of each, over alternating runs."""
-
-    def once(call):
-        start = time.process_time()
-        call()
-        return time.process_time() - start
-
-    return np.median([[once(call) for call in calls] for _ in range(repeats)], axis=0)
 
 
 def same(first, second):

@@ -1,11 +1,12 @@
 """Samples against a univariate `dist=`: a search for the worst fault, speed and memory."""
 
-import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from scipy import stats
 
+from tests.benchmark.timing import seconds
 from tests.simulation import Simulation
 
 RANKS = np.arange(1, 301) ** -1.5
@@ -82,21 +83,19 @@ def judge(samples, dist):
     Simulation({"dist": dist, "n": len(samples)}).evidence(0, lambda n, rng: samples)
 
 
-def seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
-
-
 def speed_and_memory():
     rng = np.random.default_rng(0)
     print("\n| case | measured | target |\n|---|---|---|")
     normal = rng.normal(size=10**7)
-    peer = seconds(stats.kstest, normal, stats.norm().cdf)
     for dtype in ("float64", "float32", "float16"):
-        ratio = seconds(judge, normal.astype(dtype), stats.norm()) / peer
+        samples = normal.astype(dtype)
+        ours, peer = seconds(
+            partial(judge, samples, stats.norm()), partial(stats.kstest, normal, stats.norm().cdf)
+        )
+        ratio = ours / peer
         print(f"| ten million {dtype} samples, against SciPy's `kstest` | {ratio:.2f}x | 0.25x |")
-    planning = seconds(Simulation, {"dist": stats.betabinom(10**6, 2, 3), "effect": 0.01})
+    marker = {"dist": stats.betabinom(10**6, 2, 3), "effect": 0.01}
+    (planning,) = seconds(partial(Simulation, marker), repeats=1)
     print(f"| planning `betabinom(10**6, 2, 3)` | {planning:.1f} s | seconds |")
     n = 10**8
     for name, dist, draw in (

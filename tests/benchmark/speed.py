@@ -105,8 +105,8 @@ def main():
     row("three healthy tests; plain asserts", ours[0], other[0], "1.1x")
 
     with_json = marked(10_000, [*OURS, "--familywise-json=report.json"])
-    holm, other, looks, reported = measure(
-        15, marked(10_000), plain(10_000), marked(10_000, SEQUENTIAL), with_json
+    holm, other, reported, looks = measure(
+        15, marked(10_000), plain(10_000), with_json, marked(10_000, SEQUENTIAL)
     )
     row("10,000 chi-square tests; 10,000 plain tests", holm[0], other[0], "1.5x")
     row("the same, `sequential`", looks[0], other[0], "1.5x")

@@ -75,9 +75,11 @@ class Files:
             pause = min(_PAUSE_PER_WRITE * (perf_counter() - started), _LONGEST_PAUSE)
             self._written_changes, self._due = changes, started + pause
 
+    def _is_behind(self) -> bool:
+        return self._written_changes != self._verdicts.changes and perf_counter() >= self._due
+
     def _keep_up(self) -> None:
-        path = self._verdicts.settings.json
-        if path and self._written_changes != self._verdicts.changes and perf_counter() >= self._due:
+        if (path := self._verdicts.settings.json) and self._is_behind():
             # The final write reports any lasting error.
             with self._lock, suppress(OSError):
                 self._write_snapshot(path)
@@ -89,7 +91,9 @@ class Files:
 
     def pytest_runtest_logstart(self) -> None:
         # A test that hangs in C code may keep the thread from running.
-        self._keep_up()
+        if self._verdicts.settings.json and self._is_behind():
+            with collector_paused():
+                self._keep_up()
 
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
