@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import NamedTuple
 
 import pytest
@@ -78,6 +79,7 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
     tests = {item: item.stash[MARKED_TEST] for item in items}
     plans = [test.plan for item in items if (test := tests[item]).plan]
     verdicts.begin(plans, [item.nodeid for item in items if not tests[item].plan])
+    config.add_cleanup(partial(_release, items, verdicts))
     if plans:
         # Loads NumPy, which a suite of plain `repeated` tests can do without.
         from ..checks.pvalues.scipy_flaws import watching_scipy
@@ -90,3 +92,11 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
         register(plugin)
     if is_worker:
         register(xdist.Worker(verdicts, messages))
+
+
+def _release(items: list[pytest.Item], verdicts: Verdicts) -> None:
+    """pytest and Python end with several full collections, which would each walk our records."""
+    verdicts.forget()
+    for item in items:
+        if MARKED_TEST in item.stash:
+            del item.stash[MARKED_TEST]

@@ -27,28 +27,36 @@ class Choice(NamedTuple):
         return expected_samples(self.sizes, self.clear_above) if self.sizes else 0.0
 
 
+class _Way(NamedTuple):
+    """One way to size a demand, with the question that gives the n of each look."""
+
+    kind: Kind
+    schedule: Schedule
+    looks: list[Question]
+
+
 def choose_all(demands: Sequence[Demand], settings: Settings) -> Iterator[Choice | Problem]:
     """One result for each demand, in order."""
     size = Formula(lambda kind: kind.size)
-    size.prepare(q for demand in demands for *_, looks in _ways(demand) for q in looks)
-    for demand in demands:
+    all_ways = [list(_ways(demand)) for demand in demands]
+    size.prepare(question for ways in all_ways for way in ways for question in way.looks)
+    for demand, ways in zip(demands, all_ways, strict=True):
         try:
-            yield _choose(demand, size, settings)
+            yield _choose(demand, [*_options(demand, ways, size)], settings)
         except Problem as problem:
             yield problem
 
 
-def _ways(demand: Demand) -> Iterator[tuple[Kind, Schedule, list[Question]]]:
-    """Each way to size a demand, with the question that gives the n of each look."""
+def _ways(demand: Demand) -> Iterator[_Way]:
     for kind in demand.kinds if demand.claim.asks_for_size else ():
         effect = demand.effect(kind)
         for schedule in demand.schedules:
-            yield kind, schedule, [(kind, effect, *look) for look in demand.looks(schedule)]
+            yield _Way(kind, schedule, [(kind, effect, *look) for look in demand.looks(schedule)])
 
 
-def _choose(demand: Demand, size: Formula, settings: Settings) -> Choice:
+def _choose(demand: Demand, options: list[Choice], settings: Settings) -> Choice:
     if demand.claim.asks_for_size:
-        choice = _cheapest(list(_options(demand, size)), settings.max_n)
+        choice = _cheapest(options, settings.max_n)
     elif n := demand.claim.spec.n:
         choice = Choice(_first_valid(demand, n), (n,))
     else:
@@ -65,8 +73,8 @@ def _choose(demand: Demand, size: Formula, settings: Settings) -> Choice:
     return choice
 
 
-def _options(demand: Demand, size: Formula) -> Iterator[Choice]:
-    for kind, schedule, looks in _ways(demand):
+def _options(demand: Demand, ways: list[_Way], size: Formula) -> Iterator[Choice]:
+    for kind, schedule, looks in ways:
         sizes = []
         for look, threshold in zip(looks, demand.thresholds(schedule.clear_above), strict=True):
             if math.isnan(n := size(*look)):

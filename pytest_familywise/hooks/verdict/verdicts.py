@@ -31,6 +31,10 @@ class Verdicts:
 
     def __init__(self, settings: Settings):
         self.settings = settings
+        self.forget()
+
+    def forget(self) -> None:
+        """Drops all records of tests."""
         self._evidence: dict[Key, Evidence] = {}
         self._rate_results: dict[Key, RateResult] = {}
         # Each verdict as it became certain, and at the end with the threshold of its rank.
