@@ -79,9 +79,10 @@ class Files:
         return self._written_changes != self._verdicts.changes and perf_counter() >= self._due
 
     def _keep_up(self) -> None:
-        if (path := self._verdicts.settings.json) and self._is_behind():
-            # The final write reports any lasting error.
-            with self._lock, suppress(OSError):
+        # The final write reports any lasting error.
+        with self._lock, suppress(OSError):
+            # Asked under the lock, since the other thread may just have written.
+            if (path := self._verdicts.settings.json) and self._is_behind():
                 self._write_snapshot(path)
 
     @pytest.hookimpl(wrapper=True)
