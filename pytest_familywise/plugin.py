@@ -32,7 +32,7 @@ def pytest_load_initial_conftests(
     options.forget_alias_values(known.file_or_dir, args)
     # An xdist worker has the same flags, but a start-up script in place of a command.
     if known.familywise_json and not (known.help or known.version or sys.argv[0] == "-c"):
-        from .hooks.output.files import void_old_report
+        from .hooks.output.snapshots import void_old_report
 
         void_old_report(options.typed_path(early_config, known.familywise_json))
     yield

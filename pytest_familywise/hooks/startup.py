@@ -17,7 +17,7 @@ from .messages import MESSAGES, Messages
 from .options import SETTINGS
 from .output.baselines import BaselineUpdates
 from .output.files import Files
-from .output.progress import Progress, ProgressDisplay
+from .output.progress import ProgressDisplay, progress_for
 from .output.terminal import Terminal, TrialCounts
 from .run.runner import Runner
 from .run.trial_cap import TrialCap
@@ -53,7 +53,11 @@ def start_controller(config: pytest.Config) -> None:
     terminal = Terminal(config, verdicts, files.notes)
     for plugin in (verdicts, messages, files, terminal, HeldReports(verdicts)):
         register(plugin)
-    register(xdist.Controller(verdicts, messages, terminal.show_plan))
+    # The rest are registered only when needed, since each hook costs time in every test.
+    if files.snapshots:
+        register(files.snapshots)
+    if config.pluginmanager.has_plugin("dsession"):
+        register(xdist.Controller(verdicts, messages, terminal.show_plan))
     register(ProgressDisplay(config, messages))
     if cap := verdicts.settings.max_trials:
         register(TrialCap(cap, messages))
@@ -88,7 +92,7 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
         watch.enter_context(watching_scipy(lambda: recording.running is not None))
         config.add_cleanup(watch.close)
     runner = Runner(config, verdicts.certain_failure)
-    for plugin in (Fixtures(), runner, Progress(config, runner, messages)):
+    for plugin in (Fixtures(), runner, progress_for(config, runner, messages)):
         register(plugin)
     if is_worker:
         register(xdist.Worker(verdicts, messages))

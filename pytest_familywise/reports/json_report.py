@@ -1,7 +1,7 @@
 """The report for machines. docs/json.md describes the format; keys are never removed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from json import JSONEncoder
 from typing import Any
 
@@ -17,15 +17,25 @@ _encode = JSONEncoder(allow_nan=False).encode
 
 
 class JsonReport:
-    """Makes the report's text again and again, and encodes only the parts that changed."""
+    """Makes the report's text again and again, and encodes only the parts that changed.
+
+    The text has a line for each test, and comes in pieces: joining megabytes is slow.
+    """
 
     def __init__(self) -> None:
         self._plans: dict[int, str] = {}
         self._designs: dict[tuple[object, ...], str] = {}
         self._results: dict[tuple[str, int, Failure | None], str] = {}
+        # By the id of each plan. A test has several lines only under `--dist each`.
+        self._lines: dict[int, str] = {}
 
-    def text(self, run: Run) -> str:
-        """A line for each test. `indent=` would be several times slower."""
+    def whole(self, run: Run) -> list[str]:
+        self._lines.clear()
+        return self.updated(run)
+
+    def updated(self, run: Run) -> list[str]:
+        """Family tests that `run` leaves out stay as they last were."""
+        self._lines |= self._family_lines(run)
         settings = run.settings
         head = {
             "format": FORMAT,
@@ -36,12 +46,18 @@ class JsonReport:
             "complete": run.complete,
             "exit_code": run.exit_code,
         }
-        values = {key: _encode(value) for key, value in head.items()}
-        values["tests"] = _list(list(self._family_lines(run)))
-        values["repeated"] = _list([_encode(_repeated_test(test)) for test in run.repeated])
-        return "{\n" + ",\n".join(f' "{key}": {text}' for key, text in values.items()) + "\n}\n"
+        return [
+            "{\n",
+            *(f' "{key}": {_encode(value)},\n' for key, value in head.items()),
+            ' "tests": ',
+            *_list(list(self._lines.values())),
+            ',\n "repeated": ',
+            *_list([f",\n  {_encode(_repeated_test(test))}" for test in run.repeated]),
+            "\n}\n",
+        ]
 
-    def _family_lines(self, run: Run) -> Iterator[str]:
+    def _family_lines(self, run: Run) -> dict[int, str]:
+        lines: dict[int, str] = {}
         budget, ended = run.settings.budget, run.exit_code is not None
         adjusted = _adjusted(run.family) if ended else [None] * len(run.family)
         for test, adjusted_p in zip(run.family, adjusted, strict=True):
@@ -54,10 +70,11 @@ class JsonReport:
             threshold = repr(budget / verdict.divisor) if verdict else "null"
             rejected = str(verdict.rejected).lower() if verdict else "null"
             adjusted_text = "null" if adjusted_p is None else repr(adjusted_p)
-            yield (
-                f'{self._plans[id(plan)]}, "threshold": {threshold}, "rejected": {rejected}, '
+            lines[id(plan)] = lines.get(id(plan), "") + (
+                f',\n  {self._plans[id(plan)]}, "threshold": {threshold}, "rejected": {rejected}, '
                 f'"adjusted_p": {adjusted_text}, {self._results[key]}'
             )
+        return lines
 
     def _plan_text(self, plan: Plan) -> str:
         """Parametrized tests differ only in their node id and level."""
@@ -68,8 +85,9 @@ class JsonReport:
         return f'{{"nodeid": {nodeid}, "level": {plan.level!r}, {self._designs[design]}'
 
 
-def _list(lines: list[str]) -> str:
-    return "[\n  " + ",\n  ".join(lines) + "\n ]" if lines else "[]"
+def _list(lines: list[str]) -> list[str]:
+    """Each line starts with a comma."""
+    return ["[", lines[0][1:], *lines[1:], "\n ]"] if lines else ["[]"]
 
 
 def _adjusted(family: Sequence[FamilyTest]) -> list[float | None]:

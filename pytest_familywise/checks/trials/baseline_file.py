@@ -93,4 +93,4 @@ def write_baselines(path: Path, baselines: Mapping[str, Baseline]) -> None:
     """Replaces the file in one step, so that it is always whole. Raises OSError."""
     entries = {nodeid: baselines[nodeid]._asdict() for nodeid in sorted(baselines)}
     text = json.dumps({"format": FORMAT, "baselines": entries}, indent=2) + "\n"
-    replace_file(path, text, durable=True)
+    replace_file(path, [text], durable=True)

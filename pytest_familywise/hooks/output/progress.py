@@ -2,6 +2,7 @@
 
 import os
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Generator
 from contextlib import suppress
 from time import monotonic
@@ -10,6 +11,7 @@ import pytest
 
 from ...errors import printable
 from ..messages import Messages
+from ..run.attempt import Attempt
 from ..run.runner import Runner
 from .ticker import ticking
 
@@ -20,17 +22,12 @@ LINE_PAUSE = 30.0
 _IN_PLACE = "\x1b7\x1b[?7l{}\x1b[K\x1b[?7h\x1b8"
 
 
-class Progress:
+class _Progress(ABC):
     """Watches the running test from a thread, so that its calls pay nothing."""
 
-    def __init__(self, config: pytest.Config, runner: Runner, messages: Messages):
+    def __init__(self, runner: Runner, messages: Messages):
         self._runner, self._messages = runner, messages
-        terminal = config.pluginmanager.get_plugin("terminalreporter")
-        on_terminal = terminal and terminal.isatty and not hasattr(config, "workerinput")
-        self._live = bool(on_terminal) and os.environ.get("TERM") != "dumb"
         self._lock = threading.Lock()
-        self._showing = False
-        self._last_line = 0.0
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -39,25 +36,49 @@ class Progress:
 
     def _tick(self) -> None:
         with self._lock:
-            if not (attempt := self._runner.attempt) or attempt.call_ended:
-                return
-            now, count = monotonic(), attempt.procedure.progress()
-            if self._live:
-                if count and now - attempt.started >= _LIVE_PAUSE:
-                    self._showing = True
-                    self._messages.send("progress", _IN_PLACE.format(f" {count}"))
-            elif now - max(attempt.started, self._last_line) >= LINE_PAUSE:
-                self._last_line = now
-                state = ", ".join(filter(None, (f"{now - attempt.started:.0f} s", count)))
-                line = f"familywise: {printable(attempt.item.nodeid)} is still running ({state})"
-                self._messages.send("progress", f"\n{line}\n")
+            if (attempt := self._runner.attempt) and not attempt.call_ended:
+                self._show(attempt, monotonic(), attempt.procedure.progress())
+
+    @abstractmethod
+    def _show(self, attempt: Attempt, now: float, count: str) -> None: ...
+
+
+class _LiveCount(_Progress):
+    """Shows the count after the cursor, and erases it when the call ends."""
+
+    _showing = False
+
+    def _show(self, attempt: Attempt, now: float, count: str) -> None:
+        if count and now - attempt.started >= _LIVE_PAUSE:
+            self._showing = True
+            self._messages.send("progress", _IN_PLACE.format(f" {count}"))
 
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
-        if self._live and call.when == "call":
+        if call.when == "call":
             with self._lock:
                 if self._showing:
                     self._showing = False
                     self._messages.send("progress", _IN_PLACE.format(""))
+
+
+class _Lines(_Progress):
+    """Prints a whole line now and then."""
+
+    _last_line = 0.0
+
+    def _show(self, attempt: Attempt, now: float, count: str) -> None:
+        if now - max(attempt.started, self._last_line) >= LINE_PAUSE:
+            self._last_line = now
+            state = ", ".join(filter(None, (f"{now - attempt.started:.0f} s", count)))
+            line = f"familywise: {printable(attempt.item.nodeid)} is still running ({state})"
+            self._messages.send("progress", f"\n{line}\n")
+
+
+def progress_for(config: pytest.Config, runner: Runner, messages: Messages) -> _Progress:
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    on_terminal = terminal and terminal.isatty and not hasattr(config, "workerinput")
+    live = on_terminal and os.environ.get("TERM") != "dumb"
+    return (_LiveCount if live else _Lines)(runner, messages)
 
 
 class ProgressDisplay:

@@ -1,7 +1,7 @@
 """From the data on reports to verdicts and results."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 
 import pytest
@@ -44,8 +44,8 @@ class Verdicts:
         self._failures: dict[Key, Failure] = {}
         self._failed_subtests: dict[str, pytest.TestReport] = {}
         self._excused: set[Key] = set()
-        # Rises whenever the results may have changed.
-        self.changes = 0
+        # The position of each test whose result may have changed, added after the change.
+        self.changes: list[int] = []
         self.begin([], [])
 
     def begin(self, plans: Sequence[Plan], repeated: Sequence[str]) -> None:
@@ -53,7 +53,7 @@ class Verdicts:
         self.plans, self.repeated = plans, repeated
         self._nodeids = [*(plan.nodeid for plan in plans), *repeated]
         self._holm = Holm[Key](len(plans) * self.settings.copies, self.settings.budget)
-        self.changes += 1
+        self.changes += range(len(self._nodeids))
 
     def certain_failure(self, position: int, result: Evidence | RateResult) -> str | None:
         """The text of the failure, if no other test could save this one."""
@@ -89,7 +89,7 @@ class Verdicts:
         elif (report.failed or report.skipped) and key[0] < len(self.plans):
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
-        self.changes += 1
+        self.changes += [position for position, _ in (key, *certain)]
         return list(certain)
 
     def is_undecided(self, key: Key) -> bool:
@@ -138,7 +138,7 @@ class Verdicts:
             self._outcomes[key] = outcome = outcome_word(report)
             if outcome in ("failed", "error", "xfailed"):
                 self._failures[key] = Failure(short_message(report), self._replay(key, report))
-            self.changes += 1
+            self.changes.append(key[0])
 
     def _replay(self, key: Key, report: pytest.TestReport) -> str | None:
         result = self._evidence.get(key) or self._rate_results.get(key)
@@ -149,7 +149,7 @@ class Verdicts:
     def all_ran(self) -> bool:
         return len(self._outcomes) >= len(self._nodeids) * self.settings.copies
 
-    def _keys(self, positions: range) -> Iterator[Key]:
+    def _keys(self, positions: Iterable[int]) -> Iterator[Key]:
         if self.settings.copies == 1:
             yield from zip(positions, repeat(""))
             return
@@ -160,8 +160,10 @@ class Verdicts:
             unheard = ["?"] * (self.settings.copies - len(workers[position]))
             yield from ((position, worker) for worker in sorted(workers[position]) + unheard)
 
-    def family_tests(self) -> list[FamilyTest]:
-        verdicts = self._final or self._verdicts
+    def family_tests(self, positions: Iterable[int] | None = None) -> list[FamilyTest]:
+        """All of them, or those at the given positions."""
+        verdicts, family = self._final or self._verdicts, range(len(self.plans))
+        chosen = family if positions is None else filter(family.__contains__, positions)
         return [
             FamilyTest(
                 self.plans[key[0]],
@@ -170,7 +172,7 @@ class Verdicts:
                 verdicts.get(key),
                 self._failures.get(key),
             )
-            for key in self._keys(range(len(self.plans)))
+            for key in self._keys(chosen)
         ]
 
     def repeated_tests(self) -> list[RepeatedTest]:

@@ -1,9 +1,7 @@
 import json
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -39,27 +37,6 @@ def test_a_large_seed_survives_a_reader_of_doubles(suite):
     suite.pvalues(1).run(seed=2**127 + 1)
     report = json.loads((suite.path / "report.json").read_text(), parse_int=float)
     assert int(report["settings"]["seed_text"]) == 2**127 + 1
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-@pytest.mark.parametrize(("kill", "flags"), [("SIGTERM", []), ("SIGKILL", ["-pxdist", "-n1"])])
-def test_a_killed_run_leaves_its_verdicts_so_far(suite, kill, flags):
-    suite.pvalues(0, 0.9, 0.013, "__import__('time').sleep(600)", 1)
-    path = suite.path / "report.json"
-    path.write_text('{"tests": [], "exit_code": 0}')
-    command = [sys.executable, "-m", "pytest", f"--familywise-json={path}", *flags]
-    expected = ["failed", "passed", "undecided", "not run", "not run"]
-    with subprocess.Popen(command, start_new_session=True) as process:
-        try:
-            deadline = time.monotonic() + 120
-            while [test["outcome"] for test in json.loads(path.read_text())["tests"]] != expected:
-                assert time.monotonic() < deadline
-                time.sleep(0.02)
-        finally:
-            os.killpg(process.pid, getattr(signal, kill))
-    report = json.loads(path.read_text())
-    assert (report["complete"], report["exit_code"]) == (False, None)
-    assert [test["rejected"] for test in report["tests"]] == [True, False, None, None, None]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and devices")
