@@ -2,8 +2,7 @@
 
 import inspect
 import unittest
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from types import CellType
 from typing import Any, NamedTuple
@@ -40,12 +39,11 @@ class AbslCase(NamedTuple):
     """One case of an absl parameterized test, whose wrapper forwards no arguments."""
 
     method_cell: CellType
+    method: Callable[..., Any]
     parameters: Mapping[str, object]
 
-    @contextmanager
-    def forwarding(self, wrapper: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
+    def start_forwarding(self, wrapper: Callable[..., Any]) -> Callable[..., Any]:
         """Gives a form of the wrapper whose keyword arguments do reach the method."""
-        method = self.method_cell.cell_contents
 
         def called(*args: object, **kwargs: object) -> Any:
             __tracebackhide__ = True
@@ -56,11 +54,11 @@ class AbslCase(NamedTuple):
             __tracebackhide__ = True
             return await called(*args, **kwargs)
 
-        self.method_cell.cell_contents = lambda *a, **k: method(*a, **k, **_arguments.get())
-        try:
-            yield awaited if inspect.iscoroutinefunction(wrapper) else called
-        finally:
-            self.method_cell.cell_contents = method
+        self.method_cell.cell_contents = lambda *a, **k: self.method(*a, **k, **_arguments.get())
+        return awaited if inspect.iscoroutinefunction(wrapper) else called
+
+    def stop_forwarding(self) -> None:
+        self.method_cell.cell_contents = self.method
 
 
 def absl_case(item: pytest.Function) -> AbslCase | None:
@@ -75,7 +73,7 @@ def absl_case(item: pytest.Function) -> AbslCase | None:
         several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
         names = list(parameters_of(function))[1:]
         given = dict(zip(names, given if several else [given], strict=False))
-    return AbslCase(cells["test_method"], given)
+    return AbslCase(cells["test_method"], cells["test_method"].cell_contents, given)
 
 
 def _closure(function: Any) -> dict[str, CellType]:

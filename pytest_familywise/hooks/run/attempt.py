@@ -5,7 +5,7 @@ import inspect
 import time
 import unittest
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 import pytest
@@ -31,7 +31,7 @@ _NEVER_CALLED = (
 
 
 class Attempt:
-    """Has pytest call the loop in the place of the test's function."""
+    """While it is entered, pytest calls the loop in the place of the test's function."""
 
     def __init__(self, item: pytest.Function, test: MarkedTest):
         self.item, self.test = item, test
@@ -40,7 +40,6 @@ class Attempt:
         self.procedure = test.start(self._streams)
         self._limits = _trial_limits(item.config) if test.body_is_trial else None
         self._is_async = inspect.iscoroutinefunction(item.obj)
-        self._absl_case = absl_case(item)
         # What the loop refused, and whether it came to its end.
         self.problem: Problem | None = None
         self._finished = False
@@ -49,31 +48,43 @@ class Attempt:
         # The failure that we raised, if it is a verdict.
         self.failure: str | None = None
 
-    @contextmanager
-    def loop_installed(self) -> Iterator[None]:
-        item, original = self.item, self.item.obj
+    def __enter__(self) -> None:
+        item = self.item
+        self._original = function = item.obj
+        if case := absl_case(item):
+            function = case.start_forwarding(function)
+        self._absl_case = case
         # pytest leaves an async unittest method for unittest to look up by name.
         by_name = self._is_async and hasattr(item.instance, "_testMethodName")
-        attributes = vars(item.instance) if by_name else {}
-        item.obj = attributes[item.name] = functools.wraps(original)(self._loop(original))
-        try:
-            yield
-        finally:
-            item.obj = original
-            attributes.pop(item.name, None)
-            if self._limits:
-                self._limits.allowance.close()
+        self._attributes = vars(item.instance) if by_name else {}
+        loop = functools.update_wrapper(self._loop(function), self._original)
+        item.obj = self._attributes[item.name] = loop
 
-    def _loop(self, original: Callable[..., Any]) -> Callable[..., object]:
+    def __exit__(self, *error: object) -> None:
+        self.item.obj = self._original
+        self._attributes.pop(self.item.name, None)
+        if self._absl_case:
+            self._absl_case.stop_forwarding()
+        if self._limits:
+            self._limits.allowance.close()
+
+    def _loop(self, function: Callable[..., Any]) -> Callable[..., object]:
+        # A Problem is raised once pytest is back with us, so that no framework can swallow it.
         def called(*args: object, **kwargs: object) -> None:
             __tracebackhide__ = True
-            with self._running(original, args, kwargs) as body:
-                feed(self._checks(), body, self._limits)
+            try:
+                feed(self._checks(), self._body(function, args, kwargs), self._limits)
+            except Problem as problem:
+                self.problem = problem
+            self._finished = True
 
         async def awaited(*args: object, **kwargs: object) -> None:
             __tracebackhide__ = True
-            with self._running(original, args, kwargs) as body:
-                await feed_async(self._checks(), body, self._limits)
+            try:
+                await feed_async(self._checks(), self._body(function, args, kwargs), self._limits)
+            except Problem as problem:
+                self.problem = problem
+            self._finished = True
 
         return awaited if self._is_async else called
 
@@ -97,10 +108,9 @@ class Attempt:
                 if fault := messages.send("baseline", *baseline, wait=True):
                     raise Problem(fault)
 
-    @contextmanager
-    def _running(
+    def _body(
         self, function: Callable[..., Any], args: tuple[object, ...], fixtures: dict[str, object]
-    ) -> Iterator[Body]:
+    ) -> Body:
         __tracebackhide__ = True
         item, signature = self.item, self.test.signature
         for name in signature.named:
@@ -109,18 +119,9 @@ class Attempt:
             fixtures[name] = fixture_value(item, name)
         if self.test.body_is_trial:
             _make_subtests_plain(item)
-        case = self._absl_case
-        with case.forwarding(function) if case else nullcontext(function) as function:
-            function = functools.partial(function, *args)
-            seeds_globals = item.config.stash[SETTINGS].seed_globals
-            try:
-                yield Body(
-                    function, fixtures, signature, self._streams, self._render, seeds_globals
-                )
-            except Problem as problem:
-                # Raised once pytest is back with us, so that no framework can swallow it.
-                self.problem = problem
-            self._finished = True
+        function = functools.partial(function, *args)
+        seeds_globals = item.config.stash[SETTINGS].seed_globals
+        return Body(function, fixtures, signature, self._streams, self._render, seeds_globals)
 
     def _render(self, error: BaseException) -> str:
         return str(self.item.repr_failure(pytest.ExceptionInfo.from_exception(error)))

@@ -81,7 +81,7 @@ class Runner:
         shown = self._unreported.setdefault(attempt.test.position, _Shown())
         try:
             if not shown.failure:
-                with attempt.loop_installed():
+                with attempt:
                     yield
                 self._conclude(attempt, shown)
         except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
