@@ -112,7 +112,7 @@ def main():
     row("the same, `sequential`", looks[0], other[0], "1.5x")
     row("the same, with a JSON report", reported[0], other[0], "1.5x")
     memory = np.median(np.maximum(holm[2], looks[2]) - other[2])
-    large, small, one = measure(3, held(10_000), held(1_000), marked(1))[:, 0]
+    large, small, one = measure(15, held(10_000), held(1_000), marked(1))[:, 0]
     row("10,000 held tests; 1,000 (less start-up)", large - one, small - one, "about 10x")
 
     ours, peer = measure(3, (TRIALS, OURS), (TRIALS, PEER))
