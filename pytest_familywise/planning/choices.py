@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise, starmap
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -32,17 +32,32 @@ class _Way(NamedTuple):
 
     kind: Kind
     schedule: Schedule
-    looks: list[Question]
+    early_looks: list[Question]
+    # The last look's question is the only one that depends on the test's level.
+    effect: float | None
+    last_power: float
 
 
-def choose_all(demands: Sequence[Demand], settings: Settings) -> Iterator[Choice | Problem]:
-    """One result for each demand, in order."""
+def choose_all(
+    asked: Sequence[tuple[Demand, float]], settings: Settings
+) -> Iterator[Choice | Problem]:
+    """One result for each demand and level, in order."""
     size = Formula(lambda kind: kind.size)
-    all_ways = [list(_ways(demand)) for demand in demands]
-    size.prepare(question for ways in all_ways for way in ways for question in way.looks)
-    for demand, ways in zip(demands, all_ways, strict=True):
+    ways = {demand: list(_ways(demand)) for demand in dict(asked)}
+    last_looks = [
+        [(w.kind, w.effect, level / demand.claim.spec.checks, w.last_power) for w in ways[demand]]
+        for demand, level in asked
+    ]
+    early_looks = [way.early_looks for way in chain.from_iterable(ways.values())]
+    size.prepare(chain(*early_looks, *last_looks))
+    # Under `holm` every test has a level of its own, but many end up with the same sizes.
+    made: dict[tuple[object, ...], Choice] = {}
+    for (demand, _), questions in zip(asked, last_looks, strict=True):
         try:
-            yield _choose(demand, [*_options(demand, ways, size)], settings)
+            if (key := (demand, *starmap(size, questions))) not in made:
+                options = _options(demand, ways[demand], questions, size)
+                made[key] = _choose(demand, list(options), settings)
+            yield made[key]
         except Problem as problem:
             yield problem
 
@@ -51,7 +66,8 @@ def _ways(demand: Demand) -> Iterator[_Way]:
     for kind in demand.kinds if demand.claim.asks_for_size else ():
         effect = demand.effect(kind)
         for schedule in demand.schedules:
-            yield _Way(kind, schedule, [(kind, effect, *look) for look in demand.looks(schedule)])
+            *early, (_, power) = demand.looks(schedule, demand.lone_level)
+            yield _Way(kind, schedule, [(kind, effect, *look) for look in early], effect, power)
 
 
 def _choose(demand: Demand, options: list[Choice], settings: Settings) -> Choice:
@@ -73,9 +89,11 @@ def _choose(demand: Demand, options: list[Choice], settings: Settings) -> Choice
     return choice
 
 
-def _options(demand: Demand, ways: list[_Way], size: Formula) -> Iterator[Choice]:
-    for kind, schedule, looks in ways:
-        sizes = []
+def _options(
+    demand: Demand, ways: list[_Way], last_looks: list[Question], size: Formula
+) -> Iterator[Choice]:
+    for (kind, schedule, early_looks, *_), last_look in zip(ways, last_looks, strict=True):
+        looks, sizes = (*early_looks, last_look), []
         for look, threshold in zip(looks, demand.thresholds(schedule.clear_above), strict=True):
             if math.isnan(n := size(*look)):
                 raise Problem(

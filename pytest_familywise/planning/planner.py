@@ -15,6 +15,9 @@ from .choices import Choice, choose_all
 from .demands import Demand, Request, demands_of
 from .formulas import Formula, Question
 
+# A demand, a test's level, and the way to meet both.
+_Sized = tuple[Demand, float, Choice]
+
 
 class Planned(NamedTuple):
     """A test's plan, and the way of testing that it was made for."""
@@ -29,26 +32,26 @@ def plan_family(requests: Sequence[Request], settings: Settings) -> list[Planned
 
     It works in passes over all demands, so that each pass reaches SciPy in batches.
     """
-    demands = list(demands_of(requests, settings))
-    distinct = list(dict.fromkeys(demands))
-    # Under `holm` every test has a level of its own, but many end up with the same sizes.
-    firsts: dict[tuple[object, ...], tuple[Demand, Choice]] = {}
-    alike: dict[Demand, tuple[Demand, Choice] | Problem] = {}
-    for demand, choice in zip(distinct, choose_all(distinct, settings), strict=True):
+    asked = list(demands_of(requests, settings))
+    distinct = list(dict.fromkeys(asked))
+    # Tests with the same sizes share the work of the first, whatever their levels.
+    firsts: dict[tuple[object, ...], _Sized] = {}
+    alike: dict[tuple[Demand, float], _Sized | Problem] = {}
+    for (demand, level), choice in zip(distinct, choose_all(distinct, settings), strict=True):
         if isinstance(choice, Problem):
-            alike[demand] = choice
+            alike[demand, level] = choice
         else:
-            key = demand.claim, demand.once, demand.level == demand.lone_level, choice
-            alike[demand] = firsts.setdefault(key, (demand, choice))
+            key = demand, level == demand.lone_level, choice
+            alike[demand, level] = firsts.setdefault(key, (demand, level, choice))
     plans = _Planner(settings).plans(list(firsts.values()))
     results: list[Planned | Problem] = []
-    for request, demand in zip(requests, demands, strict=True):
-        first = alike[demand]
-        shared = first if isinstance(first, Problem) else plans[first[0]]
+    for request, (demand, level) in zip(requests, asked, strict=True):
+        first = alike[demand, level]
+        shared = first if isinstance(first, Problem) else plans[first[:2]]
         if isinstance(shared, Problem):
             results.append(shared)
         else:
-            plan = shared.plan._replace(nodeid=request.nodeid, level=demand.level)
+            plan = shared.plan._replace(nodeid=request.nodeid, level=level)
             results.append(Planned(plan, shared.kind))
     return results
 
@@ -71,33 +74,35 @@ class _Planner:
         self._detectable = Formula(lambda kind: kind.detectable)
         self._expected = Formula(lambda kind: kind.expected)
 
-    def plans(self, chosen: list[tuple[Demand, Choice]]) -> dict[Demand, Planned | Problem]:
-        self._power.prepare(q for pair in chosen for q in _power_questions(*pair))
-        self._detectable.prepare(q for pair in chosen for q in _effect_questions(*pair))
-        plans: dict[Demand, Planned | Problem] = {}
-        for demand, choice in chosen:
+    def plans(self, chosen: list[_Sized]) -> dict[tuple[Demand, float], Planned | Problem]:
+        pairs = [(demand, choice) for demand, _, choice in chosen]
+        self._power.prepare(q for pair in pairs for q in _power_questions(*pair))
+        self._detectable.prepare(q for pair in pairs for q in _effect_questions(*pair))
+        plans: dict[tuple[Demand, float], Planned | Problem] = {}
+        for demand, level, choice in chosen:
             try:
-                plans[demand] = Planned(self._plan(demand, choice), choice.kind)
+                plans[demand, level] = Planned(self._plan(demand, level, choice), choice.kind)
             except Problem as problem:
-                plans[demand] = problem
+                plans[demand, level] = problem
         return plans
 
-    def _lone_power(self, demand: Demand, choice: Choice) -> float | None:
+    def _lone_power(self, demand: Demand, level: float, choice: Choice) -> float | None:
         """A lower bound that needs no independence between looks."""
         missed = sum(1 - self._power(*question) for question in _power_questions(demand, choice))
         if not math.isnan(missed):
             return max(0.0, 1 - missed)
-        as_asked = demand.level == demand.lone_level and not self._settings.pinned_n
+        as_asked = level == demand.lone_level and not self._settings.pinned_n
         return demand.power if as_asked else None
 
-    def _plan(self, demand: Demand, choice: Choice) -> Plan:
+    def _plan(self, demand: Demand, level: float, choice: Choice) -> Plan:
         """With no node id yet."""
         claim, spec, kind = demand.claim, demand.claim.spec, choice.kind
         effect, lone_power, expected, notes = None, None, choice.expected, choice.notes
         if claim.asks_for_size:
-            effect, lone_power = demand.effect(kind), self._lone_power(demand, choice)
+            effect, lone_power = demand.effect(kind), self._lone_power(demand, level, choice)
             if kind.stops_early and not self._settings.pinned_n:
-                expected = self._expected(kind, effect, *choice.sizes, *demand.looks(ONE_LOOK)[0])
+                (look,) = demand.looks(ONE_LOOK, level)
+                expected = self._expected(kind, effect, *choice.sizes, *look)
         elif question := next(_effect_questions(demand, choice), None):
             if not math.isnan(detectable := self._detectable(*question)):
                 effect, lone_power = detectable, demand.power
@@ -116,7 +121,7 @@ class _Planner:
         return Plan(
             nodeid="",
             spec={k: v for k, v in (given | kind.described()).items() if v is not None},
-            level=demand.level,
+            level=level,
             lone_level=demand.lone_level,
             power=demand.power,
             sizes=tuple(map(int, choice.sizes)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import pytest
 
@@ -28,21 +29,35 @@ def plan_family_tests(
     """One result for each item, in order."""
     reader = _Reader(settings)
     with quiet():
-        read = [reader.read(item) for item in items]
-    planned = plan_family([request for request, _ in read], settings)
+        readings = [reader.read(item) for item in items]
+    requests = [
+        Request(item.nodeid, claim, once, sizes_itself)
+        for item, (claim, _, once, sizes_itself) in zip(items, readings, strict=True)
+    ]
+    planned = plan_family(requests, settings)
     procedure = Repeats if settings.calibrate else Looks
-    for position, ((request, signature), result) in enumerate(zip(read, planned, strict=True)):
+    for position, (reading, result) in enumerate(zip(readings, planned, strict=True)):
+        claim, signature = reading.claim, reading.signature
         if isinstance(signature, Problem):
             yield signature
         elif isinstance(result, Problem):
             yield result
         else:
             plan, kind = result
-            cells = kind.cells if len(request.claim.kinds) > 1 else None
+            cells = kind.cells if len(claim.kinds) > 1 else None
             start = partial(procedure, plan, kind, settings)
             yield MarkedTest(
-                position, signature, start, not kind.takes_n, plan, cells, request.claim.arguments
+                position, signature, start, not kind.takes_n, plan, cells, claim.arguments
             )
+
+
+class _Reading(NamedTuple):
+    """What a marker and a test's parameter list say together."""
+
+    claim: Claim
+    signature: Signature | Problem
+    once: str | None = None
+    sizes_itself: bool = False
 
 
 class _Reader:
@@ -53,28 +68,34 @@ class _Reader:
         self._bare = read_claim((), {}, Context(settings))
         self._claims: dict[int, Claim] = {}
         self._signatures: dict[tuple[object, ...], Signature] = {}
+        self._readings: dict[tuple[int, int], _Reading] = {}
 
-    def read(self, item: pytest.Function) -> tuple[Request, Signature | Problem]:
+    def read(self, item: pytest.Function) -> _Reading:
+        mark = closest_mark(item, "familywise")
+        assert mark is not None
+        if reading := self._readings.get(key := (id(mark), fixture_set_id(item))):
+            return reading
         try:
-            claim = self._claim(item)
+            claim = self._claim(item, mark)
             signature = self._signature(item, claim)
         except Problem as problem:
             # Parameters that are skipped, or an empty set of them, need no valid marker.
             skipped = will_not_run(item)
             # A faulty test keeps its place, so that the others' problems are the real ones.
-            return Request(item.nodeid, self._bare), Signature() if skipped else problem
+            return _Reading(self._bare, Signature() if skipped else problem)
         sizes_itself = legacy.sizes_itself(item)
         once = _why_once(claim, signature, sizes_itself or legacy.reports_pvalue(item))
-        return Request(item.nodeid, claim, once, sizes_itself), signature
+        reading = _Reading(claim, signature, once, sizes_itself)
+        if not claim.depends_on_test:
+            self._readings[key] = reading
+        return reading
 
-    def _claim(self, item: pytest.Function) -> Claim:
+    def _claim(self, item: pytest.Function, mark: pytest.Mark) -> Claim:
         if getattr(item.obj, "is_hypothesis_test", False):
             raise Problem(
                 "Hypothesis hunts for the input that fails, which voids any p-value; "
                 "use pytest.mark.parametrize instead"
             )
-        mark = closest_mark(item, "familywise")
-        assert mark is not None
         if (claim := self._claims.get(id(mark))) is None:
             command = partial(command_for, item)
             context = Context(self._settings, item.nodeid, own_parameters(item), command)
