@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from json import JSONEncoder
 from typing import Any
 
-from ..model.evidence import Trials
-from ..model.finding import Finding
+from ..model.evidence import Evidence, Trials
 from ..model.plan import Plan
 from ..model.results import Failure, FamilyTest, RepeatedTest, Run
 from ..stats import holm
 
 FORMAT = 1
 _SETTINGS = ("alpha", "power", "sizing", "runs", "seed", "calibrate", "effect_scale")
-_encode = JSONEncoder(allow_nan=False).encode
+_encode = JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
 class JsonReport:
@@ -25,7 +24,8 @@ class JsonReport:
     def __init__(self) -> None:
         self._plans: dict[int, str] = {}
         self._designs: dict[tuple[object, ...], str] = {}
-        self._results: dict[tuple[str, int, Failure | None], str] = {}
+        self._evidence: dict[int, str] = {}
+        self._outcomes: dict[tuple[str, Failure | None], str] = {}
         # By the id of each plan. A test has several lines only under `--dist each`.
         self._lines: dict[int, str] = {}
 
@@ -63,16 +63,19 @@ class JsonReport:
         for test, adjusted_p in zip(run.family, adjusted, strict=True):
             plan, outcome, evidence, verdict, failure = test
             # The run keeps every plan and evidence, so their ids are never reused.
-            if id(plan) not in self._plans:
-                self._plans[id(plan)] = self._plan_text(plan)
-            if (key := (outcome, id(evidence), failure)) not in self._results:
-                self._results[key] = _encode(_result_keys(test))[1:]
-            threshold = repr(budget / verdict.divisor) if verdict else "null"
-            rejected = str(verdict.rejected).lower() if verdict else "null"
-            adjusted_text = "null" if adjusted_p is None else repr(adjusted_p)
-            lines[id(plan)] = lines.get(id(plan), "") + (
-                f',\n  {self._plans[id(plan)]}, "threshold": {threshold}, "rejected": {rejected}, '
-                f'"adjusted_p": {adjusted_text}, {self._results[key]}'
+            if not (planned := self._plans.get(plan_id := id(plan))):
+                planned = self._plans[plan_id] = self._plan_text(plan)
+            if not (shown := self._evidence.get(id(evidence))):
+                shown = _encode(_evidence_keys(evidence, plan.groups))[1:-1]
+                self._evidence[id(evidence)] = shown
+            if not (ending := self._outcomes.get((outcome, failure))):
+                ending = _encode(_outcome_keys(outcome, failure))[1:]
+                self._outcomes[outcome, failure] = ending
+            threshold = budget / verdict.divisor if verdict else "null"
+            rejected = ("true" if verdict.rejected else "false") if verdict else "null"
+            lines[plan_id] = lines.get(plan_id, "") + (
+                f',\n  {planned}, "threshold": {threshold}, "rejected": {rejected}, '
+                f'"adjusted_p": {"null" if adjusted_p is None else adjusted_p}, {shown}, {ending}'
             )
         return lines
 
@@ -108,34 +111,34 @@ def _design_keys(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _result_keys(test: FamilyTest) -> dict[str, Any]:
-    plan, outcome, evidence, _, failure = test
+def _evidence_keys(evidence: Evidence | None, groups: int) -> dict[str, Any]:
     found = evidence and evidence.calibration
     return {
         "looks": [{"n": n, "p": p} for n, p in evidence.looks] if evidence else [],
-        "spent": evidence and evidence.spent * plan.groups,
+        "spent": evidence and evidence.spent * groups,
         "p": evidence and evidence.pvalue,
         "calibration": found and {"runs": found["repeats"], "rejections": found["rejections"]},
-        "outcome": outcome,
-        "message": failure and failure.message,
-        "finding": evidence and _finding(evidence.finding),
+        "finding": evidence and evidence.finding and _finite(evidence.finding),
         "trials": evidence and _trials(evidence.trials),
         "notes": [*filter(None, [evidence.remark]), *evidence.notes] if evidence else [],
+    }
+
+
+def _outcome_keys(outcome: str, failure: Failure | None) -> dict[str, Any]:
+    return {
+        "outcome": outcome,
+        "message": failure and failure.message,
         "replay": failure and failure.replay,
     }
 
 
-def _finding(finding: Finding | None) -> Any:
-    """Strict JSON has no infinity and no NaN."""
-
-    def finite(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: finite(part) for key, part in value.items() if key != "traceback"}
-        if isinstance(value, list):
-            return list(map(finite, value))
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return finding and finite(finding)
+def _finite(value: Any) -> Any:
+    """A finding, or a part of one. Strict JSON has no infinity and no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(part) for key, part in value.items() if key != "traceback"}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _failures(trials: Trials) -> list[dict[str, Any]]:
