@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Generator, Hashable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Looks(Procedure):
         self._latest: Measurement | None = None
         self._cleared_above: float | None = None
         self._reached_last = False
-        self.recorded = Recorded(self._look(-1, "outside"))
+        self.recorded = Recorded()
         # What the 0.1.1 fixtures gave out, in place of planned sizes.
         self.fixture_sizes: list[int] = []
         forget_floors()
@@ -58,6 +59,11 @@ class Looks(Procedure):
                 return
         self._reached_last = True
         yield from self._take_look(-1, MAIN_STREAM)
+
+    @cached_property
+    def outside_look(self) -> Look:
+        """For what is recorded while no look is in progress, as by a fixture."""
+        return self._look(-1, "outside")._replace(n=(self.plan.sizes or [None])[-1])
 
     def _look(self, index: int, stream: Hashable) -> Look:
         plan, pinned = self.plan, bool(self._settings.pinned_n)
@@ -168,14 +174,14 @@ class Looks(Procedure):
         return combined(latest, outside) if outside else latest
 
     def _evidence(self, total: Measurement) -> Evidence:
-        taken = self._taken or [(None, None)]
+        taken, pvalue = self._taken or [(None, None)], total.pvalue
         if not self._cleared_above:
-            taken[-1] = (taken[-1][0] or max(self.fixture_sizes, default=None), total.pvalue)
-        suspicious = total.pvalue <= self._settings.budget
+            taken[-1] = (taken[-1][0] or max(self.fixture_sizes, default=None), pvalue)
+        suspicious = pvalue <= self._settings.budget
         return Evidence(
-            total.pvalue,
+            pvalue,
             tuple(taken),
-            self._cleared_above if total.pvalue == 1 else None,
+            self._cleared_above if pvalue == 1 else None,
             total.checks,
             culprit=(total.label, float(total.smallest)) if total.checks > 1 else None,
             finding=_plain(total.explain) if suspicious and total.explain else None,

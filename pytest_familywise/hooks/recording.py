@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import Problem
@@ -19,7 +19,8 @@ class RunningTest(NamedTuple):
 
     looks: Looks
     marker_arguments: Mapping[str, Any]
-    context: Context
+    # Made on demand, since most tests never call `record`.
+    context: Callable[[], Context]
     process: int
 
 
@@ -67,7 +68,7 @@ def record(p_or_result: object, label: object = None, **claim: Any) -> None:
             return read_pvalues(p_or_result, name)
         try:
             found, is_markers_claim = measure_recorded(
-                p_or_result, claim, test.marker_arguments, test.context, look
+                p_or_result, claim, test.marker_arguments, test.context(), look
             )
         except Problem as problem:
             raise Problem(f"{name}: {problem}") from None
@@ -75,6 +76,6 @@ def record(p_or_result: object, label: object = None, **claim: Any) -> None:
         return found._replace(label=name)
 
     try:
-        test.looks.recorded.add(measure, label)
+        test.looks.recorded.add(measure, label, test.looks.outside_look)
     except Problem as problem:
         raise ValueError(str(problem)) from None

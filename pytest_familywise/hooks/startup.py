@@ -8,7 +8,6 @@ from typing import NamedTuple
 import pytest
 
 from . import recording
-from .collect.fixtures import Fixtures
 from .collect.marked_test import MARKED_TEST
 from .collect.planning import plan_tests
 from .compat.plugins import keep_modules
@@ -80,9 +79,13 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
             raise pytest.UsageError(*problems)
         xdist.send_problems(session, messages, problems)
         return
-    tests = {item: item.stash[MARKED_TEST] for item in items}
-    plans = [test.plan for item in items if (test := tests[item]).plan]
-    verdicts.begin(plans, [item.nodeid for item in items if not tests[item].plan])
+    plans, repeated = [], []
+    for item in items:
+        if plan := item.stash[MARKED_TEST].plan:
+            plans.append(plan)
+        else:
+            repeated.append(item.nodeid)
+    verdicts.begin(plans, repeated)
     config.add_cleanup(partial(_release, items, verdicts))
     if plans:
         # Loads NumPy, which a suite of plain `repeated` tests can do without.
@@ -92,8 +95,8 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
         watch.enter_context(watching_scipy(lambda: recording.running is not None))
         config.add_cleanup(watch.close)
     runner = Runner(config, verdicts.certain_failure)
-    for plugin in (Fixtures(), runner, progress_for(config, runner, messages)):
-        register(plugin)
+    register(runner)
+    register(progress_for(config, runner, messages))
     if is_worker:
         register(xdist.Worker(verdicts, messages))
 

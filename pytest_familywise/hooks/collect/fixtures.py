@@ -10,10 +10,10 @@ from collections.abc import Hashable
 
 import pytest
 
+from ...model.settings import Settings
 from ...stats.streams import MAIN_STREAM, Streams
 from ..compat import private
-from ..options import SETTINGS
-from .marked_test import MARKED_TEST, streams_of
+from .marked_test import MARKED_TEST, MarkedTest, streams_of
 
 # Our values that were fetched as fixtures, and so cannot change from call to call.
 FETCHED = pytest.StashKey[tuple[str, ...]]()
@@ -29,8 +29,7 @@ def seed_globals(streams: Streams, stream: Hashable) -> None:
         torch.manual_seed(streams.seed_for((stream, "torch")))
 
 
-def _first_value(item: pytest.Function, name: str) -> object:
-    test = item.stash.get(MARKED_TEST, None)
+def _first_value(item: pytest.Function, test: MarkedTest | None, name: str) -> object:
     if test and test.plan and name == test.signature.size_name:
         return test.plan.sizes[-1]
     if name == "rng":
@@ -42,28 +41,31 @@ def _fetch(request: pytest.FixtureRequest) -> object:
     """The planned sample size, or a NumPy Generator or an integer seed for this test."""
     item, name = request.node, str(request.fixturename)
     item.stash[FETCHED] += (name,)
-    return item.funcargs[name] if name in item.funcargs else _first_value(item, name)
+    if name in item.funcargs:
+        return item.funcargs[name]
+    return _first_value(item, item.stash.get(MARKED_TEST, None), name)
 
 
 class Fixtures:
     """Lends our fixtures to each marked test, and to any other whose own fixtures take them."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings):
+        self._seeds_globals = settings.seed_globals
         self._defined: dict[str, private.Definitions] = {}
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Function) -> None:
-        test = item.stash.get(MARKED_TEST, None)
+    def lend(self, item: pytest.Function, test: MarkedTest | None) -> None:
+        """Must come before pytest's own setup of the test."""
         names = test.signature.provided if test else private.random_fixtures_wanted(item)
         if not names:
             return
+        definitions = private.own_definitions(item)
         for name in names:
             if name not in self._defined:
                 self._defined[name] = private.define_fixture(item, name, _fetch)
-        private.add_definitions(item, {name: self._defined[name] for name in names})
+            definitions[name] = self._defined[name]
         item.stash[FETCHED] = ()
         # Filled in ahead, so that the fixture runs only if something else asks for it.
         for name in test.signature.named if test else ():
-            item.funcargs[name] = _first_value(item, name)
-        if item.config.stash[SETTINGS].seed_globals:
+            item.funcargs[name] = _first_value(item, test, name)
+        if self._seeds_globals:
             seed_globals(streams_of(item), "setup")

@@ -53,10 +53,11 @@ def define_fixture(item: pytest.Item, name: str, function: Callable[..., object]
     return visible_definitions(item, name)[-1:]
 
 
-def add_definitions(item: pytest.Function, definitions: Mapping[str, Definitions]) -> None:
-    """Lets one setup of a test see fixtures that were defined for another."""
+def own_definitions(item: pytest.Function) -> dict[str, Definitions]:
+    """The fixtures that this setup of a test sees. Another test's can be added to them."""
     # A copy, because parametrized tests share the original.
-    item._request._arg2fixturedefs = {**item._request._arg2fixturedefs, **definitions}  # type: ignore[misc]
+    definitions = item._request._arg2fixturedefs = dict(item._request._arg2fixturedefs)  # type: ignore[misc]
+    return definitions
 
 
 def fixture_value(item: pytest.Function, name: str) -> Any:

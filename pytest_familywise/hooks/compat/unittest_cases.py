@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import pytest
 
 from ...checks.functions import parameters_of
-from .private import unittest_errors
 
 # Of the call in progress. Concurrent trials each have their own.
 _arguments = ContextVar[Mapping[str, object]]("arguments")
@@ -28,9 +27,8 @@ def expects_failure(item: pytest.Function) -> bool:
     )
 
 
-def withdraw_unexpected_success(item: pytest.Item) -> None:
+def withdraw_unexpected_success(errors: list[pytest.ExceptionInfo[BaseException]]) -> None:
     """`unittest.expectedFailure` reports one before anyone knows the verdict."""
-    errors = unittest_errors(item)
     if errors and str(errors[-1].value) == "Unexpected success":
         errors.pop()
 

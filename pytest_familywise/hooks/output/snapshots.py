@@ -31,17 +31,17 @@ class Snapshots:
 
     def _write(self) -> None:
         started, verdicts = perf_counter(), self._verdicts
-        changes = verdicts.changes[self._written_changes :]
-        tests = verdicts.family_tests(sorted({*changes})), verdicts.repeated_tests()
+        count, changed = verdicts.change_count(), verdicts.changed_since(self._written_changes)
+        tests = verdicts.family_tests(changed), verdicts.repeated_tests()
         run = Run(verdicts.settings, self._identity, False, None, *tests)
         try:
             replace_file(self._path, self._report.updated(run))
-            self._written_changes += len(changes)
+            self._written_changes = count
         finally:
             self._due = started + min(_PAUSE_PER_WRITE * (perf_counter() - started), _LONGEST_PAUSE)
 
     def _is_behind(self) -> bool:
-        return perf_counter() >= self._due and self._written_changes < len(self._verdicts.changes)
+        return perf_counter() >= self._due and self._written_changes < self._verdicts.change_count()
 
     def _keep_up(self) -> None:
         # The final write reports any lasting error.

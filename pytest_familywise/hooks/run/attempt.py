@@ -12,13 +12,13 @@ import pytest
 
 from ...checks.check import Accumulator
 from ...errors import Problem
+from ...model.settings import Settings
 from ..collect.fixtures import FETCHED
 from ..collect.marked_test import MarkedTest, streams_of
 from ..collect.signature import never_takes
 from ..compat.private import fixture_value
 from ..compat.unittest_cases import absl_case
 from ..messages import MESSAGES
-from ..options import SETTINGS
 from .body import NEVER_AWAITED, Body
 from .loop import feed, feed_async
 from .trial_cap import Allowance
@@ -33,12 +33,12 @@ _NEVER_CALLED = (
 class Attempt:
     """While it is entered, pytest calls the loop in the place of the test's function."""
 
-    def __init__(self, item: pytest.Function, test: MarkedTest):
-        self.item, self.test = item, test
+    def __init__(self, item: pytest.Function, test: MarkedTest, settings: Settings):
+        self.item, self.test, self._settings = item, test, settings
         self.started = time.monotonic()
         self._streams = streams_of(item)
         self.procedure = test.start(self._streams)
-        self._limits = _trial_limits(item.config) if test.body_is_trial else None
+        self._limits = _trial_limits(item.config, settings) if test.body_is_trial else None
         self._is_async = inspect.iscoroutinefunction(item.obj)
         # What the loop refused, and whether it came to its end.
         self.problem: Problem | None = None
@@ -120,7 +120,7 @@ class Attempt:
         if self.test.body_is_trial:
             _make_subtests_plain(item)
         function = functools.partial(function, *args)
-        seeds_globals = item.config.stash[SETTINGS].seed_globals
+        seeds_globals = self._settings.seed_globals
         return Body(function, fixtures, signature, self._streams, self._render, seeds_globals)
 
     def _render(self, error: BaseException) -> str:
@@ -137,8 +137,7 @@ class Attempt:
             raise Problem(never_takes(str(signature.size_name)))
 
 
-def _trial_limits(config: pytest.Config) -> TrialLimits:
-    settings = config.stash[SETTINGS]
+def _trial_limits(config: pytest.Config, settings: Settings) -> TrialLimits:
     allowance = Allowance(settings.max_trials, config.stash[MESSAGES])
     return TrialLimits(settings.retry_seconds, allowance)
 

@@ -1,4 +1,4 @@
-"""What a marked test's reports carry, as `report.familywise`, to where verdicts are given."""
+"""What a marked test's reports carry to where verdicts are given."""
 
 from typing import Any, TypedDict
 
@@ -19,9 +19,8 @@ class Xfail(TypedDict):
 
 
 class ReportData(TypedDict, total=False):
-    """Built-in types only, for xdist."""
+    """Only on a report that has something to tell. Built-in types only, for xdist."""
 
-    position: int
     # The fields of an Evidence or a RateResult. The garbage collector skips plain tuples.
     evidence: tuple[Any, ...]
     rate_result: tuple[Any, ...]
@@ -31,6 +30,11 @@ class ReportData(TypedDict, total=False):
     failure: str | None
     # For a test that raised, or handed in something unusable.
     replay: str
+
+
+def position_of(report: pytest.TestReport) -> int | None:
+    """Every report of a marked test has one."""
+    return getattr(report, "familywise_position", None)
 
 
 def data_of(report: pytest.TestReport) -> ReportData | None:

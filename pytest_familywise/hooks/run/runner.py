@@ -3,8 +3,10 @@
 import os
 import unittest
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
@@ -14,6 +16,7 @@ from ...errors import CannotCalibrate, FamilywiseWarning, Problem, Unrepeatable
 from ...model.evidence import Evidence, RateResult
 from ...reports.failure import replay_text
 from .. import recording
+from ..collect.fixtures import Fixtures
 from ..collect.marked_test import MARKED_TEST
 from ..collect.signature import own_parameters
 from ..compat.private import unittest_errors
@@ -21,7 +24,7 @@ from ..compat.unittest_cases import expects_failure, withdraw_unexpected_success
 from ..options import SETTINGS
 from .attempt import Attempt
 from .replay import replay_for
-from .report_data import ReportData, data_of, is_final, suspend_xfail
+from .report_data import ReportData, is_final, position_of, suspend_xfail
 
 if TYPE_CHECKING:
     from ...checks.looks import Looks
@@ -52,21 +55,24 @@ class Runner:
         certain_failure: Callable[[int, Evidence | RateResult], str | None],
     ):
         self._settings, self._certain_failure = config.stash[SETTINGS], certain_failure
-        self._unreported: dict[int, _Shown] = {}
+        self._unreported = defaultdict[int | None, _Shown](_Shown)
+        self._fixtures = Fixtures(self._settings)
         self.attempt: Attempt | None = None
         config.add_cleanup(self.pytest_runtest_teardown)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Function) -> None:
-        if not (test := item.stash.get(MARKED_TEST, None)):
-            return
-        self.attempt = Attempt(item, test)
-        if test.plan:
-            looks = cast("Looks", self.attempt.procedure)
-            context = Context(self._settings, item.nodeid, own_parameters(item))
-            recording.running = recording.RunningTest(
-                looks, test.marker_arguments, context, os.getpid()
-            )
+        if test := item.stash.get(MARKED_TEST, None):
+            self.attempt = Attempt(item, test, self._settings)
+            if test.plan:
+                looks, context = cast("Looks", self.attempt.procedure), partial(self._context, item)
+                recording.running = recording.RunningTest(
+                    looks, test.marker_arguments, context, os.getpid()
+                )
+        self._fixtures.lend(item, test)
+
+    def _context(self, item: pytest.Function) -> Context:
+        return Context(self._settings, item.nodeid, own_parameters(item))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:
@@ -78,7 +84,7 @@ class Runner:
         __tracebackhide__ = True
         if not (attempt := self.attempt) or attempt.item is not item:
             return (yield)
-        shown = self._unreported.setdefault(attempt.test.position, _Shown())
+        shown = self._unreported[attempt.test.position]
         try:
             if not shown.failure:
                 with attempt:
@@ -90,17 +96,18 @@ class Runner:
                 raise
         finally:
             attempt.call_ended, recording.running = True, None
-        errors = unittest_errors(item)
-        if shown.failure and all(error.errisinstance(_ENDS_WITHOUT_FAILING) for error in errors):
-            errors.clear()
-            _fail(attempt, shown.failure)
+        if shown.failure:
+            errors = unittest_errors(item)
+            if all(error.errisinstance(_ENDS_WITHOUT_FAILING) for error in errors):
+                errors.clear()
+                _fail(attempt, shown.failure)
         return None
 
     def _conclude(self, attempt: Attempt, shown: _Shown) -> None:
         __tracebackhide__ = True
         item, procedure = attempt.item, attempt.procedure
-        withdraw_unexpected_success(item)
-        if unittest_errors(item) and not attempt.problem:
+        withdraw_unexpected_success(errors := unittest_errors(item))
+        if errors and not attempt.problem:
             self._conclude_early(attempt, shown)
             return
         try:
@@ -143,12 +150,13 @@ class Runner:
         test, attempt = item.stash.get(MARKED_TEST, None), self.attempt
         if not test or (call.when == "call" and attempt and not attempt.call_ended):
             return report
-        data: ReportData = {"position": test.position}
-        report.familywise = data  # type: ignore[attr-defined]
+        report.familywise_position = test.position  # type: ignore[attr-defined]
         decisive = call.when == "call" or (call.when == "setup" and not report.passed)
         if not decisive and test.position not in self._unreported:
             return report
-        shown = self._unreported.setdefault(test.position, _Shown())
+        data: ReportData = {}
+        report.familywise = data  # type: ignore[attr-defined]
+        shown = self._unreported[test.position]
         if attempt and decisive and call.when == "setup":
             self._conclude_early(attempt, shown)
         if isinstance(shown.result, RateResult):
@@ -165,8 +173,8 @@ class Runner:
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" and is_final(report) and (data := data_of(report)):
-            self._unreported.pop(data["position"], None)
+        if report.when == "call" and is_final(report):
+            self._unreported.pop(position_of(report), None)
 
 
 def _fail(attempt: Attempt, failure: str | Problem) -> NoReturn:

@@ -51,10 +51,10 @@ class HeldReports:
 
     def withholds_report(self, report: pytest.TestReport) -> bool:
         verdicts = self._verdicts
-        matters = self._held or bears_on_outcome(report) or len(data_of(report) or ()) > 1
-        if self._sending or not matters or not (key := verdicts.key(report)):
+        matters = self._held or bears_on_outcome(report) or data_of(report)
+        if self._sending or not matters or (key := verdicts.key(report)) is None:
             return False
-        self._decided.update(k for k in verdicts.hear(key, report) if k in self._held)
+        self._decided |= self._held.keys() & verdicts.hear(key, report)
         # A crash is reported at once: no `logfinish` will follow it.
         if not is_crash(report) and (key in self._held or verdicts.is_undecided(key)):
             self._wrap_finish()

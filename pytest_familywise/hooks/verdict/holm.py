@@ -59,7 +59,8 @@ class Holm(Generic[Key]):
             threshold = self._alpha / (standing - rank)
             if undecided[rank][0] > threshold:
                 passed = Verdict(False, standing - rank, self.family_size)
-                certain.update((key, passed) for _, key in undecided[rank:])
+                for _, key in undecided[rank:]:
+                    certain[key] = passed
                 self._passed += len(undecided) - rank
                 del undecided[rank:]
             # Thresholds only rise, so none at or below this one can pass.

@@ -1,8 +1,6 @@
 """From the data on reports to verdicts and results."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
+from collections.abc import Iterable, Sequence
 
 import pytest
 
@@ -11,7 +9,8 @@ from ...model.plan import Plan
 from ...model.results import NOT_RUN, UNDECIDED, Failure, FamilyTest, RepeatedTest, Verdict
 from ...model.settings import Settings
 from ...reports.failure import rejection_text, unproved_text
-from ..run.report_data import data_of, is_final, result_in
+from ..garbage import collector_paused
+from ..run.report_data import data_of, is_final, position_of, result_in
 from .holm import Holm
 from .outcomes import (
     bears_on_outcome,
@@ -22,8 +21,9 @@ from .outcomes import (
     short_message,
 )
 
-# A test's position, and its worker under `--dist each`.
-Key = tuple[int, str]
+# A test's position. Under `--dist each`, plus a multiple of _STRIDE that stands for its worker.
+Key = int
+_STRIDE = 2**32
 
 
 class Verdicts:
@@ -44,8 +44,9 @@ class Verdicts:
         self._failures: dict[Key, Failure] = {}
         self._failed_subtests: dict[str, pytest.TestReport] = {}
         self._excused: set[Key] = set()
-        # The position of each test whose result may have changed, added after the change.
-        self.changes: list[int] = []
+        self._worker_offsets: dict[str, int] = {}
+        # Each test whose result may have changed, added after the change.
+        self._changes: list[Key] = []
         self.begin([], [])
 
     def begin(self, plans: Sequence[Plan], repeated: Sequence[str]) -> None:
@@ -53,7 +54,7 @@ class Verdicts:
         self.plans, self.repeated = plans, repeated
         self._nodeids = [*(plan.nodeid for plan in plans), *repeated]
         self._holm = Holm[Key](len(plans) * self.settings.copies, self.settings.budget)
-        self.changes += range(len(self._nodeids))
+        self._changes += range(len(self._nodeids))
 
     def certain_failure(self, position: int, result: Evidence | RateResult) -> str | None:
         """The text of the failure, if no other test could save this one."""
@@ -63,18 +64,18 @@ class Verdicts:
         return verdict and rejection_text(self.plans[position], result, verdict, self.settings)
 
     def key(self, report: pytest.TestReport) -> Key | None:
-        if data := data_of(report):
-            position = data["position"]
-        elif is_crash(report):
+        if (position := position_of(report)) is None:
+            if not is_crash(report):
+                return None
             # `--dist loadgroup` appends "@" and the group.
             names = (report.nodeid, report.nodeid.rpartition("@")[0])
             if not (known := [name for name in names if name in self._nodeids]):
                 return None
             position = self._nodeids.index(known[0])
-        else:
-            return None
-        node = getattr(report, "node", None) if self.settings.copies > 1 else None
-        return position, node.gateway.id if node else ""
+        if self.settings.copies > 1 and (node := getattr(report, "node", None)):
+            offsets = self._worker_offsets
+            return position + offsets.setdefault(node.gateway.id, len(offsets) * _STRIDE)
+        return position
 
     def hear(self, key: Key, report: pytest.TestReport) -> list[Key]:
         """Returns the tests whose verdicts became certain. A test's first p-value stands."""
@@ -86,15 +87,16 @@ class Verdicts:
             if key not in self._evidence:
                 self._evidence[key] = result
                 certain = self._holm.add(key, result.pvalue)
-        elif (report.failed or report.skipped) and key[0] < len(self.plans):
+        elif (report.failed or report.skipped) and key % _STRIDE < len(self.plans):
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
-        self.changes += [position for position, _ in (key, *certain)]
+        self._changes += key, *certain
         return list(certain)
 
     def is_undecided(self, key: Key) -> bool:
         return key in self._evidence and key not in self._verdicts
 
+    @collector_paused()
     def close(self) -> None:
         """Tests that never ran count as p = 1."""
         self._final = self._holm.final()
@@ -107,15 +109,16 @@ class Verdicts:
         data = data_of(report)
         if not data or "xfail" not in data or not is_final(report):
             return
-        text = raised = data["failure"]
+        position, text = key % _STRIDE, data["failure"]
+        raised = bool(text)
         if not text and key in self._verdicts and (verdict := self._verdicts[key]).rejected:
-            text = rejection_text(self.plans[key[0]], self._evidence[key], verdict, self.settings)
+            text = rejection_text(self.plans[position], self._evidence[key], verdict, self.settings)
         elif not text and "rate_result" in data:
-            text = self.certain_failure(key[0], RateResult._make(data["rate_result"]))
+            text = self.certain_failure(position, RateResult._make(data["rate_result"]))
         if not text:
             mark_passed(report, data["xfail"])
             return
-        mark_failed(report, data["xfail"], text, bool(raised))
+        mark_failed(report, data["xfail"], text, raised)
         if not report.failed:
             self._excused.add(key)
 
@@ -128,7 +131,7 @@ class Verdicts:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not (bears_on_outcome(report) and is_final(report)):
             return
-        if not (key := self.key(report)):
+        if (key := self.key(report)) is None:
             # A unittest subtest can fail while the report of its test passes.
             if report.failed and hasattr(report, "context"):
                 self._failed_subtests[report.nodeid] = report
@@ -138,7 +141,7 @@ class Verdicts:
             self._outcomes[key] = outcome = outcome_word(report)
             if outcome in ("failed", "error", "xfailed"):
                 self._failures[key] = Failure(short_message(report), self._replay(key, report))
-            self.changes.append(key[0])
+            self._changes.append(key)
 
     def _replay(self, key: Key, report: pytest.TestReport) -> str | None:
         result = self._evidence.get(key) or self._rate_results.get(key)
@@ -149,16 +152,24 @@ class Verdicts:
     def all_ran(self) -> bool:
         return len(self._outcomes) >= len(self._nodeids) * self.settings.copies
 
-    def _keys(self, positions: Iterable[int]) -> Iterator[Key]:
+    def change_count(self) -> int:
+        return len(self._changes)
+
+    def changed_since(self, count: int) -> list[int]:
+        """The positions of the tests whose results may differ from then."""
+        return sorted({key % _STRIDE for key in self._changes[count:]})
+
+    def _keys(self, positions: Iterable[int]) -> Iterable[Key]:
         if self.settings.copies == 1:
-            yield from zip(positions, repeat(""))
-            return
-        workers = defaultdict(list)
-        for position, worker in {*self._outcomes, *self._evidence}:
-            workers[position].append(worker)
+            return positions
+        offsets = [offset for _, offset in sorted(self._worker_offsets.copy().items())]
+        keys: list[Key] = []
         for position in positions:
-            unheard = ["?"] * (self.settings.copies - len(workers[position]))
-            yield from ((position, worker) for worker in sorted(workers[position]) + unheard)
+            candidates = (position + offset for offset in offsets)
+            heard = [key for key in candidates if key in self._outcomes or key in self._evidence]
+            # No worker has a negative offset.
+            keys += heard + [position - _STRIDE] * (self.settings.copies - len(heard))
+        return keys
 
     def family_tests(self, positions: Iterable[int] | None = None) -> list[FamilyTest]:
         """All of them, or those at the given positions."""
@@ -166,7 +177,7 @@ class Verdicts:
         chosen = family if positions is None else filter(family.__contains__, positions)
         return [
             FamilyTest(
-                self.plans[key[0]],
+                self.plans[key % _STRIDE],
                 self._outcomes.get(key, UNDECIDED if key in self._evidence else NOT_RUN),
                 self._evidence.get(key),
                 verdicts.get(key),
@@ -178,7 +189,7 @@ class Verdicts:
     def repeated_tests(self) -> list[RepeatedTest]:
         return [
             RepeatedTest(
-                self._nodeids[key[0]],
+                self._nodeids[key % _STRIDE],
                 self._outcomes.get(key, NOT_RUN),
                 self._rate_results.get(key),
                 self._failures.get(key),

@@ -101,6 +101,16 @@ def test_dist_each_is_one_family_of_every_copy(suite):
     assert [test["level"] for test in result.report["tests"]] == [0.05 / 4] * 4
 
 
+@pytest.mark.parametrize("worker", [0, 1])
+def test_dist_each_keeps_the_copies_of_a_test_apart(suite, worker):
+    pvalue = f"{{}} if os.environ['PYTEST_XDIST_WORKER'] == 'gw{worker}' else 0.5"
+    # 0.015 falls only at Holm's second step, so its report is held.
+    result = suite.pvalues(pvalue.format(0.015), pvalue.format(0.001)).run("-n2", "--dist=each")
+    result.assert_outcomes(passed=2, failed=2)
+    assert [test["p"] for test in result.report["tests"][worker::2]] == [0.015, 0.001]
+    assert result.outcomes[worker::2] == ["failed", "failed"]
+
+
 def test_stepwise_resumes_at_the_earliest_failure(suite):
     result = suite.pvalues(0.015, 0.02, 0.5, 0.001).run("--sw")
     assert result.ret == pytest.ExitCode.INTERRUPTED
