@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from typing import NamedTuple
 
 import pytest
@@ -42,6 +41,8 @@ def _this_process(config: pytest.Config) -> _Process:
         verdicts, messages = Verdicts(config.stash[SETTINGS]), Messages(config)
         config.stash[MESSAGES] = messages
         config.stash[_PROCESS] = _Process(verdicts, messages, config.pluginmanager.register)
+        # First of ours, so that it is called last, when the reports have been written.
+        config.pluginmanager.register(_Release(verdicts))
     return config.stash[_PROCESS]
 
 
@@ -86,7 +87,6 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
         else:
             repeated.append(item.nodeid)
     verdicts.begin(plans, repeated)
-    config.add_cleanup(partial(_release, items, verdicts))
     if plans:
         # Loads NumPy, which a suite of plain `repeated` tests can do without.
         from ..checks.pvalues.scipy_flaws import watching_scipy
@@ -101,9 +101,18 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
         register(xdist.Worker(verdicts, messages))
 
 
-def _release(items: list[pytest.Item], verdicts: Verdicts) -> None:
+class _Release:
     """pytest and Python end with several full collections, which would each walk our records."""
-    verdicts.forget()
-    for item in items:
-        if MARKED_TEST in item.stash:
-            del item.stash[MARKED_TEST]
+
+    def __init__(self, verdicts: Verdicts):
+        self._verdicts = verdicts
+        self._items: list[pytest.Item] = []
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._items = session.items
+
+    def pytest_unconfigure(self) -> None:
+        self._verdicts.forget()
+        for item in self._items:
+            if MARKED_TEST in item.stash:
+                del item.stash[MARKED_TEST]
