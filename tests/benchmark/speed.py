@@ -106,7 +106,7 @@ def main():
 
     with_json = marked(10_000, [*OURS, "--familywise-json=report.json"])
     holm, other, reported, looks = measure(
-        15, marked(10_000), plain(10_000), with_json, marked(10_000, SEQUENTIAL)
+        40, marked(10_000), plain(10_000), with_json, marked(10_000, SEQUENTIAL)
     )
     row("10,000 chi-square tests; 10,000 plain tests", holm[0], other[0], "1.5x")
     row("the same, `sequential`", looks[0], other[0], "1.5x")
