@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Generator, Hashable, Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +42,7 @@ class Looks(Procedure):
         self._latest: Measurement | None = None
         self._cleared_above: float | None = None
         self._reached_last = False
-        self.recorded = Recorded()
+        self.recorded = Recorded(self._look(-1, "outside"))
         # What the 0.1.1 fixtures gave out, in place of planned sizes.
         self.fixture_sizes: list[int] = []
         forget_floors()
@@ -59,11 +58,6 @@ class Looks(Procedure):
                 return
         self._reached_last = True
         yield from self._take_look(-1, MAIN_STREAM)
-
-    @cached_property
-    def outside_look(self) -> Look:
-        """For what is recorded while no look is in progress, as by a fixture."""
-        return self._look(-1, "outside")._replace(n=(self.plan.sizes or [None])[-1])
 
     def _look(self, index: int, stream: Hashable) -> Look:
         plan, pinned = self.plan, bool(self._settings.pinned_n)

@@ -10,8 +10,9 @@ from .check import Look, Measurement, combined
 class Recorded:
     """The recorded p-values of the look in progress, and those from outside the body."""
 
-    def __init__(self) -> None:
+    def __init__(self, outside_look: Look):
         self._lock = threading.RLock()
+        self._outside_look = outside_look
         self._count = 0
         self.look: Look | None = None
         self._in_look: Measurement | None = None
@@ -37,14 +38,12 @@ class Recorded:
         if found := self.close_look():
             self.outside = combined(self.outside, found)
 
-    def add(
-        self, measure: Callable[[Look, str], Measurement], label: object, outside_look: Look
-    ) -> None:
+    def add(self, measure: Callable[[Look, str], Measurement], label: object) -> None:
         """`measure` gets the look and a name for the value. Raises Problem."""
         with self._lock:
             self._count += 1
             name = f"record #{self._count}" if label is None else printable(str(label))
-            look = self.look or outside_look
+            look = self.look or self._outside_look
             try:
                 found = measure(look._replace(stream=(look.stream, self._count)), name)
             except Problem as problem:

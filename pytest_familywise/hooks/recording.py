@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import Problem
@@ -19,8 +19,7 @@ class RunningTest(NamedTuple):
 
     looks: Looks
     marker_arguments: Mapping[str, Any]
-    # Made on demand, since most tests never call `record`.
-    context: Callable[[], Context]
+    context: Context
     process: int
 
 
@@ -68,7 +67,7 @@ def record(p_or_result: object, label: object = None, **claim: Any) -> None:
             return read_pvalues(p_or_result, name)
         try:
             found, is_markers_claim = measure_recorded(
-                p_or_result, claim, test.marker_arguments, test.context(), look
+                p_or_result, claim, test.marker_arguments, test.context, look
             )
         except Problem as problem:
             raise Problem(f"{name}: {problem}") from None
@@ -76,6 +75,6 @@ def record(p_or_result: object, label: object = None, **claim: Any) -> None:
         return found._replace(label=name)
 
     try:
-        test.looks.recorded.add(measure, label, test.looks.outside_look)
+        test.looks.recorded.add(measure, label)
     except Problem as problem:
         raise ValueError(str(problem)) from None

@@ -6,7 +6,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
@@ -65,14 +64,13 @@ class Runner:
         if test := item.stash.get(MARKED_TEST, None):
             self.attempt = Attempt(item, test, self._settings)
             if test.plan:
-                looks, context = cast("Looks", self.attempt.procedure), partial(self._context, item)
+                looks = cast("Looks", self.attempt.procedure)
+                # Read now: during the call, our loop hides an absl case's parameters.
+                context = Context(self._settings, item.nodeid, own_parameters(item))
                 recording.running = recording.RunningTest(
                     looks, test.marker_arguments, context, os.getpid()
                 )
         self._fixtures.lend(item, test)
-
-    def _context(self, item: pytest.Function) -> Context:
-        return Context(self._settings, item.nodeid, own_parameters(item))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:

@@ -10,6 +10,19 @@ def test_absl_parameters_are_the_tests_own(suite):
     assert "'n' is already a parameter" in suite.write(source.format("")).run().text
 
 
+def test_a_recorded_claim_sees_absl_parameters(suite):
+    suite.write("""
+    from absl.testing import parameterized
+    class Test(parameterized.TestCase):
+        @parameterized.parameters(0, 5)
+        @familywise
+        def test_it(self, loc, rng): record(rng.normal(size=500), dist=lambda loc: stats.norm(loc))
+    """)
+    result = suite.run(fresh_process=True)
+    assert result.outcomes == ["passed", "failed"]
+    assert result.report["tests"][1]["rejected"]
+
+
 def test_unittest_outcomes(suite):
     suite.write("""
     @familywise
