@@ -10,7 +10,7 @@ from ..errors import Problem, blaming, shown
 from ..model.spec import Spec
 from .arguments import OPEN_UNIT, POSITIVE, Arguments, Context, suggestion
 from .kind import Kind
-from .table import KINDS
+from .table import all_kinds, kinds_in_question
 
 _COMMON = ("effect", "test", "n", "power", "checks", "argname")
 _RESERVED = ("rng", "request", "self")
@@ -45,16 +45,23 @@ def _arguments_of(kind: type[Kind]) -> tuple[str, ...]:
     return kind.required + kind.optional
 
 
+def _known_to(kinds: Sequence[type[Kind]]) -> dict[str, None]:
+    return dict.fromkeys(_COMMON + sum(map(_arguments_of, kinds), ()))
+
+
 def choose_kind(
     args: Sequence[object], kwargs: Mapping[str, Any], context: Context
 ) -> tuple[type[Kind], Arguments]:
     """Raises Problem if there is none."""
-    known = dict.fromkeys(_COMMON + sum(map(_arguments_of, KINDS), ()))
-    arguments = Arguments(args, kwargs, known, context)
-    arguments.call_functions(except_for=[name for kind in KINDS for name in kind.callables])
-    kinds = [kind for kind in KINDS if kind.selects(arguments)]
+    asked = kinds_in_question(kwargs)
+    if kwargs.keys() - _known_to(asked):
+        # It takes them all to tell a misspelt argument from a misplaced one.
+        asked = all_kinds()
+    arguments = Arguments(args, kwargs, _known_to(asked), context)
+    arguments.call_functions(except_for=[name for kind in asked for name in kind.callables])
+    kinds = [kind for kind in asked if kind.selects(arguments)]
     if not kinds:
-        named = [kind for kind in KINDS if kind.title().startswith("test=")]
+        named = [kind for kind in all_kinds() if kind.title().startswith("test=")]
         words = dict.fromkeys(word for kind in named for word in (kind.name, *kind.aliases))
         if isinstance(test := arguments.given["test"], str):
             arguments.refuse(f"unknown test={shown(test)}; {suggestion(test, words)}")
@@ -113,7 +120,8 @@ def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:
             arguments.refuse(f"{kind.title()} needs {name}=")
     for name in arguments.given:
         if name not in _COMMON + _arguments_of(kind):
-            homes = " or ".join(sorted({k.title() for k in KINDS if name in _arguments_of(k)}))
+            titles = {other.title() for other in all_kinds() if name in _arguments_of(other)}
+            homes = " or ".join(sorted(titles))
             fix = (
                 f"drop it, or use another {homes}"
                 if homes in kind.title()

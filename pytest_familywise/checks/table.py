@@ -1,41 +1,52 @@
-"""Every kind of test. The first that selects a marker takes it."""
+"""Every kind of test. The first that selects a marker takes it.
+
+Importing them all would be most of what the plugin costs a small suite. So each is listed
+with the words that bring it into question: values of `test=`, or names of arguments.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
 
 from .kind import Kind
-from .pvalues.bare import Bare
-from .pvalues.chisquare import ChiSquare
-from .pvalues.custom import CustomSize
-from .pvalues.ks import KolmogorovSmirnov
-from .pvalues.shift import TTest, ZTest
-from .samples.chains.kind import with_chains
-from .samples.independent import Independent
-from .samples.invariant import Invariant
-from .samples.mean.kind import Mean
-from .samples.multivariate import Multivariate
-from .samples.private import Private
-from .samples.same import Same
-from .samples.univariate.kind import Dist
-from .trials.paired import Paired
-from .trials.rate import Rate
-from .trials.score import Score
 
-KINDS: list[type[Kind]] = [
-    with_chains(Multivariate),
-    with_chains(Dist),
-    with_chains(Mean),
-    Multivariate,
-    Dist,
-    ZTest,
-    TTest,
-    ChiSquare,
-    KolmogorovSmirnov,
-    Rate,
-    Score,
-    Paired,
-    Mean,
-    Same,
-    Private,
-    Independent,
-    Invariant,
-    CustomSize,
-    Bare,
-]
+# A kind with no words is always asked.
+TABLE: dict[str, set[str]] = {
+    ".samples.chains.wrapped:MultivariateChains": {"chains"},
+    ".samples.chains.wrapped:DistChains": {"chains"},
+    ".samples.chains.wrapped:MeanChains": {"chains"},
+    ".samples.multivariate:Multivariate": {"dist"},
+    ".samples.univariate.kind:Dist": {"dist", "cdf"},
+    ".pvalues.shift:ZTest": {"z"},
+    ".pvalues.shift:TTest": {"t"},
+    ".pvalues.chisquare:ChiSquare": {"chisquare", "chi2"},
+    ".pvalues.ks:KolmogorovSmirnov": {"ks"},
+    ".trials.rate:Rate": {"rate"},
+    ".trials.score:Score": {"score"},
+    ".trials.paired:Paired": {"paired"},
+    ".samples.mean.kind:Mean": {"mean"},
+    ".samples.same:Same": {"same"},
+    ".samples.private:Private": {"private"},
+    ".samples.independent:Independent": {"independent"},
+    ".samples.invariant:Invariant": {"invariant"},
+    ".pvalues.custom:CustomSize": set(),
+    ".pvalues.bare:Bare": set(),
+}
+
+
+@cache
+def _load(place: str) -> type[Kind]:
+    module, name = place.split(":")
+    kind: type[Kind] = getattr(import_module(module, __package__), name)
+    return kind
+
+
+def all_kinds() -> list[type[Kind]]:
+    return list(map(_load, TABLE))
+
+
+def kinds_in_question(kwargs: Mapping[str, object]) -> list[type[Kind]]:
+    """No other kind would select a marker with these arguments."""
+    test = kwargs.get("test")
+    used = {*kwargs, test.lower() if isinstance(test, str) else ""}
+    return [_load(place) for place, words in TABLE.items() if not words or words & used]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import pytest_familywise
-from pytest_familywise.checks.table import KINDS
+from pytest_familywise.checks.table import all_kinds
 
 FLAGS = ["--familywise-sizing=sequential", "--familywise-alpha=1e-6"]
 
@@ -18,9 +18,8 @@ FLAGS = ["--familywise-sizing=sequential", "--familywise-alpha=1e-6"]
 def coins(suite):
     shutil.copy(Path(__file__).with_name("toy_kind.py"), suite.path)
     suite.pytester.makeconftest("""
-    from pytest_familywise.checks.table import KINDS
-    from toy_kind import Coin
-    KINDS.insert(0, Coin)
+    from pytest_familywise.checks.table import TABLE
+    TABLE["toy_kind:Coin"] = {"coin"}
     """)
     return suite.write("""
     @pytest.mark.parametrize("chance", [0.5, 0.7])
@@ -62,7 +61,7 @@ def test_a_new_kind_is_calibrated_and_can_be_recorded(coins):
 
 
 def test_nothing_outside_checks_compares_with_the_name_of_a_kind():
-    names = {kind.name for kind in KINDS} - {"", "dist"}  # xdist has an option of that name.
+    names = {kind.name for kind in all_kinds()} - {"", "dist"}  # xdist has an option of that name.
     package = Path(pytest_familywise.__file__).parent
     comparisons = [
         (path.name, constant.value)

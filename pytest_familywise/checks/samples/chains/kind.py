@@ -12,7 +12,7 @@ from ....stats.autocorrelation import TIMES_PER_LAG
 from ....stats.search import Floats
 from ...arguments import Arguments
 from ...check import Look, Measurement, Revision
-from ...kind import Kind, SampleKind
+from ...kind import SampleKind
 from .diagnosis import LEAST_LAGS, Diagnosis, diagnose
 from .draws import coordinates, read_chains, read_draws, thinned
 
@@ -186,13 +186,3 @@ class Chains(SampleKind):
 
     def described(self) -> dict[str, Any]:
         return {**self.inner.described(), "chains": self.chains}
-
-
-def with_chains(kind: type[SampleKind]) -> type[Kind]:
-    """The kind that takes the markers of `kind` when they also have `chains=`."""
-
-    class WithChains(Chains):
-        wrapped, name, effect_noun = kind, kind.name, kind.effect_noun
-        required, optional, callables = kind.required, (*kind.optional, "chains"), kind.callables
-
-    return WithChains
