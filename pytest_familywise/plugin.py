@@ -8,7 +8,7 @@ from collections.abc import Generator
 
 import pytest
 
-from .hooks import markers, options
+from .hooks import clock, markers, options  # noqa: F401 - before a conftest can freeze the clock
 from .hooks.compat import legacy, plugins, private
 from .hooks.compat.legacy import (  # noqa: F401 - pytest finds fixtures in this namespace
     assertNotReject,

@@ -5,11 +5,11 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from contextlib import suppress
-from time import monotonic
 
 import pytest
 
 from ...errors import printable
+from ..clock import real_seconds
 from ..messages import Messages
 from ..run.attempt import Attempt
 from ..run.runner import Runner
@@ -37,7 +37,7 @@ class _Progress(ABC):
     def _tick(self) -> None:
         with self._lock:
             if (attempt := self._runner.attempt) and not attempt.call_ended:
-                self._show(attempt, monotonic(), attempt.procedure.progress())
+                self._show(attempt, real_seconds(), attempt.procedure.progress())
 
     @abstractmethod
     def _show(self, attempt: Attempt, now: float, count: str) -> None: ...

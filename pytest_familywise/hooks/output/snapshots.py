@@ -3,7 +3,6 @@
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from time import perf_counter
 
 import pytest
 
@@ -11,6 +10,7 @@ from ...atomic import replace_file
 from ...model.results import Run
 from ...model.settings import Settings
 from ...reports.json_report import JsonReport
+from ..clock import real_seconds
 from ..garbage import collector_paused
 from ..verdict.verdicts import Verdicts
 from .ticker import ticking
@@ -30,7 +30,7 @@ class Snapshots:
         self._write()
 
     def _write(self) -> None:
-        started, verdicts = perf_counter(), self._verdicts
+        started, verdicts = real_seconds(), self._verdicts
         count, changed = verdicts.change_count(), verdicts.changed_since(self._written_changes)
         tests = verdicts.family_tests(changed), verdicts.repeated_tests()
         run = Run(verdicts.settings, self._identity, False, None, *tests)
@@ -38,10 +38,10 @@ class Snapshots:
             replace_file(self._path, self._report.updated(run))
             self._written_changes = count
         finally:
-            self._due = started + min(_PAUSE_PER_WRITE * (perf_counter() - started), _LONGEST_PAUSE)
+            self._due = started + min(_PAUSE_PER_WRITE * (real_seconds() - started), _LONGEST_PAUSE)
 
     def _is_behind(self) -> bool:
-        return perf_counter() >= self._due and self._written_changes < self._verdicts.change_count()
+        return real_seconds() >= self._due and self._written_changes < self._verdicts.change_count()
 
     def _keep_up(self) -> None:
         # The final write reports any lasting error.

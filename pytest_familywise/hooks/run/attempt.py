@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import time
 import unittest
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ import pytest
 from ...checks.check import Accumulator
 from ...errors import Problem
 from ...model.settings import Settings
+from ..clock import real_seconds
 from ..collect.fixtures import FETCHED
 from ..collect.marked_test import MarkedTest, streams_of
 from ..collect.signature import never_takes
@@ -35,7 +35,7 @@ class Attempt:
 
     def __init__(self, item: pytest.Function, test: MarkedTest, settings: Settings):
         self.item, self.test, self._settings = item, test, settings
-        self.started = time.monotonic()
+        self.started = real_seconds()
         self._streams = streams_of(item)
         self.procedure = test.start(self._streams)
         self._limits = _trial_limits(item.config, settings) if test.body_is_trial else None

@@ -6,7 +6,6 @@ order of completion would bias an early stop, and no replay could repeat it.
 
 import random
 import threading
-import time
 import unittest
 from collections import deque
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from ...checks.check import Call
 from ...checks.trials.series import Series
 from ...checks.trials.service import Service
 from ...errors import Problem, Unrepeatable, described, shown
+from ..clock import real_seconds
 from .body import Body
 from .trial_cap import Allowance
 
@@ -95,7 +95,7 @@ class TrialQueue:
         if failure := self.body.hidden_failure(error):
             trial.returned, trial.error = failure, None if trial.call.is_trial else failure.error
             return None
-        now, limit = time.monotonic(), self._limits.retry_seconds
+        now, limit = real_seconds(), self._limits.retry_seconds
         if trial.first_error_at is None:
             trial.first_error_at = now
         # A service that answers other trials is busy, not down.
@@ -136,7 +136,7 @@ class TrialQueue:
         with self._lock:
             self._struggling -= trial.retries >= _STRUGGLING
         if trial.error is None:
-            self._answered_at = time.monotonic()
+            self._answered_at = real_seconds()
         else:
             self._launching = False
         while self._launched and self._launched[0].finished and not self._series.stopped:

@@ -2,11 +2,11 @@
 
 import contextvars
 import threading
-import time
 from queue import SimpleQueue
 
 import pytest
 
+from ..clock import real_seconds
 from .body import is_timeout
 from .trial_queue import Trial, TrialQueue
 
@@ -63,11 +63,11 @@ def _overlap(queue: TrialQueue, stop: threading.Event) -> None:
             queue.finish(finished.get())
     except pytest.fail.Exception as error:
         if is_timeout(error):
-            deadline = time.monotonic() + _WAIT_AFTER_TIMEOUT
+            deadline = real_seconds() + _WAIT_AFTER_TIMEOUT
         raise
     finally:
         stop.set()
         for _ in threads:
             launched.put(None)
         for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(deadline and deadline - time.monotonic())
+            thread.join(deadline and deadline - real_seconds())

@@ -55,3 +55,17 @@ def test_each_worker_keeps_its_line_under_dist_each(suite):
 def test_the_last_verdicts_are_written_while_another_plugin_hangs_at_the_end(suite):
     suite.pytester.makeconftest(f"def pytest_sessionfinish(): {HANG}")
     killed_at(["passed", "failed"], suite.pvalues(1, 0))
+
+
+def test_snapshots_go_on_after_a_test_froze_the_clock(suite):
+    suite.write(f"""
+    import freezegun
+    @familywise
+    def test_first(): return 0
+    @familywise
+    def test_frozen():
+        with freezegun.freeze_time("2100-01-01"): return {AFTER_A_SNAPSHOT.format(0)}
+    @familywise
+    def test_last(): {HANG}
+    """)
+    killed_at(["failed", "failed", "not run"], suite)
