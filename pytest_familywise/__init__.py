@@ -5,9 +5,29 @@ Only the names in `__all__` are public.
 PYTEST_DONT_REWRITE: or importing this before `pytest.main()` would draw a warning.
 """
 
-from .errors import FamilywiseWarning
-from .hooks.compat.legacy import PValueReporter
-from .hooks.markers import familywise
-from .hooks.recording import record
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["FamilywiseWarning", "PValueReporter", "familywise", "record"]
+from .engine.recording import record
+from .errors import FamilywiseWarning
+
+if TYPE_CHECKING:
+    from .checking import check
+    from .plugin.compat.legacy import PValueReporter
+    from .plugin.markers import familywise
+else:
+    # Loaded on first use: a script that calls `check` needs no pytest, and a pytest run with no
+    # marked test needs no NumPy.
+    _HOMES = {
+        "check": ".checking",
+        "familywise": ".plugin.markers",
+        "PValueReporter": ".plugin.compat.legacy",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)
+
+
+__all__ = ["FamilywiseWarning", "PValueReporter", "check", "familywise", "record"]

@@ -20,8 +20,12 @@ class CannotFail(Unrepeatable):
     """A fault of the test's design at the family's level, which no draw bears on."""
 
 
-class CannotCalibrate(Exception):
-    """A test's repeats all saw one draw, through no fault of its own."""
+class TooFew(Problem):
+    """A test returned fewer samples than its n."""
+
+
+class NoVerdict(Exception):
+    """A test is to be skipped: it gave nothing to judge, through no fault of its own."""
 
 
 class FamilywiseWarning(UserWarning):

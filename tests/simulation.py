@@ -8,17 +8,17 @@ import itertools
 import numpy as np
 from scipy import stats
 
-from pytest_familywise.checks.arguments import Context
-from pytest_familywise.checks.claim import read_claim
-from pytest_familywise.checks.looks import Looks
+from pytest_familywise.engine.claim import read_claim
+from pytest_familywise.engine.family import FamilyProcedure
+from pytest_familywise.engine.holm import Holm
+from pytest_familywise.engine.planner import Request, plan_family
+from pytest_familywise.engine.procedure import Harness
 from pytest_familywise.errors import Problem
-from pytest_familywise.hooks.collect.signature import Signature
-from pytest_familywise.hooks.run.body import Body
-from pytest_familywise.hooks.run.loop import feed
-from pytest_familywise.hooks.verdict.holm import Holm
-from pytest_familywise.model.settings import Settings
-from pytest_familywise.planning.demands import Request
-from pytest_familywise.planning.planner import plan_family
+from pytest_familywise.kinds.arguments import Context
+from pytest_familywise.plugin.collect.signature import Signature
+from pytest_familywise.plugin.run.body import Body
+from pytest_familywise.plugin.run.loop import feed
+from pytest_familywise.settings import Settings
 from pytest_familywise.stats.quiet import quiet
 from pytest_familywise.stats.streams import MAIN_STREAM, Streams
 
@@ -30,27 +30,24 @@ class Simulation:
     """
 
     def __init__(self, marker, size=1, seed=0, **settings):
-        self.settings = Settings(seed, **settings)
+        self.settings, self._marker = Settings(seed, **settings), marker
         with quiet():
             claim = read_claim((), marker, Context(self.settings))
         self.planned = plan_family([Request("", claim)] * size, self.settings)
         self.plans = [getattr(planned, "plan", planned) for planned in self.planned]
-        named = ("rng", *["n"] * claim.passes_n, *claim.kinds[0].passes)
+        named = ("rng", *["n"] * claim.passes_n, *getattr(claim.kinds[0], "passes", ()))
         self._signature = Signature("n" if claim.passes_n else None, named, named)
         self._runs = itertools.count()
-        # Of the latest test.
-        self.warnings = ()
 
     def evidence(self, position, test):
         if isinstance(planned := self.planned[position], Problem):
             raise planned
         streams = Streams(self.settings.seed, str(next(self._runs)))
-        looks = Looks(*planned, self.settings, streams)
+        context = Context(self.settings)
+        procedure = FamilyProcedure(planned, self._marker, context, streams, Harness())
         fixtures = {"rng": streams.generator(MAIN_STREAM)}
-        feed(looks.checks(lambda: False), Body(test, fixtures, self._signature, streams, repr))
-        evidence = looks.conclude()
-        self.warnings = looks.warnings
-        return evidence
+        feed(procedure.steps(), Body(test, fixtures, self._signature, streams, repr))
+        return procedure.conclude()
 
     def rejects(self, tests):
         """One run. Positions without a test count as p = 1, which helps no rejection."""

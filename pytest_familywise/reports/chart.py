@@ -1,6 +1,6 @@
 """A Finding as text, with a small chart."""
 
-from ..model.finding import Finding, Row
+from ..kinds.finding import Finding, Row
 from .text import aligned
 
 _MOST_ROWS = 12

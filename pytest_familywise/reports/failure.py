@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from ..engine.evidence import Evidence, RateResult, Replay
+from ..engine.plan import Plan
+from ..engine.results import Verdict
 from ..errors import printable
-from ..model.evidence import Evidence, RateResult, Replay, Trials
-from ..model.plan import Plan
-from ..model.results import Verdict
-from ..model.settings import Settings
+from ..kinds.result import Trials
+from ..settings import Settings
 from .chart import finding_lines
 from .text import aligned, budget_text, counted, probability
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from json import JSONEncoder
 from typing import Any
 
-from ..model.evidence import Evidence, Trials
-from ..model.plan import Plan
-from ..model.results import Failure, FamilyTest, RepeatedTest, Run
-from ..stats import holm
+from ..engine.evidence import Evidence
+from ..engine.plan import Plan
+from ..engine.results import Failure, FamilyTest, RepeatedTest, Run
+from ..kinds.result import Trials
+from ..stats.pvalues import holm
 
 FORMAT = 1
 _SETTINGS = ("alpha", "power", "sizing", "runs", "seed", "calibrate", "effect_scale")

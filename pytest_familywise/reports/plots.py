@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..model.finding import Curve, Finding, Row
+from ..kinds.finding import Curve, Finding, Row
 from .chart import names_of, residual
 
 _OBSERVED, _EXPECTED, _BAND = "#2a6fb0", "#222222", "#e4e4e4"

@@ -5,8 +5,8 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..engine.results import NOT_RUN
 from ..errors import Problem, described
-from ..model.results import NOT_RUN
 from .chart import finding_lines
 from .failure import failed_assertion_lines
 from .json_report import FORMAT

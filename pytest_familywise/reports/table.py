@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.evidence import Evidence
-from ..model.results import NOT_RUN, FamilyTest, RepeatedTest, Verdict
-from ..model.settings import Settings
+from ..engine.evidence import Evidence
+from ..engine.results import NOT_RUN, FamilyTest, RepeatedTest, Verdict
+from ..settings import Settings
 from .failure import rate_result_text
 from .text import aligned, budget_text, counted, grouped_notes, probability
 

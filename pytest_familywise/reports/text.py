@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ..model.settings import Settings
+from ..settings import Settings
 
 
 def probability(p: float) -> str:

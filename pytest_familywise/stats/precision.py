@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .search import Floats
+from .bisection import Floats
 
 
 class Precision(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 from scipy import special
 
-from .search import Bools, Floats, smallest_n
+from .bisection import Bools, Floats, smallest_n
 
 Curve = Callable[[Floats], Floats]
 

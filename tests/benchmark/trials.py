@@ -11,11 +11,11 @@ import numpy as np
 from pytest_probability import stats as peer
 from pytest_repeated.plugin import one_sided_proportion_test
 
-from pytest_familywise.stats.baselines import bets_against, trials_to_record
-from pytest_familywise.stats.betting import CAP_SHARE
-from pytest_familywise.stats.moments import Moments
-from pytest_familywise.stats.rates import wilson_interval
-from pytest_familywise.stats.wald import wald_rule
+from pytest_familywise.stats.trials.baselines import bets_against, trials_to_record
+from pytest_familywise.stats.trials.betting import CAP_SHARE
+from pytest_familywise.stats.trials.moments import Moments
+from pytest_familywise.stats.trials.rates import wilson_interval
+from pytest_familywise.stats.trials.wald import wald_rule
 from tests.stats.paths import Boundaries, over_recordings, wald_boundaries
 from tests.stats.test_betting import LEVEL, PAIRS, SCORES, beta, pairs, run
 

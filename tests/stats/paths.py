@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from pytest_familywise.stats.baselines import bets_against, trials_to_record
-from pytest_familywise.stats.betting import CAP_SHARE, STAKES
-from pytest_familywise.stats.moments import Moments
+from pytest_familywise.stats.trials.baselines import bets_against, trials_to_record
+from pytest_familywise.stats.trials.betting import CAP_SHARE, STAKES
+from pytest_familywise.stats.trials.moments import Moments
 
 
 class Outcome(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from pytest_familywise.stats.autocorrelation import mixing, odd, plain_correlation
+from pytest_familywise.stats.order.autocorrelation import mixing, odd, plain_correlation
 
 LAGS = np.arange(1, 100_000)
 

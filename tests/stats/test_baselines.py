@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.baselines import bets_against, trials_to_record
-from pytest_familywise.stats.moments import Moments
+from pytest_familywise.stats.trials.baselines import bets_against, trials_to_record
+from pytest_familywise.stats.trials.moments import Moments
 from tests.stats.paths import betting_boundaries, counted, over_recordings
 from tests.stats.test_betting import run
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.betting import Bets, BettingTest
+from pytest_familywise.stats.trials.betting import Bets, BettingTest
 from tests.stats.paths import betting_boundaries
 
 LEVEL = 1e-6 / 30

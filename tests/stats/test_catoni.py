@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.stats import catoni
+from pytest_familywise.stats.means import catoni
 
 # Laws with mean 0 and variance 1 that are as skewed as one likes, in either direction.
 CHANCES = np.concatenate([np.geomspace(1e-7, 0.5, 60), 1 - np.geomspace(1e-7, 0.5, 60)])

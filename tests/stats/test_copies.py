@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from pytest_familywise.stats.copies import repeated_streams, tally_counts, tally_samples
+from pytest_familywise.stats.fit.copies import repeated_streams, tally_counts, tally_samples
 
 
 def copies_in(samples):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from pytest_familywise.stats.cramer_von_mises import corrected_pvalue, limit_tail
+from pytest_familywise.stats.pvalues.cramer_von_mises import corrected_pvalue, limit_tail
 
 
 def corrected(result):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.events import search_power, worst_event
-from pytest_familywise.stats.search import smallest_n
+from pytest_familywise.stats.bisection import smallest_n
+from pytest_familywise.stats.privacy.events import search_power, worst_event
 
 
 def search(first, second, epsilon=1, delta=0, labels=False):

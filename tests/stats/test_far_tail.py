@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pytest_familywise.stats import fit, pearson
+from pytest_familywise.stats.fit import fit, pearson
 from tests.simulation import Simulation
 
 LEVELS = [0.05, 1e-3, 1e-6, 1e-9]

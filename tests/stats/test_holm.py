@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from pytest_familywise.stats.holm import adjusted
+from pytest_familywise.stats.pvalues.holm import adjusted
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.stats.means import Side, interval_end
+from pytest_familywise.stats.means.hoeffding import Side, interval_end
 
 
 def rejection_rate(side, n, level, low, chance):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.stats.betting import STAKES
-from pytest_familywise.stats.moments import Moments
+from pytest_familywise.stats.trials.betting import STAKES
+from pytest_familywise.stats.trials.moments import Moments
 from tests.stats.paths import counted
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.stats.privacy import event_pvalue, excess_power, least_epsilon
-from pytest_familywise.stats.search import smallest_n
+from pytest_familywise.stats.bisection import smallest_n
+from pytest_familywise.stats.privacy.one_event import event_pvalue, excess_power, least_epsilon
 
 
 def rejection_chance(n, p, q, level, epsilon, delta, neglected):

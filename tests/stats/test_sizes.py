@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats import power as oracle
 
-from pytest_familywise.stats.search import smallest_n
+from pytest_familywise.stats.bisection import smallest_n
 from tests.simulation import Simulation
 
 

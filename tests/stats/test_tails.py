@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pytest_familywise.stats.lattice import Integers, Lattice
-from pytest_familywise.stats.laws import Continuous
-from pytest_familywise.stats.tails import heaviest_tail, rare_outcomes
+from pytest_familywise.stats.fit.lattice import Integers, Lattice
+from pytest_familywise.stats.fit.laws import Continuous
+from pytest_familywise.stats.fit.tails import heaviest_tail, rare_outcomes
 
 # An early look clears a test above 0.13, and a guard may have as little as 1% of that.
 GOES_ON = 0.13 * 0.01

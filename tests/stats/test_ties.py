@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.ties import join_near_ties
+from pytest_familywise.stats.compare.ties import join_near_ties
 
 
 def joined(first, second, dtype):

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.stats.sizes import ks_size
-from pytest_familywise.stats.two_samples import (
+from pytest_familywise.stats.compare.two_samples import (
     gap_pvalue,
     heaviest_tail,
     label_pvalue,
     largest_gap,
     widest_views,
 )
-from pytest_familywise.stats.views import view_count, views
+from pytest_familywise.stats.compare.views import view_count, views
+from pytest_familywise.stats.sizes import ks_size
 
 
 def size(effect, level, power):

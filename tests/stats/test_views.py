@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.spatial import distance
 
-from pytest_familywise.stats.views import pair_reach, view_count, views
+from pytest_familywise.stats.compare.views import pair_reach, view_count, views
 
 RADIUS = "the distance of whole rows from their centre"
 

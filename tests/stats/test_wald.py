@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.wald import WaldTest, wald_rule
+from pytest_familywise.stats.trials.wald import WaldTest, wald_rule
 from tests.stats.paths import wald_boundaries
 
 LEVEL = 1e-6 / 30

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pytest_familywise.stats.pearson import Cells, trusted_count
-from pytest_familywise.stats.worst_fault import Weaknesses, worst_power, worst_size
+from pytest_familywise.stats.fit.pearson import Cells, trusted_count
+from pytest_familywise.stats.fit.worst_fault import Weaknesses, worst_power, worst_size
 
 RARE = 0.00999
 

@@ -1,0 +1,73 @@
+"""`check`: one claim about data, tested with no run around it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .engine.family import plain_finding
+from .engine.recorded import judge_data
+from .errors import Problem
+from .kinds.arguments import Context
+from .kinds.look import Look
+from .kinds.pvalues.reading import read_pvalues
+from .kinds.result import Checked, Result
+from .reports.chart import finding_lines
+from .settings import Settings
+from .stats.streams import MAIN_STREAM, Streams
+
+# With no family to set it, a check is planned for the usual level.
+_SETTINGS = Settings(seed=0)
+
+
+@dataclass(frozen=True, repr=False)
+class CheckResult(Checked):
+    """What `check` found. It prints as the finding and its chart."""
+
+    # What was tested, such as "ks against norm()".
+    subject: str
+
+    def __repr__(self) -> str:
+        result, verb = self.result, f" for {self.subject}" if self.subject else ""
+        lines = [f"p={self.pvalue:.3g}{verb}"]
+        if result.explain:
+            lines += finding_lines(plain_finding(result.explain))
+        return "\n".join([*lines, *(f"The test {note}." for note in result.blind_spots)])
+
+
+def check(data: object, label: object = None, **claim: Any) -> CheckResult:
+    """Test a claim about data at once, in a script, a notebook or a marked test.
+
+    It takes what `record` takes. The result's `.pvalue` is the chance that correct code would give
+    data that look this wrong, and printing the result shows where they differ from the claim.
+    A marked test may return the result.
+
+    >>> import numpy as np
+    >>> from scipy import stats
+    >>> samples = np.random.default_rng(1).normal(0.2, size=5000)
+    >>> check(samples, dist=stats.norm()).pvalue < 1e-9
+    True
+    >>> check(samples, dist=stats.norm(0.2)).pvalue > 0.01
+    True
+
+    Raises ValueError if the data are unusable or impossible, or too few for `effect=`.
+    """
+    name = "the data" if label is None else str(label)
+    try:
+        if not claim:
+            return CheckResult(read_pvalues(data, name), "")
+        look = Look(None, _SETTINGS.alpha, Streams(_SETTINGS.seed, "check"), MAIN_STREAM)
+        result, planned = judge_data(data, claim, name, Context(_SETTINGS), look)
+        _require_power(result)
+    except Problem as problem:
+        raise ValueError(str(problem)) from None
+    return CheckResult(result._replace(revision=None), planned.plan.subject)
+
+
+def _require_power(result: Result) -> None:
+    """Raise Problem if a large p-value would mean nothing."""
+    if result.revision and result.revision.problem:
+        raise Problem(result.revision.problem)
+    if result.pvalue > _SETTINGS.alpha:
+        reasons = [f"the test {reason}" for reason in result.blind_spots]
+        reasons += [each.shortfall(_SETTINGS.alpha, _SETTINGS.power) for each in result.promises]
+        if any(reasons):
+            raise Problem(*filter(None, reasons))

@@ -1,1 +1,0 @@
-"""Kinds whose test returns what it drew."""

@@ -1,0 +1,1 @@
+"""Whatever users hand in, read once: samples and laws."""

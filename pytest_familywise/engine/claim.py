@@ -1,0 +1,180 @@
+"""From the arguments of a `familywise` marker to a Claim."""
+
+import keyword
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import Problem, blaming, shown
+from ..kinds.arguments import DIST, OPEN_UNIT, POSITIVE, Argument, Arguments, Context, suggestion
+from ..kinds.base import Kind
+from ..kinds.chains.kind import Chains
+from ..kinds.samples import SampleKind
+from ..kinds.table import KINDS
+
+_COMMON = (
+    *map(Argument, ("effect", "n", "power", "checks", "argname")),
+    Argument("test", own_parameters=3),
+)
+_CHAINS = Argument("chains")
+_RESERVED = ("rng", "request", "self")
+# Claims that users look for by name, and that another kind can state.
+_RECIPES = {
+    ("variance", "var", "std", "sd", "stddev"): (
+        'a variance is a mean, so use test="mean", with mean= the variance, and return (x - mu)**2'
+    ),
+    ("quantile", "percentile", "median"): (
+        'to claim that 95% of the samples are at most q, use test="mean", mean=0.95 (or '
+        "at_least=0.95), bounds=(0, 1), and return x <= q"
+    ),
+    ("correlation", "covariance", "cov", "corr"): (
+        'a covariance is a mean, so use test="mean" and return (x - mx) * (y - my); for no '
+        'dependence at all, use test="independent"'
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A marker, parsed: what it says about size, and the ways in which it can be tested."""
+
+    kinds: tuple[Kind, ...]
+    # The marker's effect, and the same after the run's effect scale.
+    stated_effect: float | None
+    effect: float | None
+    n: int | None
+    power: float | None
+    checks: int
+    argname: str
+    # Whether the planner works out n.
+    asks_for_size: bool
+    # The marker's arguments, with functions of the test's parameters called.
+    arguments: Arguments
+
+    @property
+    def passes_n(self) -> bool:
+        return self.kinds[0].takes_n and (self.asks_for_size or self.n is not None)
+
+
+def read_claim(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
+    """Return the claim of a marker. Raises Problem, with everything that is wrong."""
+    return claim_from(*choose_kind(args, kwargs, context))
+
+
+def _declared(kind: type[Kind]) -> tuple[Argument, ...]:
+    chains = [_CHAINS] if issubclass(kind, SampleKind) else []
+    return (*_COMMON, *kind.arguments, *chains)
+
+
+def _takes(kind: type[Kind], name: str) -> bool:
+    return any(argument.name == name for argument in _declared(kind))
+
+
+def choose_kind(
+    args: Sequence[object], kwargs: Mapping[str, Any], context: Context
+) -> tuple[type[Kind], Arguments]:
+    """Return the kind that a marker names, and its arguments. Raises Problem if there is none."""
+    known = dict.fromkeys(argument.name for kind in KINDS for argument in _declared(kind))
+    arguments = Arguments(args, kwargs, known, context)
+    arguments.resolve([DIST])
+    for kind in KINDS:
+        if kind.selects(arguments):
+            arguments.resolve(_declared(kind))
+            return kind, arguments
+    raise Problem(*arguments.problems, _unknown_test(arguments))
+
+
+def _unknown_test(arguments: Arguments) -> str:
+    names = [kind.name for kind in KINDS if kind.title().startswith("test=")]
+    test = shown(arguments.given["test"])
+    if not arguments.test_name:
+        wanted = f"one of {', '.join(map(repr, names))}, or a function (effect, level, power)"
+        return f"test={test} must be {wanted}"
+    for words, recipe in _RECIPES.items():
+        if arguments.test_name in words:
+            return f"unknown test={test}; {recipe}"
+    return f"unknown test={test}; {suggestion(arguments.test_name, names)}"
+
+
+def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
+    """Return the claim that these arguments make. Raises Problem, with everything wrong."""
+    _check_belonging(kind, arguments)
+    _check_size(kind, arguments)
+    stated_effect, n = arguments.number("effect", POSITIVE), arguments.integer("n")
+    power, checks = arguments.number("power", OPEN_UNIT), arguments.integer("checks") or 1
+    argname = _read_argname(kind, arguments)
+    if stated_effect and stated_effect <= arguments.tolerance():
+        arguments.refuse(
+            f"effect={stated_effect:g} must be above tolerance={arguments.tolerance():g}, since "
+            "a fault cannot both pass and be caught; give a larger effect="
+        )
+        arguments.raise_problems()
+    kinds = _read_kinds(kind, arguments)
+    largest = kinds[0].largest_effect
+    if stated_effect and stated_effect > largest and not math.isclose(stated_effect, largest):
+        arguments.refuse_value("effect", f"{largest:g} at most for {kinds[0].effect_noun}")
+        arguments.raise_problems()
+    effect = arguments.effect()
+    if effect and stated_effect:
+        effect = min(effect, max(largest, stated_effect))
+    if isinstance(kinds[0], SampleKind) and "chains" in arguments:
+        kinds = Chains.around(kinds, arguments)
+        arguments.raise_problems()
+    asks_for_size = kind.is_sized and n is None
+    return Claim(kinds, stated_effect, effect, n, power, checks, argname, asks_for_size, arguments)
+
+
+def _read_kinds(kind: type[Kind], arguments: Arguments) -> tuple[Kind, ...]:
+    kinds: tuple[Kind, ...] = ()
+    try:
+        with blaming(f"reading the arguments of {kind.title()}"):
+            if all(each.name in arguments for each in kind.arguments if each.required):
+                kinds = tuple(kind.read(arguments))
+    except Problem as problem:
+        for message in problem.args:
+            arguments.refuse(message)
+    arguments.raise_problems()
+    return kinds
+
+
+def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:
+    for argument in kind.arguments:
+        if argument.required and argument.name not in arguments:
+            arguments.refuse(f"{kind.title()} needs {argument.name}=")
+    for name in arguments.given:
+        if not _takes(kind, name):
+            homes = " or ".join(sorted({other.title() for other in KINDS if _takes(other, name)}))
+            is_near = homes in kind.title()
+            fix = f"drop it, or use another {homes}" if is_near else f"{name}= needs {homes}"
+            arguments.refuse(f"{name}= does not belong to {kind.title()}; {fix}")
+
+
+def _check_size(kind: type[Kind], arguments: Arguments) -> None:
+    """Refuse a marker with several sizes or with none. Fill in the kind's usual effect."""
+    sizers = [f"{name}=" for name in ("effect", "detect", "n") if name in arguments]
+    if len(sizers) > 1:
+        arguments.refuse(f"{' and '.join(sizers)} each decide the sample size; keep one")
+    if "detect" in arguments and arguments.has_stand_in:
+        raise Problem(
+            f"with detect=, the sample size depends on dist=, so that cannot wait for the fixture "
+            f"{arguments.fixtures[0]!r}; give effect= in place of detect="
+        )
+    if sizers or not kind.is_sized:
+        return
+    default = kind.default_effect(arguments)
+    if default:
+        arguments.given["effect"] = default
+    else:
+        arguments.refuse("no size: give effect= (the smallest fault to catch) or a fixed n=")
+
+
+def _read_argname(kind: type[Kind], arguments: Arguments) -> str:
+    name = arguments.given.get("argname", "n")
+    if "argname" in arguments and not kind.takes_n:
+        arguments.refuse(f"argname= does not belong to {kind.title()}, which takes no n")
+    usable = isinstance(name, str) and name.isidentifier() and not keyword.iskeyword(name)
+    if usable and name not in _RESERVED:
+        return str(name)
+    arguments.refuse_value("argname", "a parameter name other than rng, request or self")
+    return "n"

@@ -1,0 +1,230 @@
+"""The procedure of a family test: its looks, what it records, and the Evidence that they make."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..errors import CannotFail, Problem
+from ..kinds.arguments import Context
+from ..kinds.finding import Finding
+from ..kinds.result import Result, combined
+from ..stats.quiet import quiet
+from ..stats.streams import Streams
+from .claim import read_claim
+from .evidence import Evidence
+from .looks import Looks
+from .planner import Planned, plan_one
+from .procedure import Harness, Procedure, Steps
+from .recorded import Recorded
+
+_MANY_PVALUES = 100
+_RECORDED_LATE = (
+    "a p-value was recorded after the test's body, as in tearDown, too late to ask for a "
+    "larger look; record it in the body, or use --familywise-sizing=bonferroni"
+)
+
+
+class FamilyProcedure(Procedure):
+    """Tests one claim with its planned looks. The search and calibration extend this."""
+
+    def __init__(
+        self,
+        planned: Planned,
+        marker: Mapping[str, Any],
+        context: Context,
+        streams: Streams,
+        harness: Harness,
+    ):
+        """`marker` has the arguments as they were written, to read again with the fixtures."""
+        self.plan, self._planned, self._marker = planned.plan, planned, marker
+        self._context, self._settings = context, context.settings
+        self._streams, self._harness = streams, harness
+        self.recorded = Recorded(context, planned.request.claim.arguments.given)
+        self._looks = Looks(planned, self._settings, streams, harness, self.recorded)
+        self.recorded.outside_look = self._looks.look(-1, "outside")
+        # What the 0.1.1 fixtures gave out, in place of planned sizes.
+        self.fixture_sizes: list[int] = []
+
+    def steps(self) -> Steps[None]:
+        self._start_looks()
+        yield from self._looks.steps()
+
+    def _start_looks(self) -> None:
+        """Plan again if the marker has waited for fixtures. Raises Problem."""
+        if not self._planned.request.claim.arguments.fixtures:
+            return
+        try:
+            planned = self._replanned(self._context_with({}))
+        except Problem:
+            # A function that cannot use a parametrized fixture's value is given its parameter.
+            if self._planned.request.claim.arguments.has_stand_in:
+                raise
+            planned = self._replanned(self._context._replace(is_pending_fixture=_never))
+        self._looks = Looks(planned, self._settings, self._streams, self._harness, self.recorded)
+
+    def _context_with(self, values: Mapping[str, object]) -> Context:
+        """Return the context in which the marker's functions also see fixtures, and `values`."""
+        names = self._planned.request.claim.arguments.fixtures
+        fixtures = {name: self._harness.fixtures[name] for name in names}
+        parameters = {**self._context.parameters, **fixtures, **values}
+        return self._context._replace(parameters=parameters, is_pending_fixture=_never)
+
+    def _replanned(self, context: Context) -> Planned:
+        with quiet():
+            claim = read_claim((), self._marker, context)
+        request = self._planned.request._replace(claim=claim)
+        planned = plan_one(request, self.plan.level, self.plan.lone_level, self._settings)
+        self.recorded.context, self.recorded.marker = context, claim.arguments.given
+        return self._held_to_fixtures(planned)
+
+    def _held_to_fixtures(self, planned: Planned) -> Planned:
+        """A fixture that has taken n has the size that was planned at collection."""
+        plan, taken = planned.plan, self._planned.plan.sizes
+        if not self._harness.is_fixed() or not plan.sizes or plan.sizes == taken:
+            return planned
+        n = taken[self._planned.plan.main_look]
+        if plan.sizes[plan.main_look] > n:
+            raise CannotFail(
+                f"the claim needs n={plan.sizes[plan.main_look]:,}, but a fixture was built for "
+                f"n={n:,} before the claim was known; take n and rng in the test itself"
+            )
+        single = plan._replace(sizes=(n,), clear_above=(), powers=(plan.power,))
+        return planned._replace(plan=single)
+
+    def conclude(self) -> Evidence:
+        looks, recorded = self._looks, self.recorded
+        recorded.raise_refusal()
+        is_sequential = looks.plan.clear_above and not looks.plan.confirms
+        if is_sequential and looks.latest and recorded.after_body and not self._harness.is_fixed():
+            raise Problem(_RECORDED_LATE)
+        total = self._total()
+        if not total:
+            raise Problem(looks.kind.nothing_returned(None))
+        if total.floor:
+            total.floor.check(self.plan.lone_level / total.checks)
+        if total.pvalue > self.plan.lone_level:
+            self._check_power(total)
+        if not self.plan.kind and total.checks >= max(_MANY_PVALUES, self.plan.spec["checks"] + 1):
+            note = (
+                f"gave {total.checks:,} p-values; if they are samples, state their claim with "
+                "dist=, and if not, declare them with checks="
+            )
+            total = total._replace(notes=(*total.notes, note))
+        return self._evidence(total)
+
+    def _check_power(self, total: Result) -> None:
+        """Raise unless a test that is about to pass could have caught its effect."""
+        looks, plan = self._looks, self._looks.plan
+        if total.blind_spots:
+            raise Problem(*(f"the test {reason}" for reason in total.blind_spots))
+        shortfall = looks.broken_promise(total)
+        if shortfall:
+            raise CannotFail(shortfall)
+        is_sized = plan.effect and plan.sizes and not (plan.fixed_n or self._settings.pinned_n)
+        if is_sized and self.recorded.outside and total.checks > plan.spec["checks"]:
+            # Those of fixtures and tearDown come too late for the looks to allow for them.
+            assert plan.effect
+            n, level = plan.sizes[-1], plan.lone_level / total.checks
+            if looks.kind.needed_n(plan.effect, n, level, plan.power) > max(n, *looks.calls):
+                raise CannotFail(
+                    f"the test gave {total.checks:,} p-values but was sized for "
+                    f"{plan.spec['checks']:,}; add checks={total.checks} to its marker"
+                )
+        if plan.fixed_n and total.revision and math.isnan(self._reach(total)):
+            raise Problem(
+                f"n={plan.sizes[-1]:,} is too small to catch any fault, since "
+                f"{total.revision.reason}; draw more"
+            )
+
+    def _reach(self, total: Result) -> float:
+        """Return the effect that a fixed n can catch, given what its draws have shown."""
+        plan, kind = self._looks.plan, self._looks.kind
+        level = kind.share * plan.lone_level / total.checks
+        with quiet():
+            return float(kind.detectable(*np.array([[plan.sizes[-1]], [level], [plan.power]]))[0])
+
+    def conclude_early(self) -> Evidence | None:
+        with suppress(Problem):
+            self._looks.cut_short()
+        total = self._total()
+        return self._evidence(total) if total and total.pvalue <= self._settings.budget else None
+
+    def _total(self) -> Result | None:
+        latest, outside = self._looks.latest, self.recorded.outside
+        if latest and self._looks.cleared_above:
+            latest = latest._replace(smallest=1.0)
+        return combined(latest, outside) if outside else latest
+
+    def _evidence(self, total: Result) -> Evidence:
+        looks = self._looks
+        taken, pvalue = list(looks.taken) or [(None, None)], total.pvalue
+        if not looks.cleared_above:
+            taken[-1] = (taken[-1][0] or max(self.fixture_sizes, default=None), pvalue)
+        is_suspicious = pvalue <= self._settings.budget
+        return Evidence(
+            pvalue,
+            tuple(taken),
+            looks.cleared_above if pvalue == 1 else None,
+            total.checks,
+            culprit=(total.label, float(total.smallest)) if total.checks > 1 else None,
+            finding=plain_finding(total.explain) if is_suspicious and total.explain else None,
+            trials=total.trials,
+            remark=total.remark,
+            notes=looks.notes + total.notes,
+            spent=sum(looks.calls[:-1]) + (taken[-1][0] or 0),
+            details=dict(total.details),
+            baseline=total.baseline,
+            plan_changes=self._plan_changes(total),
+        )
+
+    def _plan_changes(self, total: Result) -> dict[str, Any]:
+        """Return the fields of the plan that the fixtures or the draws have shown to differ."""
+        plan, effect = self._looks.plan, total.effect
+        if plan.fixed_n and total.revision:
+            effect = self._reach(total)
+        if effect and not math.isnan(effect):
+            aim = self._looks.kind.aim(effect)
+            plan = plan._replace(effect=effect, aim=aim, lone_power=plan.power)
+        if plan is self.plan:
+            return {}
+        return {
+            name: new for name, new in plan._asdict().items() if new != getattr(self.plan, name)
+        }
+
+    def replay_flags(self, own_streams: bool) -> list[str]:
+        looks = self._looks
+        sizes = self.fixture_sizes if not looks.calls and self.fixture_sizes else []
+        sizes = sizes or looks.replay_sizes(own_streams)
+        flags = ["--familywise-n=" + ",".join(map(str, sizes))] if sizes else []
+        if len(looks.planned.request.claim.kinds) > 1:
+            # The level had a say in how the claim is tested.
+            flags.append(f"--familywise-cells={looks.kind.describe().cells}")
+        return flags
+
+    def progress(self) -> str:
+        return self._looks.progress()
+
+    def explain_error(self) -> str:
+        calls = len(self._looks.calls)
+        if calls < 2 or self._settings.pinned_n:
+            return ""
+        return (
+            f"This was call {calls} of the test's body: the plugin took a second look, "
+            "with a larger n.\nFixtures such as tmp_path are set up once for all "
+            "looks. If the body cannot run twice, change it, or use --familywise-sizing=bonferroni."
+        )
+
+
+def _never(name: str) -> bool:
+    return False
+
+
+def plain_finding(explain: Callable[[], Finding]) -> Finding:
+    """Return a result's finding in built-in types, which xdist can send."""
+    with quiet():
+        finding: Finding = json.loads(json.dumps(explain(), default=float))
+    return finding

@@ -1,0 +1,238 @@
+"""The looks at one claim: calls with a growing n, for as long as the test looks suspicious."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+from ..errors import CannotFail, Problem, TooFew, check_limit
+from ..kinds.look import Call, Look
+from ..kinds.pvalues.kind import PValueKind
+from ..kinds.result import Checked, Result, combined
+from ..kinds.samples import EARLY_SHARE, SampleKind
+from ..kinds.trials.kind import TrialKind
+from ..kinds.trials.series import Series
+from ..settings import Settings
+from ..stats.streams import MAIN_STREAM, Streams
+from .planner import Planned
+from .procedure import Ending, Harness, Steps
+from .recorded import Recorded
+
+_UNCONFIRMED = "looked suspicious, but cannot be called again with a larger n to confirm that"
+
+
+class Looks:
+    """Takes the planned looks at one claim, and keeps what the latest showed."""
+
+    def __init__(
+        self,
+        planned: Planned,
+        settings: Settings,
+        streams: Streams,
+        harness: Harness,
+        recorded: Recorded,
+        point: Mapping[str, object] = {},
+        point_name: Hashable = None,
+    ):
+        """In a search, each call also gets the values of `point`, and streams of that point's."""
+        self.planned, self.plan, self.kind = planned, planned.plan, planned.kind
+        self._settings, self._streams, self._harness = settings, streams, harness
+        self._recorded, self._point, self._point_name = recorded, point, point_name
+        self._sizes: list[int | None] = list(self.plan.sizes) or [None]
+        self._last = len(self._sizes) - 1
+        self._checks = planned.request.claim.checks
+        self._index = self._last
+        # Why the draws need a larger n than was planned, if they may.
+        self._why_larger = ""
+        self._series: Series | None = None
+        # The n of every call, the n and p of each look, and the latest look's result.
+        self.calls: list[int] = []
+        self.taken: list[tuple[int | None, float | None]] = []
+        self.latest: Result | None = None
+        # Set if a look of the sequential sizing cleared the test.
+        self.cleared_above: float | None = None
+        self.notes: tuple[str, ...] = ()
+
+    def look(self, index: int, stream: Hashable = None) -> Look:
+        plan = self.plan
+        if stream is None:
+            stream = MAIN_STREAM if index == plan.main_look else index + 1
+        if self._point_name is not None:
+            stream = self._point_name, stream
+        level, pinned = self._bar(index) / self._checks, bool(self._settings.pinned_n)
+        facts = plan.effect, plan.power, plan.fixed_n, pinned, plan.spec["checks"]
+        return Look(self._sizes[index], level, self._streams, stream, *facts)
+
+    def _bar(self, index: int) -> float:
+        return (*self.plan.clear_above, self.plan.lone_level)[index]
+
+    def steps(self) -> Steps[None]:
+        """Take looks until one of them decides."""
+        for index in range(self._last + 1):
+            if self._harness.is_fixed() and index != self.plan.main_look:
+                continue
+            if self.plan.confirms and index and not self._settings.pinned_n:
+                yield from self._confirm(index)
+            else:
+                yield from self.take(index)
+            if index < self._last and self._decides(index):
+                return
+
+    def _decides(self, index: int) -> bool:
+        """Whether an early look has cleared the test, or convicted it beyond doubt."""
+        result = self.latest
+        if result is None:
+            # A p-value that comes only from tearDown is too late to be confirmed.
+            return self.plan.confirms
+        early_level = EARLY_SHARE * self.plan.lone_level / self._last
+        if isinstance(self.kind, SampleKind) and result.pvalue <= early_level:
+            # A replay under `holm` lists just the calls that it must make.
+            return not (self.plan.confirms and self._settings.pinned_n)
+        if result.pvalue <= self._bar(index) or self.broken_promise(result):
+            return False
+        if not self.plan.confirms:
+            self.cleared_above = self._bar(index)
+        return True
+
+    def _confirm(self, index: int) -> Steps[None]:
+        """Take the second look of the `holm` sizing, unless the body can run only once."""
+        try:
+            yield from self.take(index)
+            return
+        except TooFew:
+            pass
+        except BaseException as error:
+            went_wrong = self._harness.ending(error) in (Ending.FAILED, Ending.ERROR)
+            if not went_wrong or self._series or (yield from self._runs_again()):
+                raise
+        self._recorded.forget_look()
+        self._index, self.notes = 0, (*self.notes, _UNCONFIRMED)
+        del self.calls[-1]
+
+    def _runs_again(self) -> Steps[bool]:
+        """Repeat the first call. If that now fails too, the fault is only in being called again."""
+        try:
+            self._recorded.forget_look()
+            yield from self._call(self.look(0))
+        except BaseException as error:
+            if self._harness.ending(error) is Ending.STOP:
+                raise
+            return False
+        finally:
+            del self.calls[-1]
+        return True
+
+    def take(self, index: int, stream: Hashable = None) -> Steps[None]:
+        """Take one look. It is made again, on the same stream, while its draws need a larger n."""
+        self._index = index
+        self._grow(index, None)
+        while True:
+            result = yield from self._call(self.look(index, stream))
+            if self._harness.is_fixed() and index < self.plan.main_look:
+                # The body has just fetched a fixture, which was built for the main look.
+                self._recorded.keep_look_as_outside()
+                result = None
+            if not result or not self._grow(index, result):
+                break
+            self.notes = (f"was called again with a larger n: {self._why_larger}",)
+        if result and result.floor:
+            result.floor.check(self.plan.lone_level / result.checks)
+        self._end_look(self._sizes[index], result)
+
+    def _call(self, look: Look) -> Steps[Result | None]:
+        if look.n:
+            self.calls.append(look.n)
+        self._recorded.open_look(look)
+        if isinstance(self.kind, TrialKind):
+            self._series = self.kind.series(look)
+        returned = yield self._series or Call(look.stream, look.n, self._point)
+        result = self._judge(returned, look)
+        has_data = returned is not None or self._recorded.has_markers_claim
+        if not (has_data or isinstance(self.kind, PValueKind)):
+            raise Problem(self.kind.nothing_returned(look.n))
+        return result
+
+    def _judge(self, returned: Any, look: Look) -> Result | None:
+        if isinstance(returned, Checked):
+            own: Result | None = returned.result
+        else:
+            own = None if returned is None else self.kind.judge(returned, look)
+        recorded = self._recorded.close_look()
+        return combined(recorded, own) if own else recorded
+
+    def _end_look(self, n: int | None, result: Result | None) -> None:
+        if result and result.trials:
+            n = result.trials["count"]
+        self.taken.append((n, result.pvalue if result else None))
+        self.latest = result
+
+    def cut_short(self) -> None:
+        """Count what the look in progress had shown when the test skipped or raised."""
+        look = self._recorded.look
+        result = look and self._judge(self._series, look)
+        if look and result and not (self.latest and self.latest.pvalue < result.pvalue):
+            self._end_look(look.n, result)
+
+    def _grow(self, index: int, result: Result | None) -> bool:
+        """Raise a look's n to what its draws have shown to be needed. Raises Problem.
+
+        Return whether it changed.
+        """
+        revision = result and result.revision
+        if revision:
+            self.kind, self._why_larger = revision.kind, revision.reason
+        if result and result.checks > self._checks and self.plan.kind and not self.plan.fixed_n:
+            self._checks = result.checks
+            self._why_larger = f"it gave {result.checks:,} p-values; declare checks={result.checks}"
+        n = self._sizes[index]
+        if n and not (self.plan.fixed_n or self._settings.pinned_n):
+            needed, reason = max(self._needs(index, n, result), default=(n, ""))
+            if needed > n and not self._harness.is_fixed():
+                check_limit(needed, self._settings.max_n, f"{reason}; aim at a larger effect")
+                self._sizes[index], self._why_larger = int(needed), reason
+                return True
+            if needed > n and result and result.pvalue > self.plan.lone_level:
+                raise CannotFail(
+                    f"the test needs n={needed:,.0f} to catch {self.plan.aim}, but a fixture "
+                    f"keeps it from being called again: {reason}"
+                )
+        # A replay judges only its last call.
+        if revision and revision.problem and (index == self._last or not self._settings.pinned_n):
+            raise Problem(revision.problem)
+        return False
+
+    def _needs(self, index: int, n: int, result: Result | None) -> Iterator[tuple[float, str]]:
+        """Yield each size that this look must have, with the reason."""
+        level, power = self._bar(index) / self._checks, self.plan.powers[index]
+        if self._why_larger and self.plan.effect:
+            yield self.kind.needed_n(self.plan.effect, n, level, power), self._why_larger
+        for promise in result.promises if result else ():
+            if promise.n == n and not self._harness.is_fixed():
+                reason = f"{promise.label} has effect={promise.effect:g}"
+                yield promise.kind.needed_n(promise.effect, n, level, power), reason
+
+    def broken_promise(self, result: Result) -> str:
+        """Return why recorded samples are too few for their `effect=`, if they are."""
+        follows_n = not (self.plan.fixed_n or self._harness.is_fixed())
+        level = self.plan.lone_level / result.checks
+        for promise in () if self._settings.pinned_n else result.promises:
+            if not (follows_n and promise.n in self.calls):
+                shortfall = promise.shortfall(level, self.plan.power)
+                if shortfall:
+                    return shortfall
+        return ""
+
+    def replay_sizes(self, own_streams: bool) -> list[int]:
+        """Return the n of each call that a replay must make."""
+        n = self._series and self._series.replay_n()
+        if n:
+            return [n]
+        sizes = [n for n in self._sizes if n]
+        if not self.calls or self._index < self.plan.main_look:
+            # An early look gets its stream only if others follow it.
+            return sizes
+        if not own_streams:
+            return self.calls
+        # Each look has its own stream, so the main one can stand alone.
+        return sizes[self.plan.main_look : self._index + 1]
+
+    def progress(self) -> str:
+        return self._series.progress() if self._series else ""

@@ -1,0 +1,138 @@
+"""Data that come with a claim of their own, as those given to `record` and `check` do."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import Problem, printable
+from ..kinds.arguments import Context
+from ..kinds.chains.kind import Chains
+from ..kinds.look import Look
+from ..kinds.pvalues.reading import read_pvalues
+from ..kinds.result import Promise, Result, combined
+from ..kinds.samples import SampleKind
+from ..stats.quiet import quiet
+from .claim import choose_kind, claim_from
+from .planner import Planned, Request, plan_one
+
+_FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname")
+
+
+@quiet()
+def judge_data(
+    data: object, claim: Mapping[str, Any], label: str, context: Context, look: Look
+) -> tuple[Result, Planned]:
+    """Plan a test of the claim for the size that was drawn, and run it. Raises Problem."""
+    kind_class, arguments = choose_kind((), claim, context)
+    for name in _FOR_THE_MARKER:
+        if name in arguments:
+            arguments.refuse(f"{name}= belongs on the marker, not with data that are already drawn")
+    if not issubclass(kind_class, SampleKind):
+        only_samples = 'data take only claims about samples, such as dist= or test="same"'
+        raise Problem(*arguments.problems, only_samples)
+    effect = arguments.effect()
+    arguments.raise_problems()
+    arguments.given.pop("effect", None)
+    n = (Chains if "chains" in arguments else kind_class).drawn(data)
+    arguments.given["n"] = n
+    settings = context.settings._replace(pinned_n=(), pinned_cells=None, calibrate=None)
+    request = Request("", claim_from(kind_class, arguments), once="it is already drawn")
+    try:
+        planned = plan_one(request, look.level, look.level, settings._replace(power=look.power))
+    except Problem as problem:
+        # The planner's fix is for a marker.
+        raise Problem(str(problem).replace(", or give effect= in its place", "")) from None
+    look = look._replace(n=n, effect=effect or planned.plan.effect, fixed_n=True)
+    result = planned.kind.judge(data, look)
+    kind = result.revision.kind if result.revision else planned.kind
+    promises = (Promise(kind, effect, n, label),) if effect else ()
+    return result._replace(label=label, promises=promises), planned
+
+
+class Recorded:
+    """What one test gives to `record`, from any thread: in a look, or outside its body."""
+
+    # What data are judged as, if they come from a fixture, setUp or tearDown.
+    outside_look: Look
+
+    def __init__(self, context: Context, marker: Mapping[str, Any]):
+        """`marker` has the arguments of the test's own claim."""
+        self.context, self.marker = context, marker
+        self._lock = threading.RLock()
+        self._count = 0
+        self.look: Look | None = None
+        self._in_look: Result | None = None
+        self.outside: Result | None = None
+        self._body_started = self.after_body = False
+        # Whether this look recorded data with the marker's own claim, in place of returning it.
+        self.has_markers_claim = False
+        # Kept, in case the caller swallows it or runs in another thread.
+        self.refusal: Problem | None = None
+
+    def open_look(self, look: Look) -> None:
+        self.look, self._in_look, self._count = look, None, 0
+        self._body_started, self.has_markers_claim = True, False
+
+    def close_look(self) -> Result | None:
+        with self._lock:
+            self.look = None
+            return self._in_look
+
+    def forget_look(self) -> None:
+        """Drop what a call had recorded, since the call does not count."""
+        self.look = self._in_look = self.refusal = None
+
+    def keep_look_as_outside(self) -> None:
+        """What a fixture recorded in an abandoned look still counts: it will not record again."""
+        if self._in_look:
+            self.outside = combined(self.outside, self._in_look)
+
+    def raise_refusal(self) -> None:
+        if self.refusal:
+            raise self.refusal
+
+    def add(self, value: object, label: object, claim: Mapping[str, Any]) -> None:
+        """Take in a p-value, or data with their claim. Raises Problem."""
+        with self._lock:
+            self._count += 1
+            try:
+                result = self._judge(value, label, claim)
+            except Problem as problem:
+                self.refusal = problem
+                raise
+            if self.look:
+                self._in_look = combined(self._in_look, result)
+            else:
+                self.outside, self.after_body = combined(self.outside, result), self._body_started
+
+    def _judge(self, value: object, label: object, claim: Mapping[str, Any]) -> Result:
+        if hasattr(label, "cdf") or hasattr(label, "rvs"):
+            raise Problem("record() was given a distribution as its label; pass it as dist=")
+        name = f"record #{self._count}" if label is None else printable(str(label))
+        if not claim:
+            return read_pvalues(value, name)
+        look = self.look or self.outside_look
+        try:
+            own_look = look._replace(stream=(look.stream, self._count))
+            result, planned = judge_data(value, claim, name, self.context, own_look)
+            given = planned.request.claim.arguments.given
+            if look.n and given["n"] >= look.n and _same_claim(given, self.marker):
+                self.has_markers_claim = True
+                return result
+            if result.revision and result.revision.problem:
+                raise Problem(result.revision.problem)
+        except Problem as problem:
+            raise Problem(f"{name}: {problem}") from None
+        # Only the marker's own claim can ask for another call.
+        return result._replace(revision=None)
+
+
+def _same_claim(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    """Distributions and functions cannot be compared, so they must be the very same object."""
+
+    def is_same(one: object, other: object) -> bool:
+        are_plain = isinstance(one, str | int | float) and isinstance(other, str | int | float)
+        return one is other or (are_plain and one == other)
+
+    names = {*first, *second} - {"effect", "dim", *_FOR_THE_MARKER}
+    return all(is_same(first.get(name), second.get(name)) for name in names)

@@ -1,1 +1,0 @@
-"""Everything that talks to pytest. A run goes through collect, run, verdict and output."""

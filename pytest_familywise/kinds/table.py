@@ -1,0 +1,37 @@
+"""Every kind of claim. The first that selects a marker takes it."""
+
+from .base import Kind
+from .independent import Independent
+from .invariant import Invariant
+from .mean.kind import Mean
+from .multivariate import Multivariate
+from .private import Private
+from .pvalues.bare import Bare
+from .pvalues.chisquare import ChiSquare
+from .pvalues.custom import CustomSize
+from .pvalues.ks import KolmogorovSmirnov
+from .pvalues.shift import TTest, ZTest
+from .same import Same
+from .trials.paired import Paired
+from .trials.rate import Rate
+from .trials.score import Score
+from .univariate.kind import Dist
+
+KINDS: list[type[Kind]] = [
+    Multivariate,
+    Dist,
+    Same,
+    Independent,
+    Mean,
+    Invariant,
+    Private,
+    Rate,
+    Score,
+    Paired,
+    ZTest,
+    TTest,
+    ChiSquare,
+    KolmogorovSmirnov,
+    CustomSize,
+    Bare,
+]

@@ -1,1 +1,0 @@
-"""Frozen records. Those that cross between xdist processes hold built-in types only."""

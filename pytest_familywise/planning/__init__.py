@@ -1,1 +1,0 @@
-"""The claims of a family in, levels and sizes out."""

@@ -1,0 +1,161 @@
+"""One pass of a marked test through setup, call and teardown."""
+
+import functools
+import inspect
+import unittest
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+from ...engine.procedure import Harness
+from ...errors import Problem
+from ...settings import Settings
+from ..clock import real_seconds
+from ..collect.fixtures import FETCHED
+from ..collect.marked_test import MarkedTest, streams_of
+from ..collect.signature import never_takes
+from ..compat.private import fixture_value
+from ..compat.unittest_cases import absl_case
+from ..messages import MESSAGES
+from .body import NEVER_AWAITED, Body, ending_of
+from .cache import keep_for_next_run, recalled
+from .loop import feed, feed_async
+from .trial_cap import Allowance
+from .trial_queue import TrialLimits
+
+_NEVER_CALLED = (
+    "the test did not run to its end, yet nothing was raised; "
+    "a plugin or decorator skipped it or swallowed its exception"
+)
+
+
+class Attempt:
+    """While it is entered, pytest calls the loop in the place of the test's function."""
+
+    def __init__(self, item: pytest.Function, test: MarkedTest, settings: Settings):
+        self.item, self.test, self._settings = item, test, settings
+        self.started = real_seconds()
+        self._streams = streams_of(item)
+        self.procedure = test.start(self._streams, _harness(item, test))
+        self._limits = _trial_limits(item.config, settings) if test.body_is_trial else None
+        self._is_async = inspect.iscoroutinefunction(item.obj)
+        # What the loop refused, and whether it came to its end.
+        self.problem: Problem | None = None
+        self._finished = False
+        # Until then, a report for the call phase is a subtest's.
+        self.call_ended = False
+        # The failure that we raised, if it is a verdict.
+        self.failure: str | None = None
+
+    def __enter__(self) -> None:
+        item = self.item
+        self._original = function = item.obj
+        if case := absl_case(item):
+            function = case.start_forwarding(function)
+        self._absl_case = case
+        # pytest leaves an async unittest method for unittest to look up by name.
+        by_name = self._is_async and hasattr(item.instance, "_testMethodName")
+        self._attributes = vars(item.instance) if by_name else {}
+        loop = functools.update_wrapper(self._loop(function), self._original)
+        item.obj = self._attributes[item.name] = loop
+
+    def __exit__(self, *error: object) -> None:
+        self.item.obj = self._original
+        self._attributes.pop(self.item.name, None)
+        if self._absl_case:
+            self._absl_case.stop_forwarding()
+        if self._limits:
+            self._limits.allowance.close()
+
+    def _loop(self, function: Callable[..., Any]) -> Callable[..., object]:
+        # A Problem is raised once pytest is back with us, so that no framework can swallow it.
+        def called(*args: object, **kwargs: object) -> None:
+            __tracebackhide__ = True
+            try:
+                feed(self.procedure.steps(), self._body(function, args, kwargs), self._limits)
+            except Problem as problem:
+                self.problem = problem
+            self._finished = True
+
+        async def awaited(*args: object, **kwargs: object) -> None:
+            __tracebackhide__ = True
+            try:
+                await feed_async(
+                    self.procedure.steps(), self._body(function, args, kwargs), self._limits
+                )
+            except Problem as problem:
+                self.problem = problem
+            self._finished = True
+
+        return awaited if self._is_async else called
+
+    @property
+    def trials_share_a_seed(self) -> bool:
+        signature = self.test.signature
+        return (
+            self.test.body_is_trial
+            and signature.takes_our_streams
+            and not {"rng", "seed"} & {*signature.named}
+            and "seed" in self.item.stash.get(FETCHED, ())
+        )
+
+    def _body(
+        self, function: Callable[..., Any], args: tuple[object, ...], fixtures: dict[str, object]
+    ) -> Body:
+        __tracebackhide__ = True
+        item, signature = self.item, self.test.signature
+        for name in signature.named:
+            fixtures[name] = item.funcargs[name]
+        for name in signature.injected:
+            fixtures[name] = fixture_value(item, name)
+        if self.test.body_is_trial:
+            _make_subtests_plain(item)
+        function = functools.partial(function, *args)
+        seeds_globals = self._settings.seed_globals
+        return Body(
+            function,
+            fixtures,
+            signature,
+            self._streams,
+            functools.partial(_render, item),
+            seeds_globals,
+        )
+
+    def check_finished(self) -> None:
+        """Raises Problem unless the loop ran to its end, on the planned size."""
+        signature = self.test.signature
+        if self.problem:
+            raise self.problem
+        if not self._finished:
+            raise Problem(NEVER_AWAITED if self._is_async else _NEVER_CALLED)
+        if signature.size_unconfirmed and signature.size_name not in self.item.stash[FETCHED]:
+            raise Problem(never_takes(str(signature.size_name)))
+
+
+def _trial_limits(config: pytest.Config, settings: Settings) -> TrialLimits:
+    allowance = Allowance(settings.max_trials, config.stash[MESSAGES])
+    return TrialLimits(settings.retry_seconds, allowance)
+
+
+def _harness(item: pytest.Function, test: MarkedTest) -> Harness:
+    # Methods of the attempt would make a cycle, which would keep the samples past the test.
+    def is_fixed() -> bool:
+        return bool(item.stash.get(FETCHED, None)) or test.signature.size_unconfirmed
+
+    render = functools.partial(_render, item)
+    recall, remember = functools.partial(recalled, item), functools.partial(keep_for_next_run, item)
+    return Harness(item.funcargs, is_fixed, ending_of, render, recall, remember)
+
+
+def _render(item: pytest.Function, error: BaseException) -> str:
+    return str(item.repr_failure(pytest.ExceptionInfo.from_exception(error)))
+
+
+def _make_subtests_plain(item: pytest.Function) -> None:
+    """A subtest would swallow its trial's failure, and report it as the whole test's."""
+    skips = pytest.skip.Exception, unittest.SkipTest
+    for owner, name in ((item.instance, "subTest"), (item.funcargs.get("subtests"), "test")):
+        if hasattr(owner, name):
+            setattr(owner, name, lambda *args, **kwargs: suppress(*skips))

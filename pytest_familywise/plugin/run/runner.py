@@ -1,0 +1,193 @@
+"""Running marked tests, and leaving what each showed on its reports."""
+
+import os
+import unittest
+from collections import defaultdict
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import NoReturn
+
+import pytest
+
+from ...engine import recording
+from ...engine.evidence import Evidence, RateResult
+from ...engine.family import FamilyProcedure
+from ...errors import NoVerdict, Problem, Unrepeatable
+from ...reports.failure import replay_text
+from ..collect.fixtures import Fixtures
+from ..collect.marked_test import MARKED_TEST
+from ..compat.private import unittest_errors
+from ..compat.unittest_cases import expects_failure, withdraw_unexpected_success
+from ..options import SETTINGS
+from .attempt import Attempt
+from .replay import replay_for
+from .report_data import ReportData, is_final, position_of, suspend_xfail
+
+_P, _N = "familywise_p", "familywise_n"
+_SHARED_SEED = (
+    "gets seed only through a fixture, which is built once, so its trials may all draw alike; "
+    "take seed in the test itself"
+)
+_ENDS_WITHOUT_FAILING = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
+
+
+@dataclass
+class _Shown:
+    """What a test has shown. It outlasts any retry, until a report has told of it."""
+
+    result: Evidence | RateResult | None = None
+    # Why the test is certain to fail: the text of a verdict, or unusable data.
+    failure: str | Problem | None = None
+
+
+class Runner:
+    """The hooks around the setup and the call of a marked test."""
+
+    def __init__(
+        self,
+        config: pytest.Config,
+        certain_failure: Callable[[int, Evidence | RateResult], str | None],
+    ):
+        self._settings, self._certain_failure = config.stash[SETTINGS], certain_failure
+        self._unreported = defaultdict[int | None, _Shown](_Shown)
+        self._fixtures = Fixtures(self._settings)
+        self.attempt: Attempt | None = None
+        config.add_cleanup(self.pytest_runtest_teardown)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Function) -> None:
+        if test := item.stash.get(MARKED_TEST, None):
+            self.attempt = Attempt(item, test, self._settings)
+            if isinstance(self.attempt.procedure, FamilyProcedure):
+                recording.running = recording.RunningTest(self.attempt.procedure, os.getpid())
+        self._fixtures.lend(item, test)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self) -> None:
+        # The attempt may hold millions of samples.
+        recording.running = self.attempt = None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Function) -> Generator[None]:
+        __tracebackhide__ = True
+        if not (attempt := self.attempt) or attempt.item is not item:
+            return (yield)
+        shown = self._unreported[attempt.test.position]
+        try:
+            if not shown.failure:
+                with attempt:
+                    yield
+                self._conclude(attempt, shown)
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+            self._conclude_early(attempt, shown)
+            if not (shown.failure and isinstance(error, _ENDS_WITHOUT_FAILING)):
+                raise
+        finally:
+            attempt.call_ended, recording.running = True, None
+        if shown.failure:
+            errors = unittest_errors(item)
+            if all(error.errisinstance(_ENDS_WITHOUT_FAILING) for error in errors):
+                errors.clear()
+                _fail(attempt, shown.failure)
+        return None
+
+    def _conclude(self, attempt: Attempt, shown: _Shown) -> None:
+        __tracebackhide__ = True
+        item, procedure = attempt.item, attempt.procedure
+        withdraw_unexpected_success(errors := unittest_errors(item))
+        if errors and not attempt.problem:
+            self._conclude_early(attempt, shown)
+            return
+        try:
+            attempt.check_finished()
+            self._keep(attempt, shown, procedure.conclude())
+        except NoVerdict as reason:
+            pytest.skip(str(reason))
+        except Problem as problem:
+            shown.failure = type(problem)(*problem.args)
+
+    def _conclude_early(self, attempt: Attempt, shown: _Shown) -> None:
+        """Evidence that already convicts stands, although the test skipped or raised."""
+        if attempt.problem:
+            shown.failure = attempt.problem
+        elif result := attempt.procedure.conclude_early():
+            self._keep(attempt, shown, result)
+
+    def _keep(self, attempt: Attempt, shown: _Shown, result: Evidence | RateResult) -> None:
+        clear = (
+            result.proved
+            if isinstance(result, RateResult)
+            else result.pvalue > self._settings.budget
+        )
+        if attempt.trials_share_a_seed:
+            result = result._replace(notes=(*result.notes, _SHARED_SEED))
+        if not clear:
+            result = result._replace(replay=replay_for(attempt))
+            shown.failure = self._certain_failure(attempt.test.position, result)
+        if shown.failure or not shown.result:
+            shown.result = result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Function, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        test, attempt = item.stash.get(MARKED_TEST, None), self.attempt
+        if not test or (call.when == "call" and attempt and not attempt.call_ended):
+            return report
+        report.familywise_position = test.position  # type: ignore[attr-defined]
+        decisive = call.when == "call" or (call.when == "setup" and not report.passed)
+        if not decisive and test.position not in self._unreported:
+            return report
+        data: ReportData = {}
+        report.familywise = data  # type: ignore[attr-defined]
+        shown = self._unreported[test.position]
+        if attempt and decisive and call.when == "setup":
+            self._conclude_early(attempt, shown)
+        if isinstance(shown.result, RateResult):
+            data["rate_result"] = tuple(shown.result)
+        elif shown.result:
+            data["evidence"] = tuple(shown.result)
+        if decisive and shown.result:
+            data["xfail"] = suspend_xfail(item, report)
+            data["failure"] = attempt.failure if attempt else None
+            if isinstance(shown.result, Evidence) and self._settings.junit_properties:
+                _set_properties(item, report, shown.result)
+        if attempt and decisive and report.failed and not attempt.failure:
+            _explain_error(attempt, shown, report, data)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and is_final(report):
+            self._unreported.pop(position_of(report), None)
+
+
+def _fail(attempt: Attempt, failure: str | Problem) -> NoReturn:
+    # The one frame that we leave visible: with none, pytest would append a remark about that.
+    if expects_failure(attempt.item):
+        pytest.xfail()
+    if isinstance(failure, Problem):
+        raise pytest.fail.Exception(str(failure), pytrace=False)
+    attempt.failure = failure
+    raise AssertionError(failure)
+
+
+def _explain_error(
+    attempt: Attempt, shown: _Shown, report: pytest.TestReport, data: ReportData
+) -> None:
+    if isinstance(shown.failure, Unrepeatable):
+        return
+    cause = "" if shown.failure else attempt.procedure.explain_error()
+    if replay := replay_for(attempt, only_if_useful=True):
+        data["replay"] = replay["command"]
+    if text := "\n".join(filter(None, (cause, replay_text(replay)))):
+        report.sections.append(("familywise", text))
+
+
+def _set_properties(item: pytest.Item, report: pytest.TestReport, evidence: Evidence) -> None:
+    """JUnit reads them off the teardown report, which copies the item's."""
+    properties = [entry for entry in item.user_properties if entry[0] not in (_P, _N)]
+    properties.append((_P, evidence.pvalue))
+    if (n := evidence.looks[-1][0]) is not None:
+        properties.append((_N, n))
+    item.user_properties[:] = report.user_properties = properties

@@ -1,0 +1,208 @@
+"""From the data on reports to verdicts and results."""
+
+from collections.abc import Iterable, Sequence
+
+import pytest
+
+from ...engine.evidence import Evidence, RateResult
+from ...engine.holm import Holm
+from ...engine.plan import Plan
+from ...engine.results import NOT_RUN, UNDECIDED, Failure, FamilyTest, RepeatedTest, Verdict
+from ...reports.failure import rejection_text, unproved_text
+from ...settings import Settings
+from ..garbage import collector_paused
+from ..run.report_data import data_of, is_final, position_of, result_in
+from .outcomes import (
+    bears_on_outcome,
+    is_crash,
+    mark_failed,
+    mark_passed,
+    outcome_word,
+    short_message,
+)
+
+# A test's position. Under `--dist each`, plus a multiple of _STRIDE that stands for its worker.
+Key = int
+_STRIDE = 2**32
+
+
+class Verdicts:
+    """All that one process has heard of the marked tests, and what follows from it."""
+
+    def __init__(self, settings: Settings):
+        self.settings = settings
+        self.forget()
+
+    def forget(self) -> None:
+        """Drops all records of tests."""
+        self._evidence: dict[Key, Evidence] = {}
+        self._rate_results: dict[Key, RateResult] = {}
+        # Each verdict as it became certain, and at the end with the threshold of its rank.
+        self._verdicts: dict[Key, Verdict] = {}
+        self._final: dict[Key, Verdict] = {}
+        self._outcomes: dict[Key, str] = {}
+        self._failures: dict[Key, Failure] = {}
+        self._failed_subtests: dict[str, pytest.TestReport] = {}
+        self._excused: set[Key] = set()
+        self._worker_offsets: dict[str, int] = {}
+        # Each test whose result may have changed, added after the change.
+        self._changes: list[Key] = []
+        self.begin([], [])
+
+    def begin(self, plans: Sequence[Plan], repeated: Sequence[str]) -> None:
+        """Positions count through the plans, and then the `repeated` tests' node ids."""
+        self.plans, self.repeated = plans, repeated
+        self._nodeids = [*(plan.nodeid for plan in plans), *repeated]
+        self._holm = Holm[Key](len(plans) * self.settings.copies, self.settings.budget)
+        self._changes += range(len(self._nodeids))
+
+    def certain_failure(self, position: int, result: Evidence | RateResult) -> str | None:
+        """The text of the failure, if no other test could save this one."""
+        if isinstance(result, RateResult):
+            return None if result.proved else unproved_text(result)
+        verdict = self._holm.rejection(result.pvalue)
+        return verdict and rejection_text(
+            self._plan(position, result), result, verdict, self.settings
+        )
+
+    def _plan(self, key: Key, evidence: Evidence | None) -> Plan:
+        plan = self.plans[key % _STRIDE]
+        return (
+            plan._replace(**evidence.plan_changes) if evidence and evidence.plan_changes else plan
+        )
+
+    def key(self, report: pytest.TestReport) -> Key | None:
+        if (position := position_of(report)) is None:
+            if not is_crash(report):
+                return None
+            # `--dist loadgroup` appends "@" and the group.
+            names = (report.nodeid, report.nodeid.rpartition("@")[0])
+            if not (known := [name for name in names if name in self._nodeids]):
+                return None
+            position = self._nodeids.index(known[0])
+        if self.settings.copies > 1 and (node := getattr(report, "node", None)):
+            offsets = self._worker_offsets
+            return position + offsets.setdefault(node.gateway.id, len(offsets) * _STRIDE)
+        return position
+
+    def hear(self, key: Key, report: pytest.TestReport) -> list[Key]:
+        """Returns the tests whose verdicts became certain. A test's first p-value stands."""
+        result, certain = result_in(data_of(report) or {}), {}
+        if isinstance(result, RateResult):
+            if key not in self._rate_results or not result.proved:
+                self._rate_results[key] = result
+        elif result:
+            if key not in self._evidence:
+                self._evidence[key] = result
+                certain = self._holm.add(key, result.pvalue)
+        elif (report.failed or report.skipped) and key % _STRIDE < len(self.plans):
+            certain = self._holm.leave(key)
+        self._verdicts.update(certain)
+        self._changes += key, *certain
+        return list(certain)
+
+    def is_undecided(self, key: Key) -> bool:
+        return key in self._evidence and key not in self._verdicts
+
+    @collector_paused()
+    def close(self) -> None:
+        """Tests that never ran count as p = 1."""
+        self._final = self._holm.final()
+        # Only a rejection quotes the threshold that made it certain.
+        rejections = {key: verdict for key, verdict in self._verdicts.items() if verdict.rejected}
+        self._verdicts = self._final | rejections
+
+    def apply(self, key: Key, report: pytest.TestReport) -> None:
+        """Gives a report the outcome that its test's verdict calls for."""
+        data = data_of(report)
+        if not data or "xfail" not in data or not is_final(report):
+            return
+        position, text = key % _STRIDE, data["failure"]
+        raised = bool(text)
+        if not text and key in self._verdicts and (verdict := self._verdicts[key]).rejected:
+            text = rejection_text(
+                self._plan(key, evidence := self._evidence[key]), evidence, verdict, self.settings
+            )
+        elif not text and "rate_result" in data:
+            text = self.certain_failure(position, RateResult._make(data["rate_result"]))
+        if not text:
+            mark_passed(report, data["xfail"])
+            return
+        mark_failed(report, data["xfail"], text, raised)
+        if not report.failed:
+            self._excused.add(key)
+
+    def has_rejection(self) -> bool:
+        """Whether the run must be red, whatever other plugins made of the reports."""
+        rejected = {key for key, verdict in self._verdicts.items() if verdict.rejected}
+        return bool(rejected - self._excused)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not (bears_on_outcome(report) and is_final(report)):
+            return
+        if (key := self.key(report)) is None:
+            # A unittest subtest can fail while the report of its test passes.
+            if report.failed and hasattr(report, "context"):
+                self._failed_subtests[report.nodeid] = report
+        elif self._outcomes.get(key) not in ("failed", "error"):
+            if not report.failed:
+                report = self._failed_subtests.pop(report.nodeid, report)
+            self._outcomes[key] = outcome = outcome_word(report)
+            if outcome in ("failed", "error", "xfailed"):
+                self._failures[key] = Failure(short_message(report), self._replay(key, report))
+            self._changes.append(key)
+
+    def _replay(self, key: Key, report: pytest.TestReport) -> str | None:
+        result = self._evidence.get(key) or self._rate_results.get(key)
+        if result and result.replay:
+            return result.replay["command"]
+        return (data_of(report) or {}).get("replay")
+
+    def all_ran(self) -> bool:
+        return len(self._outcomes) >= len(self._nodeids) * self.settings.copies
+
+    def change_count(self) -> int:
+        return len(self._changes)
+
+    def changed_since(self, count: int) -> list[int]:
+        """The positions of the tests whose results may differ from then."""
+        return sorted({key % _STRIDE for key in self._changes[count:]})
+
+    def _keys(self, positions: Iterable[int]) -> Iterable[Key]:
+        if self.settings.copies == 1:
+            return positions
+        offsets = [offset for _, offset in sorted(self._worker_offsets.copy().items())]
+        keys: list[Key] = []
+        for position in positions:
+            candidates = (position + offset for offset in offsets)
+            heard = [key for key in candidates if key in self._outcomes or key in self._evidence]
+            # No worker has a negative offset.
+            keys += heard + [position - _STRIDE] * (self.settings.copies - len(heard))
+        return keys
+
+    def family_tests(self, positions: Iterable[int] | None = None) -> list[FamilyTest]:
+        """All of them, or those at the given positions."""
+        verdicts, family = self._final or self._verdicts, range(len(self.plans))
+        chosen = family if positions is None else filter(family.__contains__, positions)
+        return [
+            FamilyTest(
+                self._plan(key, self._evidence.get(key)),
+                self._outcomes.get(key, UNDECIDED if key in self._evidence else NOT_RUN),
+                self._evidence.get(key),
+                verdicts.get(key),
+                self._failures.get(key),
+            )
+            for key in self._keys(chosen)
+        ]
+
+    def repeated_tests(self) -> list[RepeatedTest]:
+        return [
+            RepeatedTest(
+                self._nodeids[key % _STRIDE],
+                self._outcomes.get(key, NOT_RUN),
+                self._rate_results.get(key),
+                self._failures.get(key),
+            )
+            for key in self._keys(range(len(self.plans), len(self._nodeids)))
+        ]

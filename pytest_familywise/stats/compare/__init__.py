@@ -1,0 +1,1 @@
+"""Whether two samples follow one law."""

@@ -1,0 +1,1 @@
+"""Whether samples follow a known law."""

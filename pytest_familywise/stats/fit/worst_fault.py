@@ -1,0 +1,116 @@
+"""The power of Pearson's test against the worst fault of a given Cohen's w."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..bisection import Floats, smallest_n
+from ..sizes import chisquare_size, noncentral_sf
+from .cells import LEAST_PROMISED
+from .pearson import COUNT_SLACK, Cells, trusted_count
+
+# The shares of w^2 that a fault may spend on thinning the rarer cells.
+_THINNED = np.array([0, 0.03, 0.12, 0.3, 0.6, 1])
+# Sizes are searched in steps of this ratio.
+_SIZE_STEP = 1.002
+
+
+class _Weakness(NamedTuple):
+    """What the worst fault depends on, of a set of cells."""
+
+    df: float
+    # The mass of the rarest cell that the power covers, and whether that is a rare cell.
+    weakest: float
+    rare: bool
+    # A fault of size w in the other cells can lower their terms by w times this.
+    unevenness: float
+    # Their deviances fall short of Pearson's terms by this, over the root of n.
+    shortfall: float
+
+    @classmethod
+    def of(cls, masses: Floats, rare: float, promised: float) -> "_Weakness":
+        masses = np.sort(masses)
+        index = int(np.searchsorted(masses, promised * (1 - 1e-9)))
+        # A fault in the likeliest cell is one in all the others together.
+        index = min(index, max(masses.size - 2, 0))
+        weakest = min(float(masses[index]), 0.5)
+        others = np.delete(masses, index)
+        uneven = np.sum(1 / others) - others.size**2 / max(others.sum(), 0.5)
+        shortfall = 0.27 * np.sum(others[others < rare] ** -0.5)
+        return cls(
+            max(others.size, 1), weakest, weakest < rare, math.sqrt(max(uneven, 0)), shortfall
+        )
+
+
+class Weaknesses(NamedTuple):
+    """The weakness of a set of cells, and what it becomes if every count is small."""
+
+    usual: _Weakness
+    small: _Weakness
+    least_common: float
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Weaknesses":
+        promised = min(cells.rare, LEAST_PROMISED)
+        usual, small = (_Weakness.of(cells.masses, rare, promised) for rare in (cells.rare, 2))
+        return cls(usual, small, cells.least_common)
+
+
+def worst_power(effect: Floats, n: Floats, level: Floats, cells: Weaknesses) -> Floats:
+    """The least power over all faults of this effect; only an estimate below 0.5."""
+    critical = special.chdtri(cells.usual.df, level)
+    power = _worst_power(effect, n, critical, cells.usual)
+    if (small := n * cells.least_common * COUNT_SLACK < trusted_count(level)).any():
+        return np.where(small, _worst_power(effect, n, critical, cells.small), power)
+    return power
+
+
+def worst_size(effect: Floats, level: Floats, power: Floats, cells: Weaknesses) -> Floats:
+    """The first n that has this power, to within 0.2%, if its counts can be trusted."""
+    critical, power = special.chdtri(cells.usual.df, level), np.maximum(power, 0.5)
+    textbook = chisquare_size(effect, level, power, np.asarray(cells.usual.df))
+
+    def size(steps: Floats) -> Floats:
+        return np.asarray(np.ceil(textbook * _SIZE_STEP ** (steps - 1)))
+
+    def power_at(steps: Floats) -> Floats:
+        return _worst_power(effect, size(steps), critical, cells.usual)
+
+    steps = smallest_n(power_at, power, most=2**14)
+    return np.where(np.isfinite(textbook), size(steps), textbook)
+
+
+def _worst_power(effect: Floats, n: Floats, critical: Floats, cells: _Weakness) -> Floats:
+    """Two kinds of fault lose power, and the worst is a mixture of them.
+
+    A surplus in the weakest cell makes its count scatter more. Thinning the rarer cells makes
+    theirs scatter less, which lowers the statistic. For each mixture we take the statistic's
+    mean and variance, and the tail of a scaled noncentral chi-square that has the same.
+    """
+    textbook = noncentral_sf(critical, np.asarray(cells.df), n * effect**2)
+    thinned = _THINNED if cells.unevenness > 1e-3 else _THINNED[:1]
+    w, n, critical = (np.asarray(x)[..., np.newaxis] for x in (effect, n, critical))
+    p, surplus = cells.weakest, w * np.sqrt(1 - thinned)
+    q = np.minimum(p + surplus * math.sqrt(p * (1 - p)), 1)
+    # Counts are whole, which can cost half of one, and skewed, which lowers their median.
+    excess = np.maximum(surplus * math.sqrt(p * (1 - p)) - (0.5 + (1 - 2 * p) / 5) / n, 0)
+    # Past a half the count scatters less, but its skew turns against us.
+    scatter = np.where(q < 0.5, q * (1 - q), 0.25)
+    if cells.rare:
+        shift = n * (2 * special.kl_div(p + excess, p) + excess**2 / (1 - p))
+        slope, noise = np.log1p(excess / p) + excess / (1 - p), 1 - q
+        # The deviance is concave in its root, so it falls faster far below its mean.
+        slope *= 1 + (1 - p / q) * np.maximum(1 - critical / (shift + cells.df), 0) ** 2 / 5
+    else:
+        shift = n * excess**2 / (p * (1 - p))
+        slope, noise = excess / (p * (1 - p)), scatter / (p * (1 - p))
+    variance = 4 * n * slope**2 * scatter + 2 * noise**2
+    others = (cells.df - 1) * (1 - q) / (1 - p) - cells.shortfall / np.sqrt(n)
+    others = np.maximum(others - w * np.sqrt(thinned) * cells.unevenness, 0)
+    variance += 2 * others + 4 * n * w**2 * thinned + np.minimum(cells.unevenness**2 / n, others)
+    shift, noise = shift + n * w**2 * thinned, np.maximum(noise + others, 0.01)
+    scale = np.maximum(variance / (2 * noise + 4 * shift), 0.5)
+    powers = noncentral_sf(critical / scale, noise / scale, shift / scale)
+    return np.asarray(np.minimum(powers.min(axis=-1), textbook))

@@ -1,0 +1,1 @@
+"""Whether draws depend on those before them."""

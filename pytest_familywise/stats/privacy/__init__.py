@@ -1,0 +1,1 @@
+"""Whether two samples are as alike as differential privacy claims."""

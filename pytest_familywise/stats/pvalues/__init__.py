@@ -1,0 +1,1 @@
+"""Checks and corrections of p-values."""

@@ -1,0 +1,1 @@
+"""Tests that take one trial at a time."""

@@ -1,0 +1,166 @@
+"""Tests of a mean by betting (Waudby-Smith and Ramdas, 2024). Scores lie in [0, 1].
+
+A bet that scores fall below `claim` cannot gain on average while their mean is `claim` or more.
+So its wealth ever reaches 1/p with chance at most p (Ville's inequality), whatever their law.
+The wealth is averaged over many stakes, and the large ones win fast when scores vary little.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..bisection import Floats
+
+# Shares of the largest safe stake. They depend on no setting, so a replay gets the same p-value.
+STAKES = 0.95 * 0.5 ** (np.arange(32) / 2)
+_WEIGHTS = 1 / np.arange(4, 4 + STAKES.size)
+LOG_WEIGHTS = np.log(_WEIGHTS / _WEIGHTS.sum())
+# A drop is missed by clearing the test, or by running out of trials. This is the latter's share.
+CAP_SHARE = 0.05
+# The exponents that Chernoff's bound is tried with.
+_TILTS = np.geomspace(0.03, 8, 24)[:, np.newaxis]
+# Stands in for a distance of 0 to a bound, where one score on the other side settles the bet.
+TINY = 1e-200
+_BATCH_SIZES = 2 ** np.arange(11)
+
+
+@dataclass(frozen=True)
+class Charges:
+    """What a bet pays, in log wealth, because the claim is itself an estimate.
+
+    A bet's exposure is the sum of its stakes so far. It pays the cost of the first listed
+    exposure that is as large.
+    """
+
+    exposures: tuple[float, ...] = (math.inf,)
+    costs: tuple[float, ...] = (0.0,)
+
+
+@dataclass(frozen=True)
+class Bets:
+    """The mean that healthy code reaches, and the one that must be caught."""
+
+    claim: float
+    broken: float
+    # The mean at which clearing should be fastest.
+    healthy: float
+    # Scores that are all 0 or 1 have a known variance, and so one best stake for clearing.
+    binary: bool = False
+    charges: Charges = field(default_factory=Charges)
+
+    @property
+    def convicting_stakes(self) -> Floats:
+        return STAKES / max(1 - self.claim, TINY)
+
+    @property
+    def clearing_stakes(self) -> Floats:
+        """From the best stake for scores that vary most, up to the largest."""
+        least = min((self.healthy - self.broken) / max(1 - self.broken, TINY), STAKES[0])
+        count = 1 if self.binary else 1 + math.ceil(math.log2(STAKES[0] / least))
+        return np.geomspace(least, STAKES[0], count) / max(self.broken, TINY)
+
+    def _chernoff_rates(self) -> Floats:
+        """For each tilt and stake, how fast the chance of a poor wealth falls with the trials.
+
+        The bound is convex in the score, so scores of 0 and 1 are the worst case.
+        """
+        win = np.log1p(self.convicting_stakes * self.claim)
+        loss = np.log1p(self.convicting_stakes * (self.claim - 1))
+        change = (1 - self.broken) * np.expm1(-_TILTS * win) + self.broken * np.expm1(
+            -_TILTS * loss
+        )
+        return np.asarray(-np.log(np.maximum(1 + change, TINY)))
+
+    def most_trials(self, level: float, miss: float) -> float:
+        """Trials that convict broken code of any law, except with chance `miss`; or inf."""
+        exposures, costs = np.reshape([self.charges.exposures, self.charges.costs], (2, -1, 1, 1))
+        needed = _TILTS * (costs - math.log(level) - LOG_WEIGHTS) - math.log(miss)
+        rates = self._chernoff_rates()
+        n = np.ceil(needed / np.maximum(rates, 1e-30))
+        usable = (rates > 1e-30) & (n * self.convicting_stakes <= exposures)
+        return float(n.min(where=usable, initial=math.inf))
+
+    def miss_chance(self, n: float, level: float) -> float:
+        """A bound on the chance that n trials do not convict broken code of any law."""
+        logs = _TILTS * (-math.log(level) - LOG_WEIGHTS) - n * self._chernoff_rates()
+        return math.exp(logs.min(initial=0))
+
+    def mean_trials(self, power: float) -> float:
+        """About the mean cost of healthy scores that vary as much as they can."""
+        stakes = self.clearing_stakes
+        win, loss = np.log1p(stakes[0] * (np.array([1, 0]) - self.broken))
+        growth = self.healthy * win + (1 - self.healthy) * loss
+        # The last score overshoots, and the other stakes hold some of the wealth.
+        needed = max(math.log(stakes.size) / 2 - math.log(_wrong_clear(power)) + win / 2, win)
+        return max(float(needed / growth), 1)
+
+
+class BettingTest:
+    """A mean being tested, one score at a time. At level 0 it never stops by itself.
+
+    One bet convicts at a wealth of 1/level. Another, that scores are above the broken mean,
+    clears it. Scores wait in a batch while neither could have got there.
+    """
+
+    def __init__(self, bets: Bets, level: float, power: float):
+        self._bets, self._level, self._wrong_clear = bets, level, _wrong_clear(power)
+        self._against, self._for = bets.convicting_stakes, bets.clearing_stakes
+        self._log_against = LOG_WEIGHTS
+        self._log_for = np.full(self._for.size, -math.log(self._for.size))
+        self._exposures = np.array(bets.charges.exposures)
+        self._costs = np.array([*bets.charges.costs, math.inf])
+        self._batch: list[float] = []
+        self._batch_size, self._count = 1, 0
+        self._largest = 0.0
+        self._cleared = False
+
+    def add(self, score: float) -> bool:
+        """Whether the answer is now known."""
+        self._batch.append(score)
+        if len(self._batch) < self._batch_size:
+            return False
+        return (self.pvalue <= self._level > 0) or self._cleared
+
+    @property
+    def pvalue(self) -> float:
+        if self._batch:
+            with np.errstate(all="ignore"):
+                self._settle(np.array(self._batch)[:, np.newaxis])
+            self._batch.clear()
+        return math.exp(-self._largest)
+
+    def _settle(self, scores: Floats) -> None:
+        claim, broken = self._bets.claim, self._bets.broken
+        steps = np.log1p(self._against * (claim - scores))
+        # Summed in one order however the batches fall, so that a replay gets the very same p.
+        steps[0] += self._log_against
+        paths = steps.cumsum(axis=0)
+        self._log_against = paths[-1]
+        if self._costs[0]:
+            counts = self._count + 1 + np.arange(len(scores))[:, np.newaxis]
+            paths = paths - self._costs[self._exposures.searchsorted(counts * self._against)]
+        self._count += len(scores)
+        # Adding up the stakes is dear, and seldom could set a record.
+        if paths.max() + math.log(STAKES.size) > self._largest:
+            self._largest = max(self._largest, float(np.log(np.exp(paths).sum(axis=1).max())))
+        self._batch_size = int(_BATCH_SIZES[-1])
+        if self._level:
+            self._log_for = self._log_for + np.log1p(self._for * (scores - broken)).sum(axis=0)
+            reached = np.exp(self._log_for).sum() * self._wrong_clear >= 1
+            self._cleared = bool(reached)
+            self._batch_size = min(
+                _fewest_steps(paths[-1], self._against * claim, self._level),
+                _fewest_steps(self._log_for, self._for * (1 - broken), self._wrong_clear),
+            )
+
+
+def _wrong_clear(power: float) -> float:
+    """The chance allowed for clearing broken code."""
+    return (1 - CAP_SHARE) * (1 - power)
+
+
+def _fewest_steps(log_wealth: Floats, best_gain: Floats, chance: float) -> int:
+    """A number of scores before the last of which the wealth cannot reach 1/chance."""
+    best = np.exp(log_wealth + (_BATCH_SIZES[:, np.newaxis] - 1) * np.log1p(best_gain)).sum(axis=1)
+    return int(_BATCH_SIZES.max(where=best * chance < 1, initial=1))

@@ -1,0 +1,49 @@
+"""What the count, mean and variance of scores in [0, 1] prove about their true mean."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bisection import Bools, Floats, crossing
+from .betting import LOG_WEIGHTS, STAKES, TINY
+
+
+class Moments(NamedTuple):
+    """A summary of scores."""
+
+    trials: int
+    mean: float
+    variance: float
+
+    @classmethod
+    def of_sums(cls, trials: int, total: float, squares: float) -> "Moments":
+        mean = total / trials
+        return cls(trials, mean, max(squares / trials - mean * mean, 0))
+
+    def mirrored(self) -> "Moments":
+        return self._replace(mean=1 - self.mean)
+
+    def evidence_above(self, means: Floats) -> Floats:
+        """The least log wealth that bets on scores above each of `means` can have reached.
+
+        Of all scores with these moments, those that are 0 or one other value pay least.
+        """
+        top = self.mean + self.variance / max(self.mean, TINY)
+        share = self.mean / max(top, TINY)
+        win = np.log1p(STAKES * (top / np.maximum(means, TINY)[..., np.newaxis] - 1))
+        growth = share * win + (1 - share) * np.log1p(-STAKES)
+        with np.errstate(under="ignore"):
+            return np.asarray(np.logaddexp.reduce(LOG_WEIGHTS + self.trials * growth, axis=-1))
+
+    def interval(self, confidence: float) -> tuple[float, float]:
+        """A confidence interval for the mean that holds whenever the trials were stopped."""
+        needed = math.log(2 / (1 - confidence))
+
+        def lower_end(moments: Moments) -> float:
+            def excluded(gap: Floats) -> Bools:
+                return moments.evidence_above(moments.mean - gap) >= needed
+
+            return moments.mean - float(crossing(excluded, np.zeros(()), np.array(moments.mean)))
+
+        return lower_end(self), 1 - lower_end(self.mirrored())

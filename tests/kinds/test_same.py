@@ -1,0 +1,265 @@
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from pytest_familywise.data.arrays import Numbers, read_numbers
+from pytest_familywise.errors import Problem
+from pytest_familywise.kinds.compare.pairs import aligned
+from pytest_familywise.kinds.same import Same
+from pytest_familywise.stats.compare.two_samples import largest_gap
+from pytest_familywise.stats.precision import Precision
+from tests.simulation import Simulation
+from tests.stats.test_two_samples import BROKEN
+
+CHOLESKY = np.linalg.cholesky([[1, 0.6, 0.3], [0.6, 1, 0.5], [0.3, 0.5, 1]])
+
+
+def simulation(effect=0.05, alpha=1e-6, sizing="bonferroni", **marker):
+    return Simulation({"test": "same", "effect": effect, **marker}, alpha=alpha, sizing=sizing)
+
+
+def evidence(test, **options):
+    return simulation(**options).evidence(0, test)
+
+
+def tuples(rows):
+    return list(map(tuple, rows.tolist()))
+
+
+def tenths(rng, n, dtype):
+    return rng.integers(10, size=n).astype(dtype) * dtype(0.1)
+
+
+def flushed(values):
+    return np.where(values < np.finfo(np.float32).tiny, 0, values)
+
+
+def sometimes(rng, values, other=None):
+    return [other if rng.random() < 0.6 else value for value in values]
+
+
+def times(rng, n, most, dtype):
+    return rng.integers(most, size=n).astype(dtype)
+
+
+EQUAL = {
+    "numbers beside None": lambda n, rng: [sometimes(rng, rng.normal(size=n)) for _ in "ab"],
+    "ties beside None": lambda n, rng: [sometimes(rng, [x] * n) for x in (0.3, 3 * 0.1)],
+    "float32 beside None": lambda n, rng: [
+        sometimes(rng, [t(0.1)] * n) for t in (np.float32, float)
+    ],
+    "ties in tuples": lambda n, rng: [sometimes(rng, [(x, 1)] * n, (0, 1)) for x in (0.3, 3 * 0.1)],
+    "fractions": lambda n, rng: [sometimes(rng, [x] * n, 0) for x in (Fraction(1, 3), 1 / 3)],
+    "times": lambda n, rng: (times(rng, n, 10**6, "m8[ms]"), times(rng, n, 10**12, "m8[ns]")),
+    "counts": lambda n, rng: (Counter(rng.choice(["a", "b"], n)), rng.choice(["a", "b"], n)),
+    "list of complex": lambda n, rng: np.exp(6j * rng.random((2, n))).tolist(),
+    "normal": lambda n, rng: (rng.normal(size=n), rng.normal(size=n)),
+    "one array": lambda n, rng: rng.normal(size=(2, n)),
+    "sorted": lambda n, rng: (np.sort(rng.random(n)), rng.random(n).tolist()),
+    "tenths": lambda n, rng: (tenths(rng, n, np.float64), tenths(rng, n, np.float32)),
+    "tenths two ways": lambda n, rng: (tenths(rng, n, np.float64), rng.integers(10, size=n) / 10),
+    "float16": lambda n, rng: (rng.normal(20, size=n), rng.normal(20, size=n).astype("f2")),
+    "integers and floats": lambda n, rng: (rng.poisson(3, n), rng.poisson(3, n).astype("f4")),
+    "bools and integers": lambda n, rng: (rng.random(n) < 0.5, rng.integers(2, size=n)),
+    "constant": lambda n, rng: (np.full(n, 0.1), np.full(n, 0.1, np.float32)),
+    "equal and discrete": lambda n, rng: (np.arange(n) % 3 / 2, np.arange(n) % 3 / 2),
+    "one wide row": lambda n, rng: [np.tile(np.arange(100), (n, 1)) for _ in "ab"],
+    "infinite": lambda n, rng: tuple(rng.choice([-np.inf, 0, np.inf], (2, n, 2))),
+    "text": lambda n, rng: (rng.choice(["a", "b"], n), rng.choice(["a", "b"], n).tolist()),
+    "ragged": lambda n, rng: [[[1] * k for k in rng.integers(3, size=n)] for _ in "ab"],
+    "mixed": lambda n, rng: [[(1, "1", None)[k] for k in rng.integers(3, size=n)] for _ in "ab"],
+    "tuples": lambda n, rng: [tuples(rng.integers(3, size=(n, 2))) for _ in "ab"],
+    "rows of tenths": lambda n, rng: [tenths(rng, (n, 3), t) for t in (np.float64, np.float32)],
+    "matrices": lambda n, rng: (rng.random((n, 2, 2)), rng.random((n, 4))),
+    "complex": lambda n, rng: tuple(np.exp(6j * rng.random((2, n)))),
+}
+
+
+@pytest.mark.parametrize("name", EQUAL)
+def test_equal_distributions_pass(name):
+    run = simulation()
+    assert run.evidence(0, EQUAL[name]).pvalue > 0.001
+    assert not run.warnings
+
+
+def twinned(rows, first, second):
+    rows[:, second] = rows[:, first]
+    return rows
+
+
+def tokens(rng, n, boost):
+    chances = 1 / np.arange(1, 32_001)
+    chances[40] += boost * chances.sum()
+    return rng.choice(32_000, n, p=chances / chances.sum()).astype(str)
+
+
+UNEQUAL = {
+    "numbers beside None": (
+        lambda n, rng: [sometimes(rng, rng.normal(mean, size=n)) for mean in (0, 30)],
+        "is 0.00% (second) against 39.39% (first)",
+    ),
+    "times": (
+        lambda n, rng: [times(rng, n, most, "M8[ns]") for most in (10**9, 10**10)],
+        "Largest CDF gap 0.896",
+    ),
+    "text that never repeats": (
+        lambda n, rng: [sometimes(rng, [f"{c}{u}" for u in rng.random(n)], "") for c in "ab"],
+        "at or below 'a",
+    ),
+    "text with a number": (
+        lambda n, rng: [[("a", x) for x in rng.normal(mean, size=n)] for mean in (0, 1)],
+        "at or below ('a', ",
+    ),
+    "rows of huge integers": (
+        lambda n, rng: [[[2**70 + k, 1]] * n for k in (0, 1)],
+        f"The label ({2**70}, 1) differs",
+    ),
+    "overflow": (
+        lambda n, rng: (rng.choice([1, 1e5], n), rng.choice([1, np.inf], n).astype("f2")),
+        "at or below 65504 is",
+    ),
+    "counts": (lambda n, rng: ({0: n}, {0: n - 900, 1: 900}), "at or below 0 is"),
+    "shift": (lambda n, rng: (rng.random(n), rng.random(n) + 0.1), "Largest CDF gap 0.1"),
+    "large integers": (
+        lambda n, rng: (np.full(n, 2**60), np.full(n, 2**60 + 1, np.uint64)),
+        f"at or below {2**60} is 0.00% (second) against 100.00% (first)",
+    ),
+    "huge integers": (lambda n, rng: ([2**70] * n, [2**70 + 1] * n), f"The label {2**70} differs"),
+    "token": (lambda n, rng: (tokens(rng, n, 0), tokens(rng, n, 0.02)), "The label '40' differs"),
+    "text and numbers": (lambda n, rng: ([1] * n, ["1"] * n), "The label 1 differs"),
+    "tuples": (
+        lambda n, rng: (tuples(rng.integers(2, size=(n, 2))), [(1, 0)] * n),
+        "The label (1, 0) differs",
+    ),
+    "tuples that never repeat": (
+        lambda n, rng: (tuples(rng.random((n, 2))), tuples(rng.random((n, 2)) * [1, 0.5])),
+        "in coordinate 1:",
+    ),
+    "dependence": (
+        lambda n, rng: (rng.random((n, 4)), twinned(rng.random((n, 4)), 0, 2)),
+        "coordinates 0 and 2 together",
+    ),
+    "transposed Cholesky factor": (
+        lambda n, rng: (rng.normal(size=(n, 3)) @ CHOLESKY.T, rng.normal(size=(n, 3)) @ CHOLESKY),
+        "in the spread of coordinate",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNEQUAL)
+def test_a_failure_says_where_the_samples_differ(name):
+    test, words = UNEQUAL[name]
+    found = evidence(test)
+    assert found.pvalue < 1e-6
+    assert words in found.finding["headline"]
+
+
+def test_the_chart_counts_each_sample():
+    found = evidence(lambda n, rng: ([0] * 70 + [1] * 30, [0] * 10 + [1] * 90), effect=None, n=100)
+    assert [row[:3] for row in found.finding["series"]] == [["0", 10, 70], ["1", 90, 30]]
+    assert found.finding["curve"]["largest"] == [0.7, -0.6]
+
+
+def twice(sample):
+    return sample, sample
+
+
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [
+        (lambda n, rng: twice(rng.choice(["a", "b"], n)), "one object"),
+        (lambda n, rng: [s[:] for s in twice(rng.integers(2, size=n))], "equal, value for value"),
+        (lambda n, rng: [s.copy() for s in twice(rng.random(n))], "equal, value for value"),
+        (lambda n, rng: [s.astype("f2") for s in twice(rng.random((n, 2)))], "equal, value for"),
+        (lambda n, rng: (x := rng.random(n), x.astype("f4")), "equal, value for value"),
+        (lambda n, rng: (x := rng.integers(2**32, size=n), x.copy()), "equal, value for value"),
+        (lambda n, rng: (x := rng.integers(500, size=n).astype(str), list(x)), "equal, value for"),
+        (lambda n, rng: (rng.normal(1e4, size=n), np.full(n, 1e4, "f2")), "cannot see its effect"),
+        (lambda n, rng: ({"a": 3}, {"a": n}), "first sample add up to 3;"),
+        (lambda n, rng: ({"a": 0.5}, {"a": n}), "a list, an array or whole counts"),
+        (lambda n, rng: rng.random(n), r"array of shape \(\d+,\); give two samples"),
+        (lambda n, rng: 0.5, "gave 0.5; give two samples"),
+        (lambda n, rng: None, "return two samples"),
+        (lambda n, rng: (rng.random(n), rng.random(n - 1)), "second sample; return exactly n="),
+        (lambda n, rng: (rng.random((n, 2)), rng.random((n, 3))), r"give shape \(\d+, 2\)"),
+        (lambda n, rng: (rng.random((n, 2, 3)), rng.random((n, 3, 2))), r"shape \(\d+, 2, 3\)"),
+        (lambda n, rng: (rng.random(n), np.full(n, np.nan)), "second sample are NaN"),
+    ],
+)
+def test_unusable_samples_fail(test, message):
+    with pytest.raises(Problem, match=message):
+        evidence(test, effect=0.2)
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        (lambda n, rng: tuple(rng.random((2, n)).astype(str)), "occurs just once"),
+        (lambda n, rng: [sometimes(rng, tuples(rng.random((n, 2)))) for _ in "ab"], "just once"),
+        (lambda n, rng: [rng.normal(900, size=n).astype(t) for t in ("f8", "f2")], "values equal"),
+    ],
+)
+def test_a_blind_test_warns(test, words):
+    run = simulation()
+    run.evidence(0, test)
+    assert words in run.warnings[0]
+
+
+@pytest.mark.parametrize("underflow", [flushed, lambda values: values.clip(2.0**-126)])
+def test_underflow_may_give_0_or_the_least_normal_float(underflow):
+    def test(n, rng):
+        return rng.gamma(0.01, size=n), underflow(rng.gamma(0.01, size=n).astype("f4"))
+
+    assert evidence(test).pvalue > 0.001
+
+
+def test_float16_and_bfloat16_share_the_limits_of_both():
+    rng, bfloat16 = np.random.default_rng(0), Precision(2.0**-7, 2.0**-126, 255 * 2.0**120)
+    one, other = rng.gamma(0.1, size=(2, 20_000))
+    wide = Numbers(bfloat16.round(other).astype("f4"), bfloat16)
+    pair = aligned(read_numbers(one.astype("f2")), wide, "draws")
+    assert largest_gap(pair.first, pair.second).size < 0.02 * 20_000
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_with_a_fixed_n_a_longer_sample_gives_a_random_part(form):
+    def test(n, rng):
+        return form(np.sort(rng.random(3 * n))), rng.random(n)
+
+    assert evidence(test, effect=None, n=500).pvalue > 0.001
+    assert Same.drawn(test(500, np.random.default_rng(0))) == 500
+
+
+def coins(gap, faces):
+    return lambda n, rng: [np.where(rng.random(n) < 0.5 + g, *faces) for g in (-gap / 2, gap / 2)]
+
+
+def one_coin_in_a_row(n, rng):
+    rows = rng.random((2, n, 3))
+    rows[:, :, 1] = coins(0.2, (0, 1))(n, rng)
+    return rows
+
+
+@pytest.mark.parametrize("sizing", ["holm", "sequential"])
+@pytest.mark.parametrize("test", [coins(0.2, (0, 1)), coins(0.2, "ab"), one_coin_in_a_row])
+def test_the_stated_power_holds_for_the_hardest_fault(test, sizing):
+    """A power of 0.8 gives fewer than 222 of 300 with chance 0.005."""
+    assert simulation(0.2, sizing=sizing).rejections(test, 300) >= 222
+
+
+def test_the_stated_power_holds_for_a_view_that_is_estimated():
+    """Shuffles lie on a sphere, so their radius varies little, and its estimate is at its worst."""
+    correct, broken, effect, _ = BROKEN["shuffle"]
+    run = simulation(effect, dim=10)
+    assert run.rejections(lambda n, rng: (correct(rng, n), broken(rng, n)), 60) >= 45
+
+
+def test_false_alarms_on_labels_stay_under_the_level():
+    assert 10 < simulation(0.3, alpha=0.2).rejections(EQUAL["numbers beside None"], 500) < 100
+
+
+def test_false_alarms_are_near_the_level():
+    run = simulation(0.2, alpha=0.2)
+    assert 150 < run.rejections(EQUAL["normal"], 1000) < 230

@@ -1,0 +1,105 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from pytest_familywise.errors import Problem
+from tests.kinds.univariate.judging import judge, outcome
+
+SAMPLES = np.random.default_rng(0).random(500) ** 1.9
+
+
+@pytest.mark.parametrize(
+    "cdf",
+    [
+        lambda x: x**0.5,
+        math.sqrt,
+        np.sqrt,
+        lambda x: 0 if x < 0 else min(x**0.5, 1),
+        lambda x, root=2: x ** (1 / root),
+        stats.beta(0.5, 1).cdf,
+    ],
+)
+def test_any_function_gets_scipys_ks(cdf):
+    samples = np.append(SAMPLES, [0, 1])
+    assert judge(samples, cdf=cdf).pvalue == pytest.approx(
+        stats.kstest(samples, np.sqrt).pvalue / 0.98
+    )
+
+
+@pytest.mark.parametrize(
+    ("cdf", "sampler"),
+    [
+        (lambda x: x**2, lambda n, rng: np.sqrt(rng.random(n)).astype("e")),
+        (lambda x: (x - 0.1) / 0.2, lambda n, rng: rng.uniform(0.1, 0.3, n).astype("e")),
+        (lambda x: 1 - 0.7 ** np.floor(x), lambda n, rng: rng.geometric(0.3, n)),
+        (stats.hypergeom(30, 12, 9).cdf, lambda n, rng: rng.hypergeometric(12, 18, 9, n)),
+        (lambda x: special.ndtr(x) * (x >= 0), lambda n, rng: np.maximum(rng.normal(size=n), 0)),
+        (
+            lambda x: np.where(x < 0.3, x, 1),
+            lambda n, rng: np.minimum(rng.random(n), 0.3).astype("f"),
+        ),
+        (lambda x: special.ndtr(x.astype("f")), lambda n, rng: rng.normal(size=n)),
+    ],
+)
+def test_a_correct_sampler_passes_and_the_larger_of_two_draws_fails(cdf, sampler):
+    assert outcome(sampler, cdf=cdf, effect=0.02) == (True, "")
+    assert not outcome(
+        lambda n, rng: np.maximum(sampler(n, rng), sampler(n, rng)), cdf=cdf, effect=0.02
+    )[0]
+
+
+@pytest.mark.parametrize("constant", [0, 0.5, 1])
+def test_constant_samples_are_rejected(constant):
+    assert judge([constant] * 100, cdf=lambda x: x**0.5).pvalue < 1e-9
+
+
+def test_whole_numbers_against_a_smooth_formula_get_a_hint():
+    finding = judge(np.random.default_rng(0).geometric(0.3, 500), cdf=lambda k: 1 - 0.7**k).finding
+    assert "use floor(x)" in finding["facts"][0]
+
+
+@pytest.mark.parametrize(
+    ("samples", "cdf", "message"),
+    [
+        (np.append(SAMPLES, 1.1), lambda x: x**2, "gives 1.21 at the sample 1.1"),
+        (np.append(SAMPLES, -0.1), np.sqrt, "gives nan at the sample -0.1"),
+        (np.append(SAMPLES, -0.5), lambda x: x**2, "smaller samples are outside the support"),
+        (np.append(SAMPLES, np.inf), special.ndtr, "outside the support.* inf"),
+        (SAMPLES, stats.norm.pdf, "falls to"),
+        (SAMPLES, lambda x: np.nan * x, "no probability"),
+        (SAMPLES, lambda x: None, "the cdf= function raised TypeError"),
+        (SAMPLES, lambda x: x.absent, "the cdf= function raised AttributeError"),
+        (SAMPLES, lambda x, k: x**k, "asks for 'k'"),
+        (SAMPLES, lambda: 0, "must take x"),
+        (SAMPLES, 0.5, "must be a function of x"),
+        (SAMPLES, stats.norm(), "give a distribution as dist="),
+    ],
+)
+def test_what_is_no_cdf_of_the_samples_is_refused(samples, cdf, message):
+    with pytest.raises(Problem, match=message):
+        judge(samples, cdf=cdf)
+
+
+def test_a_jump_at_the_smallest_sample_needs_the_cdf_below_it():
+    rng = np.random.default_rng(0)
+    samples = rng.exponential(size=500) * (rng.random(500) < 0.3)
+    assert judge(samples, cdf=lambda x: (x >= 0) * (1 - 0.3 * np.exp(-x))).pvalue > 0.05
+    finding = judge(samples, cdf=lambda x: 1 - 0.3 * np.exp(-x)).finding
+    assert "must give 0 below it" in finding["facts"][0]
+
+
+@pytest.mark.parametrize(
+    ("cdf", "sampler"),
+    [
+        (lambda x: np.floor(x + 1) / 6, lambda n, rng: rng.integers(6, size=n)),
+        (lambda x: np.floor(2 * x + 1) / 6, lambda n, rng: rng.integers(6, size=n) / 2),
+        (lambda x: stats.geom.cdf(x, 0.3, loc=-1), lambda n, rng: rng.geometric(0.3, n) - 1),
+        (lambda x: stats.poisson.cdf(x.astype("f4"), 3), lambda n, rng: rng.poisson(3, n)),
+    ],
+)
+def test_a_jump_is_seen_although_the_function_rounds_its_x(cdf, sampler):
+    assert outcome(sampler, cdf=cdf, effect=0.02) == (True, "")
+    first, second = (sampler(5000, np.random.default_rng(seed)) for seed in (0, 1))
+    assert judge(np.maximum(first, second), cdf=cdf).pvalue < 1e-9
