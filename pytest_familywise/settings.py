@@ -21,6 +21,8 @@ class Settings(NamedTuple):
     pinned_n: tuple[int, ...] = ()
     pinned_cells: int | None = None
     only: str | None = None
+    # For a replay: the one point of a search to try, as JSON.
+    point: str | None = None
     # How many times calibration repeats each test.
     calibrate: int | None = None
     json: Path | None = None

@@ -68,6 +68,8 @@ _OPTIONS = (
             "for replay: where the plugin chose the test, take K cells (0 for KS)"),
     _Option("only", str, "ID", "a node id", bool,
             "for replay: select a test whose node id pytest cannot parse"),
+    _Option("point", str, "JSON", "a point, as a replay command gives it", bool,
+            "for replay: try only this point of a search"),
     _Option("calibrate", int, "R", "from 2 to 1e6", lambda r: 2 <= r <= 1e6,
             "repeat each family test R times and check its p-values"),
     _Option("max_trials", int, "N", "1 or more", lambda n: n >= 1,

@@ -23,8 +23,13 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
     headline = (
         f"null hypothesis rejected: p={probability(evidence.pvalue)} <= {probability(threshold)}"
     )
+    facts = _facts(plan, evidence, verdict, settings)
+    title = dict(evidence.finding or {}).get("title")
     if evidence.calibration:
         headline = f"calibration failed: {evidence.calibration['fault']}"
+    elif title:
+        headline = str(title)
+        facts.insert(0, ["p-value", f"{probability(evidence.pvalue)} <= {probability(threshold)}"])
     elif evidence.culprit:
         headline += f", from {evidence.culprit[0]}"
     finding = evidence.finding
@@ -32,7 +37,7 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
     odds = share or f"1 in {1 / settings.budget:,.0f}"
     return _paragraphs(
         headline,
-        "\n".join(aligned(_facts(plan, evidence, verdict, settings))),
+        "\n".join(aligned(facts)),
         "\n".join(finding_lines(finding)) if finding else None,
         _failed_trials(evidence.trials, finding.get("traceback", "") if finding else ""),
         f"Correct code fails some test of this family in at most {odds} "

@@ -122,6 +122,7 @@ def _evidence_keys(evidence: Evidence | None, groups: int) -> dict[str, Any]:
         "finding": evidence and evidence.finding and _finite(evidence.finding),
         "trials": evidence and _trials(evidence.trials),
         "notes": [*filter(None, [evidence.remark]), *evidence.notes] if evidence else [],
+        **(_finite(dict(evidence.details)) if evidence else {}),
     }
 
 
@@ -137,7 +138,7 @@ def _finite(value: Any) -> Any:
     """A finding, or a part of one. Strict JSON has no infinity and no NaN."""
     if isinstance(value, dict):
         return {key: _finite(part) for key, part in value.items() if key != "traceback"}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return list(map(_finite, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
 

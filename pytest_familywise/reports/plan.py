@@ -35,6 +35,7 @@ def _row(plan: Plan) -> list[str]:
     sizes = " > ".join(f"{n:,}" for n in plan.sizes)
     return [
         plan.label or "-",
+        f"points={plan.points:,}" if plan.points > 1 else "",
         f"effect={effect}" if plan.kind else "",
         f"level={probability(plan.level)}",
         (f"n={sizes}" + " per group" * (plan.groups > 1)) if sizes else "",

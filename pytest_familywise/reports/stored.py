@@ -107,6 +107,9 @@ def _family_test(entry: dict[str, Any]) -> StoredTest:
         f"null hypothesis rejected: p={probability(entry['p'])} "
         f"<= {probability(entry['threshold'])}"
     )
+    if rejection and finding and finding.get("title"):
+        sizes = rejection.partition(": ")[2]
+        entry = {**entry, "message": f"{finding['title']}\n\n  {sizes}"}
     if finding:
         series = [[math.nan if x is None else x for x in row] for row in finding["series"]]
         finding = "\n".join(finding_lines({**finding, "series": series}))  # type: ignore[typeddict-item]
