@@ -1,27 +1,55 @@
-"""`--familywise-update-baselines`: the controller alone writes the file."""
+"""`--familywise-update-baselines`: the controller saves the baseline of each test that ends well."""
 
+import os
 import shlex
 import tempfile
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
+from ...engine.evidence import Evidence
 from ...errors import Problem, described, printable
-from ...kinds.trials.baseline_file import UPDATE_FLAG, Baseline, read_baselines, write_baselines
+from ...kinds.baselines import UPDATE_FLAG, Baseline, BaselinesFile
 from ...reports.text import aligned, counted
 from ...settings import Settings
-from ..messages import Messages
+from ..clock import real_seconds
+from ..run.report_data import data_of, result_in
+
+# Each save rewrites the whole file. Saving may take this many seconds, plus this share of the run.
+_FREE_SECONDS, _SHARE_OF_RUN = 1.0, 0.2
+_LOCK_SECONDS = 60
+
+
+@dataclass
+class _Attempt:
+    """What the reports of one run of a test have shown so far."""
+
+    measured: tuple[str, Baseline] | None = None
+    passed: bool = True
+    is_xfail: bool = False
 
 
 class BaselineUpdates:
-    """Saves each baseline as soon as it is measured, so that an interrupted run keeps it."""
+    """Saves each baseline when its test ends, so that a killed run keeps what it finished.
 
-    def __init__(self, settings: Settings, messages: Messages):
+    Only where tests are so quick and so many that saving would take most of the run do a few
+    baselines wait for the next save. That keeps an update linear in the number of tests.
+    """
+
+    def __init__(self, settings: Settings, messages: object = None):
         """Refuses now what would otherwise waste a recording."""
-        self._path, self._launcher = settings.baselines, shlex.join(settings.launcher)
+        self._file = BaselinesFile(settings.baselines, shlex.join(settings.launcher))
+        self._lock = FileLock(_lock_path(), timeout=_LOCK_SECONDS)
+        # By node id and xdist worker.
+        self._attempts: dict[tuple[str, object], _Attempt] = {}
+        self._unsaved: dict[str, Baseline] = {}
         self._rows: list[list[str]] = []
-        messages.listen("baseline", self._save)
+        self._left_out: dict[str, str] = {}
+        self._error = ""
+        self._started, self._seconds_saving = real_seconds(), 0.0
         try:
             if settings.pinned_n or settings.calibrate:
                 raise Problem(f"{UPDATE_FLAG} sets its own sizes; drop the replay or calibration")
@@ -30,37 +58,101 @@ class BaselineUpdates:
                     f"{UPDATE_FLAG} would record baselines too coarse for their markers; "
                     "add --familywise-effect-scale=1"
                 )
-            self._read()
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self._path.parent).close()
+            with self._lock:
+                self._file.reload()
+            settings.baselines.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=settings.baselines.parent).close()
         except (Problem, OSError) as error:
             raise pytest.UsageError(f"familywise: {self._explain(error)}") from None
-
-    def _read(self) -> Mapping[str, Baseline]:
-        return read_baselines(self._path, self._launcher)
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, Problem):
             return str(error)
-        return f"cannot write {self._path} ({described(error)}); see the familywise_baselines key"
+        path = self._file.path
+        return f"cannot write {path} ({described(error)}); see the familywise_baselines key"
 
-    def _save(self, nodeid: str, fields: dict[str, Any]) -> str | None:
-        """Returns what went wrong, if anything."""
-        new = Baseline(**fields)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        key = report.nodeid, getattr(report, "node", None)
+        if report.when == "setup":
+            # A rerun starts afresh.
+            self._attempts.pop(key, None)
+        attempt = self._attempts.setdefault(key, _Attempt())
+        is_skipped_subtest = report.skipped and hasattr(report, "context")
+        if not (report.passed or is_skipped_subtest):
+            attempt.passed = False
+        if hasattr(report, "wasxfail") and not is_skipped_subtest:
+            attempt.is_xfail = True
+        evidence = result_in(data_of(report) or {})
+        if isinstance(evidence, Evidence) and evidence.baseline:
+            nodeid, entry = evidence.baseline
+            attempt.measured = nodeid, Baseline(**entry)
+        if report.when == "teardown":
+            self._keep(self._attempts.pop(key))
+            allowed = _FREE_SECONDS + _SHARE_OF_RUN * (real_seconds() - self._started)
+            if self._seconds_saving <= allowed:
+                self._save()
+
+    def _keep(self, attempt: _Attempt) -> None:
+        if not attempt.measured:
+            return
+        nodeid, baseline = attempt.measured
+        if not attempt.passed:
+            self._left_out[nodeid] = "it did not pass"
+        elif attempt.is_xfail and nodeid in self._file.baselines:
+            # What a test measures while it is known to fail must not replace a good value.
+            self._left_out[nodeid] = "it is marked xfail; add --runxfail to replace its baseline"
+        else:
+            self._left_out.pop(nodeid, None)
+            self._unsaved[nodeid] = baseline
+
+    def _save(self) -> None:
+        """Save what waits. After an error it goes on waiting, for the next try."""
+        if not self._unsaved:
+            return
+        started = real_seconds()
         try:
-            # Read again, in case another run has updated other tests meanwhile.
-            baselines = self._read()
-            write_baselines(self._path, {**baselines, nodeid: new})
+            with self._lock:
+                self._file.reload()
+                rows = [self._row(nodeid, new) for nodeid, new in self._unsaved.items()]
+                self._file.save(self._unsaved)
         except (Problem, OSError) as error:
-            return self._explain(error)
-        old = f"{baselines[nodeid].mean:.4g}" if nodeid in baselines else "none"
-        change = f"{new.argument}: {old} -> {new.mean:.4g}"
-        self._rows.append([change, counted(new.trials, "trial"), printable(nodeid)])
-        return None
+            self._error = self._explain(error)
+        else:
+            self._rows += rows
+            self._unsaved.clear()
+        self._seconds_saving += real_seconds() - started
+
+    def _row(self, nodeid: str, new: Baseline) -> list[str]:
+        old = self._file.baselines.get(nodeid)
+        before = f"{old.mean:.4g}" if old else "none"
+        change = f"{new.argument}: {before} -> {new.mean:.4g}"
+        return [change, counted(new.trials, "trial"), printable(nodeid)]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            self._save()
+            session.testsfailed += len(self._unsaved)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        write = terminalreporter.write_line
         terminalreporter.write_sep("=", "baselines")
         for line in aligned(sorted(self._rows, key=lambda row: row[-1])):
-            terminalreporter.write_line(line)
-        saved = counted(len(self._rows), "baseline")
-        terminalreporter.write_line(f"familywise: wrote {saved} to {self._path}")
+            write(line)
+        for nodeid, reason in sorted(self._left_out.items()):
+            write(f"  not saved: {printable(nodeid)}, since {reason}")
+        write(f"familywise: wrote {counted(len(self._rows), 'baseline')} to {self._file.path}")
+        if self._unsaved:
+            lost = counted(len(self._unsaved), "baseline")
+            write(f"familywise: {lost} could not be saved: {self._error}", red=True)
+
+
+def _lock_path() -> Path:
+    """Return the lock that all of a user's runs share. It stays, so it is outside the project."""
+    # Not TMPDIR if we can help it, which tox can set differently for each of its parallel runs.
+    has_tmp = os.name == "posix" and os.access("/tmp", os.W_OK)
+    folder = Path("/tmp" if has_tmp else tempfile.gettempdir())
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    return folder / f"pytest-familywise-{user}.lock"
