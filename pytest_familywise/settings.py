@@ -23,6 +23,8 @@ class Settings(NamedTuple):
     only: str | None = None
     # For a replay: the one point of a search to try, as JSON.
     point: str | None = None
+    # For a replay: the look whose stream to draw from, counted from 1.
+    look: int | None = None
     # How many times calibration repeats each test.
     calibrate: int | None = None
     json: Path | None = None

@@ -70,6 +70,7 @@ _OPTIONS = (
             "for replay: select a test whose node id pytest cannot parse"),
     _Option("point", str, "JSON", "a point, as a replay command gives it", bool,
             "for replay: try only this point of a search"),
+    _Option("look", int, "K", "1 or more", lambda k: k >= 1, "for replay: draw as look K does"),
     _Option("calibrate", int, "R", "from 2 to 1e6", lambda r: 2 <= r <= 1e6,
             "repeat each family test R times and check its p-values"),
     _Option("max_trials", int, "N", "1 or more", lambda n: n >= 1,
