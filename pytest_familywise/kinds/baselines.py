@@ -1,25 +1,35 @@
-"""The file of baselines that a project commits, and finding one test's entry in it."""
+"""The file of baselines that a project commits, and finding one test's entry in it.
+
+docs/baselines.md describes the file. Format 2 adds the entries of benchmarks to format 1, and a
+file without any is still written as format 1.
+"""
 
 import json
 import math
 import re
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..atomic import replace_file
+from ..data.items import digest
 from ..errors import Problem, described, shown
+from ..stats.bisection import Floats
 from .arguments import POSITIVE, Arguments, as_number
 
-FORMAT = 1
+FORMAT = 2
 UPDATE_FLAG = "--familywise-update-baselines"
+# An item's score is kept to a millionth of its range.
+_DIGITS = 6
 
 
 class Baseline(NamedTuple):
-    """What one test measured, and what it was measured for."""
+    """What a test of trials measured, and what it was measured for."""
 
     # The argument that it stands for: rate, at_least or at_most.
     argument: str
@@ -32,8 +42,50 @@ class Baseline(NamedTuple):
     power: float
 
 
-def read_baselines(path: Path, launcher: str) -> Mapping[str, Baseline]:
-    """By node id; none if there is no file. Raises Problem."""
+class ItemScores(NamedTuple):
+    """One metric of one pass over a benchmark. Only items with an unusual score are listed."""
+
+    argument: str
+    mean: float
+    # How many items there were, and a fingerprint of their ids.
+    items: int
+    ids: str
+    low: float
+    high: float
+    # The commonest score, and the score of each item that had another.
+    usual: float
+    others: Mapping[str, float]
+
+    @classmethod
+    def of(
+        cls, argument: str, bounds: tuple[float, float], ids: Sequence[str], scores: Floats
+    ) -> "ItemScores":
+        """Return the entry for scores that are `rounded`."""
+        values, counts = np.unique(scores, return_counts=True)
+        usual = float(values[counts.argmax()])
+        # Shorter ids come first, so that numbers are in their order.
+        pairs = sorted(zip(ids, scores.tolist(), strict=True), key=lambda p: (len(p[0]), p[0]))
+        others = {item: _short(score) for item, score in pairs if score != usual}
+        mean = float(rounded(np.array([scores.mean()]), bounds)[0])
+        return cls(argument, mean, len(ids), digest(ids), *bounds, _short(usual), others)
+
+
+# A benchmark's entry has the scores of each metric.
+Entry = Baseline | Mapping[str, ItemScores]
+
+
+def rounded(scores: Floats, bounds: tuple[float, float]) -> Floats:
+    """Return scores as the file keeps them."""
+    digits = _DIGITS - math.floor(math.log10(bounds[1] - bounds[0]))
+    return np.clip(np.round(scores, digits), *bounds)
+
+
+def _short(score: float) -> float:
+    return int(score) if score.is_integer() and abs(score) < 1e15 else score
+
+
+def read_baselines(path: Path, launcher: str) -> Mapping[str, Entry]:
+    """Return the entries by node id, or none if there is no file. Raises Problem."""
     try:
         return _parse(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
@@ -49,29 +101,40 @@ def read_baselines(path: Path, launcher: str) -> Mapping[str, Baseline]:
 
 # Every test that has a baseline asks for the same file.
 @lru_cache(maxsize=1)
-def _parse(text: str) -> Mapping[str, Baseline]:
+def _parse(text: str) -> Mapping[str, Entry]:
     for number, line in enumerate(text.split("\n"), start=1):
         if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
             raise ValueError(f"it has a merge conflict at line {number}")
     content = json.loads(text, object_pairs_hook=_without_repeats)
     version = content.get("format") if isinstance(content, dict) else None
     if as_number(version) > FORMAT:
-        raise ValueError(f"its format, {shown(version)}, needs a newer pytest-familywise")
-    if as_number(version) != FORMAT or not isinstance(content.get("baselines"), dict):
-        raise ValueError(f'it lacks "format": {FORMAT} or "baselines"')
-    return {nodeid: _baseline(nodeid, entry) for nodeid, entry in content["baselines"].items()}
+        raise Problem(
+            f"the baselines file has format {shown(version)}, which needs a newer "
+            "pytest-familywise; upgrade it"
+        )
+    if as_number(version) not in (1, FORMAT) or not isinstance(content.get("baselines"), dict):
+        raise ValueError('it lacks "format" or "baselines"')
+    return {nodeid: read_entry(nodeid, entry) for nodeid, entry in content["baselines"].items()}
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    for key, count in Counter(key for key, _ in pairs).items():
-        if count > 1:
-            raise ValueError(f"{shown(key)} appears twice, as after a bad merge")
-    return dict(pairs)
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"{shown(key)} appears twice, as after a bad merge")
+    return content
 
 
-def _baseline(nodeid: str, entry: object) -> Baseline:
-    if not isinstance(entry, dict) or entry.keys() != set(Baseline._fields):
-        raise ValueError(f"{shown(nodeid)} must have just the keys {', '.join(Baseline._fields)}")
+def read_entry(nodeid: str, entry: Any) -> Entry:
+    """Return an entry from its plain form. Raises ValueError if no test can have measured it."""
+    is_benchmark = isinstance(entry, dict) and entry.keys() == {"metrics"}
+    if not (is_benchmark and isinstance(entry["metrics"], dict)):
+        return _baseline(nodeid, entry)
+    return {name: _item_scores(nodeid, scores) for name, scores in entry["metrics"].items()}
+
+
+def _baseline(nodeid: str, entry: Any) -> Baseline:
+    _check_keys(nodeid, entry, Baseline._fields)
     mean, sd, trials, low, high, effect, power = (as_number(entry[k]) for k in Baseline._fields[1:])
     width = high - low
     sound = {
@@ -85,10 +148,43 @@ def _baseline(nodeid: str, entry: object) -> Baseline:
         "effect": 0 < effect < math.inf,
         "power": 0 < power < 1,
     }
+    _check_values(nodeid, entry, sound)
+    return Baseline(**entry)
+
+
+def _item_scores(nodeid: str, entry: Any) -> ItemScores:
+    _check_keys(nodeid, entry, ItemScores._fields)
+    mean, items, low, high, usual = (
+        as_number(entry[key]) for key in ("mean", "items", "low", "high", "usual")
+    )
+    listed = entry["others"]
+    others = list(map(as_number, listed.values())) if isinstance(listed, dict) else [math.nan]
+    total = sum(others) + (items - len(others)) * usual
+    slack = 10.0**-_DIGITS * (high - low) + 1e-9 * abs(mean)
+    sound = {
+        "argument": entry["argument"] in ("at_least", "at_most"),
+        "low": math.isfinite(low),
+        "high": 0 < high - low < 1e150,
+        "items": len(others) < items <= 1e15 and items.is_integer(),
+        "ids": isinstance(entry["ids"], str),
+        "usual": low <= usual <= high,
+        "others": all(low <= score <= high for score in others),
+        # A line that a merge has lost or changed shows here.
+        "mean": abs(total - items * mean) <= items * slack,
+    }
+    _check_values(nodeid, entry, sound)
+    return ItemScores(**{**entry, "items": int(items)})
+
+
+def _check_keys(nodeid: str, entry: object, keys: Sequence[str]) -> None:
+    if not isinstance(entry, dict) or entry.keys() != set(keys):
+        raise ValueError(f"{shown(nodeid)} must have just the keys {', '.join(keys)}")
+
+
+def _check_values(nodeid: str, entry: Mapping[str, object], sound: Mapping[str, bool]) -> None:
     for key, holds in sound.items():
         if not holds:
             raise ValueError(f"{shown(nodeid)} has an impossible {key}, {shown(entry[key])}")
-    return Baseline(**entry)
 
 
 class BaselinesFile:
@@ -96,35 +192,77 @@ class BaselinesFile:
 
     def __init__(self, path: Path, launcher: str):
         self.path, self._launcher = path, launcher
-        self.baselines: dict[str, Baseline] = {}
+        self.entries: dict[str, Entry] = {}
         self._texts: dict[str, str] = {}
-        self._written: str | None = None
+        self._written: bytes | None = None
 
     def reload(self) -> None:
         """Take in what other runs have written meanwhile. Raises Problem or OSError."""
-        if self.path.exists() and self.path.read_bytes() == (self._written or "?").encode():
+        if self._written and self.path.exists() and self.path.read_bytes() == self._written:
             return
-        self.baselines = dict(read_baselines(self.path, self._launcher))
-        self._texts = {name: _text(name, entry) for name, entry in self.baselines.items()}
+        self.entries = dict(read_baselines(self.path, self._launcher))
+        self._texts = {nodeid: _text(nodeid, entry) for nodeid, entry in self.entries.items()}
 
-    def save(self, changes: Mapping[str, Baseline]) -> None:
+    def save(self, changes: Mapping[str, Entry]) -> None:
         """Replace the file in one step, so that it is always whole. Raises OSError."""
         self._written = None
-        for nodeid, baseline in changes.items():
-            self.baselines[nodeid], self._texts[nodeid] = baseline, _text(nodeid, baseline)
+        for nodeid, entry in changes.items():
+            self.entries[nodeid], self._texts[nodeid] = entry, _text(nodeid, entry)
+        version = 1 if set(map(type, self.entries.values())) == {Baseline} else FORMAT
         entries = ",\n".join(self._texts[nodeid] for nodeid in sorted(self._texts))
-        text = f'{{\n  "format": {FORMAT},\n  "baselines": {{\n{entries}\n  }}\n}}\n'
+        text = f'{{\n  "format": {version},\n  "baselines": {{\n{entries}\n  }}\n}}\n'
         replace_file(self.path, [text], durable=True)
-        self._written = text
+        self._written = text.encode()
 
 
-def _text(nodeid: str, baseline: Baseline) -> str:
-    entry = json.dumps(baseline._asdict(), indent=2).replace("\n", "\n    ")
-    return f"    {json.dumps(nodeid)}: {entry}"
+def _text(nodeid: str, entry: Entry) -> str:
+    if isinstance(entry, Baseline):
+        plain = entry._asdict()
+    else:
+        plain = {"metrics": {name: entry[name]._asdict() for name in sorted(entry)}}
+    text = json.dumps(plain, indent=2).replace("\n", "\n    ")
+    # The items' lines are the deepest, and their indent would double the file's size.
+    text = text.replace("\n" + " " * 12, "\n\t")
+    return f"    {json.dumps(nodeid)}: {text}"
+
+
+class Place(NamedTuple):
+    """The name under which a test's baseline is kept, and the command that records it."""
+
+    nodeid: str
+    command: str
+
+
+def _find(arguments: Arguments) -> tuple[Place, Entry | None]:
+    """Return a test's entry, or None if this run is to record it. Raises Problem."""
+    settings, context = arguments.settings, arguments.context()
+    # pytest-xdist appends the name of a test's group.
+    place = Place(re.sub(r"@[^\]:]*$", "", context.nodeid), context.command(UPDATE_FLAG))
+    if settings.update_baselines:
+        return place, None
+    found = read_baselines(settings.baselines, shlex.join(settings.launcher)).get(place.nodeid)
+    if found is None:
+        raise Problem(
+            f"{settings.baselines} has no baseline for it; mark it skip if it cannot run yet, "
+            f"or record one with: {place.command}"
+        )
+    return place, found
+
+
+def _recorded_for(fault: str, place: Place) -> Problem:
+    return Problem(f"its baseline was recorded for {fault}; record it again with: {place.command}")
+
+
+def find_item_scores(arguments: Arguments) -> tuple[Place, Mapping[str, ItemScores] | None]:
+    """Return a benchmark's scores by metric, or None if this run records them. Raises Problem."""
+    place, found = _find(arguments)
+    if isinstance(found, Baseline):
+        raise _recorded_for("a test of trials, not a benchmark", place)
+    return place, found
 
 
 class Lookup(NamedTuple):
-    """Where one test's baseline is kept, and what it is."""
+    """Where the baseline of a test of trials is kept, and what it is."""
 
     argument: str
     nodeid: str
@@ -139,28 +277,24 @@ class Lookup(NamedTuple):
 def look_up(
     arguments: Arguments, name: str, bounds: tuple[float, float], power: float
 ) -> Lookup | None:
-    """None unless the argument `name` is "baseline". Raises Problem."""
-    if not (isinstance(value := arguments.given[name], str) and value == "baseline"):
+    """Return the baseline of a test of trials, if the argument `name` asks. Raises Problem."""
+    value = arguments.given[name]
+    if not (isinstance(value, str) and value == "baseline"):
         return None
-    settings, effect = arguments.settings, arguments.effect()
+    effect = arguments.effect()
     if not effect:
         raise Problem(f'{name}="baseline" needs effect= in place of n=, to size its recording')
-    # pytest-xdist appends the name of a test's group.
-    nodeid = re.sub(r"@[^\]:]*$", "", arguments.context().nodeid)
-    command = arguments.context().command(UPDATE_FLAG)
-    if settings.update_baselines:
-        return Lookup(name, nodeid, command)
-    found = read_baselines(settings.baselines, shlex.join(settings.launcher)).get(nodeid)
+    place, found = _find(arguments)
     if found is None:
-        raise Problem(
-            f"{settings.baselines} has no baseline for it; mark it skip if it cannot run yet, "
-            f"or record one with: {command}"
-        )
+        return Lookup(name, *place)
+    if not isinstance(found, Baseline):
+        raise _recorded_for('test="benchmark"', place)
     stated = arguments.number("effect", POSITIVE) or effect
     unscaled = stated if effect < found.effect <= stated else None
-    if fault := _mismatch(found, name, bounds, unscaled or effect, power):
-        raise Problem(f"its baseline was recorded for {fault}; record it again with: {command}")
-    return Lookup(name, nodeid, command, found, unscaled)
+    fault = _mismatch(found, name, bounds, unscaled or effect, power)
+    if fault:
+        raise _recorded_for(fault, place)
+    return Lookup(name, *place, found, unscaled)
 
 
 def _mismatch(

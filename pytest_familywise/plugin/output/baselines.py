@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pytest
 from filelock import FileLock
 
 from ...engine.evidence import Evidence
 from ...errors import Problem, described, printable
-from ...kinds.baselines import UPDATE_FLAG, Baseline, BaselinesFile
+from ...kinds.baselines import UPDATE_FLAG, Baseline, BaselinesFile, Entry, read_entry
 from ...reports.text import aligned, counted
 from ...settings import Settings
 from ..clock import real_seconds
@@ -27,7 +28,7 @@ _LOCK_SECONDS = 60
 class _Attempt:
     """What the reports of one run of a test have shown so far."""
 
-    measured: tuple[str, Baseline] | None = None
+    measured: tuple[str, dict[str, Any]] | None = None
     passed: bool = True
     is_xfail: bool = False
 
@@ -45,8 +46,8 @@ class BaselineUpdates:
         self._lock = FileLock(_lock_path(), timeout=_LOCK_SECONDS)
         # By node id and xdist worker.
         self._attempts: dict[tuple[str, object], _Attempt] = {}
-        self._unsaved: dict[str, Baseline] = {}
-        self._rows: list[list[str]] = []
+        self._unsaved: dict[str, Entry] = {}
+        self._rows: dict[str, list[list[str]]] = {}
         self._left_out: dict[str, str] = {}
         self._error = ""
         self._started, self._seconds_saving = real_seconds(), 0.0
@@ -84,8 +85,7 @@ class BaselineUpdates:
             attempt.is_xfail = True
         evidence = result_in(data_of(report) or {})
         if isinstance(evidence, Evidence) and evidence.baseline:
-            nodeid, entry = evidence.baseline
-            attempt.measured = nodeid, Baseline(**entry)
+            attempt.measured = evidence.baseline
         if report.when == "teardown":
             self._keep(self._attempts.pop(key))
             allowed = _FREE_SECONDS + _SHARE_OF_RUN * (real_seconds() - self._started)
@@ -95,15 +95,15 @@ class BaselineUpdates:
     def _keep(self, attempt: _Attempt) -> None:
         if not attempt.measured:
             return
-        nodeid, baseline = attempt.measured
+        nodeid, entry = attempt.measured
         if not attempt.passed:
             self._left_out[nodeid] = "it did not pass"
-        elif attempt.is_xfail and nodeid in self._file.baselines:
+        elif attempt.is_xfail and nodeid in self._file.entries:
             # What a test measures while it is known to fail must not replace a good value.
             self._left_out[nodeid] = "it is marked xfail; add --runxfail to replace its baseline"
         else:
             self._left_out.pop(nodeid, None)
-            self._unsaved[nodeid] = baseline
+            self._unsaved[nodeid] = read_entry(nodeid, entry)
 
     def _save(self) -> None:
         """Save what waits. After an error it goes on waiting, for the next try."""
@@ -113,20 +113,17 @@ class BaselineUpdates:
         try:
             with self._lock:
                 self._file.reload()
-                rows = [self._row(nodeid, new) for nodeid, new in self._unsaved.items()]
+                rows = {
+                    nodeid: _rows(nodeid, self._file.entries.get(nodeid), new)
+                    for nodeid, new in self._unsaved.items()
+                }
                 self._file.save(self._unsaved)
         except (Problem, OSError) as error:
             self._error = self._explain(error)
         else:
-            self._rows += rows
+            self._rows.update(rows)
             self._unsaved.clear()
         self._seconds_saving += real_seconds() - started
-
-    def _row(self, nodeid: str, new: Baseline) -> list[str]:
-        old = self._file.baselines.get(nodeid)
-        before = f"{old.mean:.4g}" if old else "none"
-        change = f"{new.argument}: {before} -> {new.mean:.4g}"
-        return [change, counted(new.trials, "trial"), printable(nodeid)]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -139,7 +136,7 @@ class BaselineUpdates:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         write = terminalreporter.write_line
         terminalreporter.write_sep("=", "baselines")
-        for line in aligned(sorted(self._rows, key=lambda row: row[-1])):
+        for line in aligned([row for nodeid in sorted(self._rows) for row in self._rows[nodeid]]):
             write(line)
         for nodeid, reason in sorted(self._left_out.items()):
             write(f"  not saved: {printable(nodeid)}, since {reason}")
@@ -147,6 +144,21 @@ class BaselineUpdates:
         if self._unsaved:
             lost = counted(len(self._unsaved), "baseline")
             write(f"familywise: {lost} could not be saved: {self._error}", red=True)
+
+
+def _rows(nodeid: str, old: Entry | None, new: Entry) -> list[list[str]]:
+    """Return a row with the old and the new mean, or one for each metric of a benchmark."""
+    before = {name: f"{mean:.4g}" for name, mean, _ in _means(old)} if old else {}
+    return [
+        [f"{printable(name)}: {before.get(name, 'none')} -> {mean:.4g}", size, printable(nodeid)]
+        for name, mean, size in _means(new)
+    ]
+
+
+def _means(entry: Entry) -> list[tuple[str, float, str]]:
+    if isinstance(entry, Baseline):
+        return [(entry.argument, entry.mean, counted(entry.trials, "trial"))]
+    return [(name, scores.mean, counted(scores.items, "item")) for name, scores in entry.items()]
 
 
 def _lock_path() -> Path:

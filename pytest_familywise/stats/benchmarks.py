@@ -1,0 +1,173 @@
+"""The test of one pass over a fixed set of items. docs/methods/benchmarks.md has the proofs.
+
+Scores lie in [0, 1], and higher is better. An item's drop is its recorded score, or the claimed
+mean, less its new score. If the items are independent and their drops have means that sum to 0 or
+less, the product of (1 + stake * drop) has mean 1 at most, by the AM-GM inequality. The items need
+not be alike, but the bound holds only at the end of the pass.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize, special, stats
+
+from .bisection import Floats, smallest_n
+from .trials.betting import LOG_WEIGHTS, STAKES, TINY
+
+# The power is summed over this many counts of improved items at most.
+_MOST_COUNTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Drops:
+    """How far the items' scores dropped, with a gain as a negative drop.
+
+    >>> old, new = np.ones(1000), np.repeat([0.0, 1.0], [30, 970])
+    >>> drops = Drops.between(old, new)
+    >>> drops.pvalue() < 1e-6, [round(end, 3) for end in drops.interval()]
+    (True, [0.015, 0.054])
+    """
+
+    # The distinct drops, and how many items had each.
+    values: Floats
+    counts: Floats
+    # The most by which any item could have risen, and fallen.
+    largest_gain: float
+    largest_loss: float
+
+    @classmethod
+    def between(cls, healthy: Floats | float, scores: Floats) -> "Drops":
+        """Return the drops from a score for each item, or from one claimed mean."""
+        values, counts = np.unique(healthy - scores, return_counts=True)
+        if isinstance(healthy, np.ndarray):
+            # A recorded score is random too, so it gives no tighter bounds.
+            return cls(values, counts.astype(float), 1.0, 1.0)
+        return cls(values, counts.astype(float), 1 - healthy, healthy)
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.values, weights=self.counts))
+
+    @property
+    def standard_error(self) -> float:
+        return math.sqrt(self.counts @ (self.values - self.mean) ** 2) / float(self.counts.sum())
+
+    def reversed(self) -> "Drops":
+        """Return the gains as drops."""
+        return Drops(-self.values, self.counts, self.largest_loss, self.largest_gain)
+
+    def pvalue(self) -> float:
+        """Return the p-value of the claim that the mean score has not dropped."""
+        return math.exp(-max(self._log_wealth(0.0), 0.0))
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """Return the mean drops that the same test would not reject, from either side."""
+        needed = math.log(2 / (1 - confidence))
+        return self._least_drop(needed), -self.reversed()._least_drop(needed)
+
+    def _log_wealth(self, allowed_drop: float) -> float:
+        room = max(self.largest_gain + allowed_drop, TINY)
+        bets = np.maximum((self.values - allowed_drop) / room, -1)
+        wealths = [self.counts @ np.log1p(stake * bets) for stake in STAKES]
+        return float(special.logsumexp(LOG_WEIGHTS + wealths))
+
+    def _least_drop(self, needed: float) -> float:
+        least = -self.largest_gain
+        if self._log_wealth(least) <= needed:
+            return least
+        return float(
+            optimize.brentq(lambda d: self._log_wealth(d) - needed, least, self.mean, xtol=1e-7)
+        )
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How much the scores vary on healthy code, which decides the drop that a set can catch.
+
+    The model is that an item either stays as it is, or jumps as far up or down as it can. A fault
+    sends more items all the way down. For a given variance and mean drop, the bet gains least
+    when few items move far, so the model is on the safe side for other scores.
+
+    >>> round(Noise(0.0).detectable(1319, level=1e-6, power=0.8), 3)
+    0.021
+    """
+
+    # The chance that an item of healthy code jumps up.
+    gain_chance: float
+    largest_gain: float = 1.0
+    largest_loss: float = 1.0
+    # False if the chance follows from the claim, as it does for scores that are all 0 or 1.
+    is_estimate: bool = True
+
+    @classmethod
+    def between(cls, healthy: Floats | float, scores: Floats) -> "Noise":
+        """Return the noise that a pass shows, apart from any change in its mean."""
+        if isinstance(healthy, np.ndarray):
+            gains, losses = np.maximum(scores - healthy, 0), np.maximum(healthy - scores, 0)
+            # Only gains that losses make up for, and the reverse, are noise.
+            matched = min(gains.sum(), losses.sum())
+            squares = [side @ side / max(side.sum(), TINY) for side in (gains, losses)]
+            return cls(float(matched * max(squares) / scores.size))
+        is_binary = bool(np.isin(scores, (0, 1)).all())
+        mean = float(scores.mean())
+        if is_binary or not 0 < mean < 1:
+            spread = 1.0
+        else:
+            # Each is 1 for scores of 0 and 1, which vary most.
+            above = np.mean((np.maximum(scores - mean, 0) / (1 - mean)) ** 2) / mean
+            below = np.mean((np.maximum(mean - scores, 0) / mean) ** 2) / (1 - mean)
+            spread = min(float(max(above, below)), 1.0)
+        gain_chance = spread * healthy if healthy < 1 else 0.0
+        return cls(gain_chance, max(1 - healthy, TINY), healthy, not is_binary)
+
+    def at_least(self, items: int, level: float) -> "Noise":
+        """Return the least noise that would look like this much with a chance of `level`."""
+        if not (self.is_estimate and self.gain_chance):
+            return self
+        gains = float(special.gammaincinv(self.gain_chance * items, level))
+        return replace(self, gain_chance=gains / items)
+
+    def power(self, drop: float, items: float, level: float) -> float:
+        """Return the chance that one pass over so many items catches this drop."""
+        broken = min(drop / self.largest_loss, 1.0)
+        up = (1 - broken) * self.gain_chance
+        down = broken + up * self.largest_gain / self.largest_loss
+        middle, reach = items * up, 7 * math.sqrt(items * up * (1 - up)) + 7
+        least, most = max(math.floor(middle - reach), 0), min(math.ceil(middle + reach), items)
+        gains = np.arange(least, most + 1, math.ceil((most + 1 - least) / _MOST_COUNTS), float)
+        chances = stats.binom.pmf(gains, items, up)
+        losses = self._losses_to_convict(gains, level)
+        caught = stats.binom.sf(losses - 1, items - gains, min(down / max(1 - up, TINY), 1.0))
+        return float(chances @ caught / chances.sum())
+
+    def _losses_to_convict(self, gains: Floats, level: float) -> Floats:
+        won = np.log1p(STAKES * self.largest_loss / self.largest_gain)
+        start = LOG_WEIGHTS + math.log(level) + gains[:, np.newaxis] * np.log1p(-STAKES)
+        # Newton's method, from the count at which the best stake convicts by itself.
+        losses = (-start / won).min(axis=1)
+        for _ in range(4):
+            wealths = np.exp(start + losses[:, np.newaxis] * won)
+            total = wealths.sum(axis=1)
+            losses = losses - np.log(total) * total / (wealths @ won)
+        return np.asarray(np.ceil(losses))
+
+    def detectable(self, items: int, level: float, power: float) -> float:
+        """Return the smallest drop that is caught with this power, or else the largest there is."""
+
+        def surplus(drop: float) -> float:
+            return self.power(drop, items, level) - power
+
+        if surplus(self.largest_loss) <= 0:
+            return self.largest_loss
+        if surplus(0.0) >= 0:
+            return 0.0
+        return float(optimize.brentq(surplus, 0, self.largest_loss, rtol=1e-4))
+
+    def items_needed(self, drop: float, level: float, power: float) -> float:
+        """Return how many items catch this drop, or inf if that is over a billion."""
+
+        def power_at(items: Floats) -> Floats:
+            return np.array([self.power(drop, items[0], level)])
+
+        return float(smallest_n(power_at, np.array([power]), most=1e9)[0])
