@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import Problem, shown
 from ..stats.bisection import Floats
-from .sample import Form, allowed_range, frame_columns, read_sample
+from .sample import Form, allowed_range, _frame_columns, read_sample
 
 # The name of a metric that the test did not name.
 UNNAMED = "score"
@@ -45,7 +45,7 @@ def split_metrics(returned: Any, known: Collection[str] = ()) -> list[Column]:
     [Column(name='f1', ids=[7, 9], cells=[0.5, 1.0])]
     """
     returned = _plain(returned)
-    columns = frame_columns(returned)
+    columns = _frame_columns(returned)
     if columns:
         return _table(columns, _index_of(returned))
     if isinstance(returned, Mapping) and _has_metrics_as_keys(returned, known):

@@ -14,18 +14,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..atomic import replace_file
-from ..data.items import digest
 from ..errors import Problem, described, shown
-from ..stats.bisection import Floats
 from .arguments import POSITIVE, Arguments, as_number
 
 FORMAT = 2
 UPDATE_FLAG = "--familywise-update-baselines"
 # An item's score is kept to a millionth of its range.
-_DIGITS = 6
+DIGITS = 6
 
 
 class Baseline(NamedTuple):
@@ -56,32 +52,9 @@ class ItemScores(NamedTuple):
     usual: float
     others: Mapping[str, float]
 
-    @classmethod
-    def of(
-        cls, argument: str, bounds: tuple[float, float], ids: Sequence[str], scores: Floats
-    ) -> "ItemScores":
-        """Return the entry for scores that are `rounded`."""
-        values, counts = np.unique(scores, return_counts=True)
-        usual = float(values[counts.argmax()])
-        # Shorter ids come first, so that numbers are in their order.
-        pairs = sorted(zip(ids, scores.tolist(), strict=True), key=lambda p: (len(p[0]), p[0]))
-        others = {item: _short(score) for item, score in pairs if score != usual}
-        mean = float(rounded(np.array([scores.mean()]), bounds)[0])
-        return cls(argument, mean, len(ids), digest(ids), *bounds, _short(usual), others)
-
 
 # A benchmark's entry has the scores of each metric.
 Entry = Baseline | Mapping[str, ItemScores]
-
-
-def rounded(scores: Floats, bounds: tuple[float, float]) -> Floats:
-    """Return scores as the file keeps them."""
-    digits = _DIGITS - math.floor(math.log10(bounds[1] - bounds[0]))
-    return np.clip(np.round(scores, digits), *bounds)
-
-
-def _short(score: float) -> float:
-    return int(score) if score.is_integer() and abs(score) < 1e15 else score
 
 
 def read_baselines(path: Path, launcher: str) -> Mapping[str, Entry]:
@@ -160,7 +133,7 @@ def _item_scores(nodeid: str, entry: Any) -> ItemScores:
     listed = entry["others"]
     others = list(map(as_number, listed.values())) if isinstance(listed, dict) else [math.nan]
     total = sum(others) + (items - len(others)) * usual
-    slack = 10.0**-_DIGITS * (high - low) + 1e-9 * abs(mean)
+    slack = 10.0**-DIGITS * (high - low) + 1e-9 * abs(mean)
     sound = {
         "argument": entry["argument"] in ("at_least", "at_most"),
         "low": math.isfinite(low),

@@ -16,7 +16,7 @@ from ..stats.bisection import Floats
 from ..stats.quiet import quiet
 from .arguments import Argument, Arguments, as_number
 from .base import Description, Kind
-from .baselines import ItemScores, Place, find_item_scores, rounded
+from .baselines import DIGITS, ItemScores, Place, find_item_scores
 from .finding import Finding
 from .look import Look
 from .result import Result
@@ -200,8 +200,7 @@ class Benchmark(Kind):
             remark = metric.remark()
             if is_recording and metric.old is not None:
                 remark = f"new baseline {metric.number(metric.mean)}"
-                stored = ItemScores.of(metric.claim.side, metric.claim.scale.bounds, *metric.items)
-                entry[metric.name] = stored._asdict()
+                entry[metric.name] = _stored(metric.claim, metric.items)._asdict()
             remarks.append(f"{metric.label} {remark}" if metric.name != UNNAMED else remark)
         gains = [metric.label for metric in metrics if metric.has_clear_gain()]
         if gains and self.place and not any(metric.pvalue <= metric.level for metric in metrics):
@@ -254,6 +253,29 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | np.ndarray) and np.ndim(value):
         return [_plain(part) for part in value]
     return as_number(value) if math.isfinite(as_number(value)) else str(value)
+
+
+def _rounded(scores: Floats, bounds: tuple[float, float]) -> Floats:
+    """Return scores as the file keeps them."""
+    digits = DIGITS - math.floor(math.log10(bounds[1] - bounds[0]))
+    return np.clip(np.round(scores, digits), *bounds)
+
+
+def _short(score: float) -> float:
+    """Return a whole score as an integer, which JSON writes with no ".0"."""
+    return int(score) if score.is_integer() and abs(score) < 1e15 else score
+
+
+def _stored(claim: _Claim, items: Items) -> ItemScores:
+    """Return the file's entry for scores that are already rounded."""
+    (ids, scores), bounds = items, claim.scale.bounds
+    values, counts = np.unique(scores, return_counts=True)
+    usual = _short(float(values[counts.argmax()]))
+    # Shorter ids come first, so that numbers are in their order.
+    pairs = sorted(zip(ids, scores.tolist(), strict=True), key=lambda pair: (len(pair[0]), pair[0]))
+    others = {item: _short(score) for item, score in pairs if score != usual}
+    mean = float(_rounded(np.array([scores.mean()]), bounds)[0])
+    return ItemScores(claim.side, mean, len(ids), digest(ids), *bounds, usual, others)
 
 
 class _Metric:

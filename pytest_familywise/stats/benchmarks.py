@@ -26,7 +26,7 @@ class Drops:
     >>> old, new = np.ones(1000), np.repeat([0.0, 1.0], [30, 970])
     >>> drops = Drops.between(old, new)
     >>> drops.pvalue() < 1e-6, [round(end, 3) for end in drops.interval()]
-    (True, [0.015, 0.054])
+    (True, [0.016, 0.052])
     """
 
     # The distinct drops, and how many items had each.
@@ -105,10 +105,11 @@ class Noise:
         """Return the noise that a pass shows, apart from any change in its mean."""
         if isinstance(healthy, np.ndarray):
             gains, losses = np.maximum(scores - healthy, 0), np.maximum(healthy - scores, 0)
-            # Only gains that losses make up for, and the reverse, are noise.
-            matched = min(gains.sum(), losses.sum())
-            squares = [side @ side / max(side.sum(), TINY) for side in (gains, losses)]
-            return cls(float(matched * max(squares) / scores.size))
+            jump = max(side @ side / max(side.sum(), TINY) for side in (gains, losses))
+            # Noise moves as much up as down. A gap of over two standard errors is a real change.
+            less, more = sorted([gains.sum(), losses.sum()])
+            each_way = min((less + more) / 2, less + math.sqrt(2 * less * jump))
+            return cls(float(each_way * jump / scores.size))
         is_binary = bool(np.isin(scores, (0, 1)).all())
         mean = float(scores.mean())
         if is_binary or not 0 < mean < 1:

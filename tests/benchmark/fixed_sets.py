@@ -1,0 +1,82 @@
+"""What `test="benchmark"` catches in one pass, and how often it raises a false alarm.
+
+Run it with `python -m tests.benchmark.fixed_sets`. Every run draws a new baseline too.
+"""
+
+import numpy as np
+
+from pytest_familywise.stats.benchmarks import Drops, Noise
+
+ITEMS, ACCURACY, LEVEL = 1319, 0.86, 1e-6
+
+
+def chances(flips, items=ITEMS):
+    """Each item's chance of being right. A coin toss flips between two runs half the time."""
+    tosses = round(2 * flips * items)
+    right = round(ACCURACY * items - tosses / 2)
+    return np.repeat([1, 0.5, 0], [right, tosses, items - right - tosses])
+
+
+def draw(rng, chance):
+    return (rng.random(chance.size) < chance).astype(float)
+
+
+def passes(rng, old_chance, new_chance, runs):
+    """The claim and the scores of each run. With no `old_chance`, the claim is a number."""
+    for _ in range(runs):
+        yield ACCURACY if old_chance is None else draw(rng, old_chance), draw(rng, new_chance)
+
+
+def pvalues(rng, old_chance, new_chance, runs):
+    return np.array([Drops.between(*p).pvalue() for p in passes(rng, old_chance, new_chance, runs)])
+
+
+def power(rng, flips, drop, runs, baseline=True):
+    """The fault turns each right answer wrong with one chance."""
+    healthy = chances(flips)
+    broken = healthy * (1 - drop / healthy.mean())
+    return np.mean(pvalues(rng, healthy if baseline else None, broken, runs) <= LEVEL)
+
+
+def reported_reach(rng, flips, runs, baseline=True):
+    healthy = chances(flips)
+    drawn = passes(rng, healthy if baseline else None, healthy, runs)
+    return np.median([Noise.between(*p).detectable(ITEMS, LEVEL, 0.8) for p in drawn])
+
+
+def healthy_cases(rng):
+    """The chances before and after changes that leave the mean as it is."""
+    spread = rng.beta(0.6, 0.1, ITEMS)
+    spread = np.where(spread < 0.5, spread, 1 - (1 - spread) * 0.5)
+    spread *= ACCURACY / spread.mean()
+    traded = chances(0.03)
+    traded[:200], traded[-80:] = 0.6, 1
+    return {
+        "items differ": (spread, spread),
+        "10% of the items flip": (chances(0.1), chances(0.1)),
+        "200 items get worse, 80 better": (chances(0.03), traded),
+        "other items are the hard ones": (spread, rng.permutation(spread)),
+        "a number, items alike": (None, np.full(ITEMS, ACCURACY)),
+        "a number, items differ": (None, spread),
+    }
+
+
+def main():
+    rng = np.random.default_rng(0)
+    print(f"{ITEMS:,} items at {ACCURACY:.0%}, level {LEVEL:g}; power in 4,000 runs")
+    for flips, drop in [(0, 0.025), (0.01, 0.04), (0.01, 0.05 * ACCURACY)]:
+        print(f"  {flips:.0%} flip, drop {drop:.3f}: {power(rng, flips, drop, 4000):.3f}")
+    print("The drop that a healthy run reports it could catch (median), and the power there")
+    for flips, baseline in [(0, True), (0.01, True), (0.03, True), (0.1, True), (0.01, False)]:
+        reach = reported_reach(rng, flips, 51, baseline)
+        claim = "baseline" if baseline else "a number"
+        caught = power(rng, flips, reach, 4000, baseline)
+        print(f"  {claim}, {flips:.0%} flip: {reach:.4f}, power {caught:.3f}")
+    print("Share of 20,000 healthy runs with p at or below 0.05, 0.001 and 1e-6")
+    for name, (old, new) in healthy_cases(rng).items():
+        found = pvalues(rng, old, new, 20_000)
+        print(f"  {name}: " + ", ".join(f"{np.mean(found <= at):g}" for at in (0.05, 1e-3, LEVEL)))
+
+
+if __name__ == "__main__":
+    main()
