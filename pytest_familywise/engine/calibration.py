@@ -1,49 +1,75 @@
 """Judging a test by the p-values of many repeats, whatever its kind."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from ..errors import NoVerdict, Problem
 from ..stats.pvalues.calibration import excess_of_small, is_conservative, sameness
 from ..stats.quiet import quiet
 from .evidence import Calibration, Evidence
 from .family import FamilyProcedure
-from .procedure import Steps
+from .procedure import Ending, Steps
 
 
 class Repeats(FamilyProcedure):
     """Takes a test's last look again and again, with fresh draws."""
 
-    def steps(self) -> Steps[None]:
-        self._start_looks()
-        for repeat in range(self._settings.calibrate or 0):
-            yield from self._looks.take(0, stream=repeat + 1)
-            if not self._looks.latest:
-                nothing = self._looks.kind.nothing_returned(None)
-                raise Problem(f"{nothing} in the test's body, which calibration repeats")
+    def __init__(self, *arguments: Any):
+        super().__init__(*arguments)
+        self._pvalues: list[float] = []
+        self._spent = 0
 
-    def _pvalues(self) -> list[float]:
-        return [p for _, p in self._looks.taken if p is not None]
+    def steps(self) -> Steps[None]:
+        space = self._planned.request.claim.space
+        repeats = range(1, (self._settings.calibrate or 0) + 1)
+        if not space:
+            self._start_looks()
+            for repeat in repeats:
+                yield from self._repeat(repeat)
+            return
+        # In a search, each repeat is at another point.
+        points = itertools.cycle(sum(space.points(self._streams.generator("points")), []))
+        for repeat in repeats:
+            self._looks, unreadable = self._looks_at(next(points), self.plan.power)
+            try:
+                yield from self._looks.try_once(unreadable) if unreadable else self._repeat(repeat)
+            except BaseException as error:
+                if self._harness.ending(error) is not Ending.SKIPPED:
+                    raise
+
+    def _repeat(self, repeat: int) -> Steps[None]:
+        looks = self._looks
+        yield from looks.take(0, stream=repeat)
+        if not looks.latest:
+            nothing = looks.kind.nothing_returned(None)
+            raise Problem(f"{nothing} in the test's body, which calibration repeats")
+        self._pvalues.append(looks.latest.pvalue)
+        self._last_n = looks.taken[-1][0]
+        self._spent += self._last_n or 0
 
     def _saw_one_sound_draw(self) -> bool:
         """Whether a fixture drew for all repeats, and an ordinary run would pass that draw."""
-        first, *others = self._pvalues()
+        first, *others = self._pvalues
         is_one_draw = self._harness.is_fixed() and all(p == first for p in others)
         return is_one_draw and self.plan.lone_level < first < 1
 
     def _calibrated(self, pvalues: list[float]) -> Evidence:
         with quiet():
             pvalue, calibration = calibrate(pvalues)
-        looks = ((self._looks.taken[-1][0], pvalue),)
-        return Evidence(pvalue, looks, calibration=calibration, spent=sum(self._looks.calls))
+        looks = ((self._last_n, pvalue),)
+        return Evidence(pvalue, looks, calibration=calibration, spent=self._spent)
 
     def conclude(self) -> Evidence:
         self.recorded.raise_refusal()
+        if not self._pvalues:
+            raise NoVerdict("cannot calibrate: every point was skipped")
         if self._saw_one_sound_draw():
             raise NoVerdict("cannot calibrate: a fixture draws once for all repeats")
-        return self._calibrated(self._pvalues())
+        return self._calibrated(self._pvalues)
 
     def conclude_early(self) -> Evidence | None:
-        pvalues = self._pvalues()
+        pvalues = self._pvalues
         if not pvalues or self._saw_one_sound_draw():
             return None
         missing = (self._settings.calibrate or 0) - len(pvalues)
@@ -51,13 +77,13 @@ class Repeats(FamilyProcedure):
         return evidence if evidence.pvalue <= self._settings.budget else None
 
     def progress(self) -> str:
-        return f"{len(self._looks.taken):,}/{self._settings.calibrate:,} repeats"
+        return f"{len(self._pvalues):,}/{self._settings.calibrate:,} repeats"
 
     def explain_error(self) -> str:
-        if not self._looks.taken:
+        if not self._pvalues:
             return ""
         return (
-            f"This was repeat {len(self._looks.taken) + 1} of the test's body, for calibration. "
+            f"This was repeat {len(self._pvalues) + 1} of the test's body, for calibration. "
             "Fixtures such as tmp_path are set up once for all repeats."
         )
 

@@ -3,8 +3,10 @@
 import keyword
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from ..errors import Problem, blaming, shown
 from ..kinds.arguments import DIST, OPEN_UNIT, POSITIVE, Argument, Arguments, Context, suggestion
@@ -12,12 +14,16 @@ from ..kinds.base import Kind
 from ..kinds.chains.kind import Chains
 from ..kinds.samples import SampleKind
 from ..kinds.table import KINDS
+from .space import Space, read_space
 
 _COMMON = (
     *map(Argument, ("effect", "n", "power", "checks", "argname")),
     Argument("test", own_parameters=3),
 )
 _CHAINS = Argument("chains")
+_SEARCH = (Argument("over"), Argument("points"))
+# A marker's functions may make no sense at some points, so collection tries this many.
+_POINTS_TO_PLAN_WITH = 30
 _RESERVED = ("rng", "request", "self")
 # Claims that users look for by name, and that another kind can state.
 _RECIPES = {
@@ -51,6 +57,10 @@ class Claim:
     asks_for_size: bool
     # The marker's arguments, with functions of the test's parameters called.
     arguments: Arguments
+    # With `over=`: the space to search, and those of its names that the test's function takes.
+    # The other fields are then those of one point in it.
+    space: Space | None = None
+    searched: tuple[str, ...] = ()
 
     @property
     def passes_n(self) -> bool:
@@ -59,12 +69,68 @@ class Claim:
 
 def read_claim(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
     """Return the claim of a marker. Raises Problem, with everything that is wrong."""
-    return claim_from(*choose_kind(args, kwargs, context))
+    if kwargs.get("over") is not None:
+        return _read_search(args, kwargs, context)
+    kind, arguments = choose_kind(args, kwargs, context)
+    if "points" in arguments:
+        arguments.refuse("points= is the number of points in a search; add over=, or drop it")
+    return claim_from(kind, arguments)
+
+
+def read_claim_at(
+    values: Mapping[str, object], kwargs: Mapping[str, Any], context: Context
+) -> Claim:
+    """Return the claim of a marker whose functions also get these values. Raises Problem."""
+    rest = {name: value for name, value in kwargs.items() if name not in ("over", "points")}
+    return read_claim((), rest, context._replace(parameters={**context.parameters, **values}))
+
+
+def _read_search(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
+    own = (*_SEARCH, Argument("power"))
+    given = {each.name: kwargs.get(each.name) for each in own}
+    arguments = Arguments(args, given, given, context)
+    arguments.resolve(_SEARCH)
+    # A power that is a function of the point cannot decide how many points there are.
+    power = None if callable(given["power"]) else arguments.number("power", OPEN_UNIT)
+    space = read_space(arguments, power or context.settings.power)
+    claim = _claim_at_some_point(space, kwargs, context)
+    if not claim.kinds[0].takes_n:
+        raise Problem(
+            f"over= does not go with {claim.kinds[0].title()}; to vary the inputs of trials, use "
+            "cases=, and to hold each input to the claim, use parametrize"
+        )
+    for name in space.domains:
+        if name in context.parameters or context.is_pending_fixture(name):
+            what = "parameter" if name in context.parameters else "fixture"
+            arguments.refuse(f"over= names {name!r}, which is already a {what}; rename one of them")
+        elif name in (claim.argname, "seed", *_RESERVED):
+            arguments.refuse(f"over= names {name!r}, which is kept for another use; rename it")
+        elif not (context.test_takes(name) or name in claim.arguments.names_taken):
+            arguments.refuse(
+                f"over= names {name!r}, which neither the test nor a function in its marker "
+                "takes; add that parameter, or drop the name"
+            )
+    arguments.raise_problems()
+    # Whether the names clash differs from test to test.
+    claim.arguments.depends_on_test = True
+    return replace(claim, space=space, searched=tuple(filter(context.test_takes, space.domains)))
+
+
+def _claim_at_some_point(space: Space, kwargs: Mapping[str, Any], context: Context) -> Claim:
+    """Return the claim at the first point where it can be read. Raises that of the first."""
+    landmarks, spread = space.points(np.random.default_rng(0))
+    problems = []
+    for point in [*spread, *landmarks][:_POINTS_TO_PLAN_WITH]:
+        try:
+            return read_claim_at(space.values(point), kwargs, context)
+        except Problem as problem:
+            problems.append(problem)
+    raise problems[0]
 
 
 def _declared(kind: type[Kind]) -> tuple[Argument, ...]:
     chains = [_CHAINS] if issubclass(kind, SampleKind) else []
-    return (*_COMMON, *kind.arguments, *chains)
+    return (*_COMMON, *_SEARCH, *kind.arguments, *chains)
 
 
 def _takes(kind: type[Kind], name: str) -> bool:
@@ -163,10 +229,12 @@ def _check_size(kind: type[Kind], arguments: Arguments) -> None:
     if sizers or not kind.is_sized:
         return
     default = kind.default_effect(arguments)
-    if default:
+    argname = str(arguments.given.get("argname", "n"))
+    if default and arguments.context().test_takes(argname):
         arguments.given["effect"] = default
     else:
-        arguments.refuse("no size: give effect= (the smallest fault to catch) or a fixed n=")
+        usual = f", or take {argname} in the test to get effect={default:g}" if default else ""
+        arguments.refuse(f"no size: give effect= (the smallest fault to catch) or a fixed n={usual}")
 
 
 def _read_argname(kind: type[Kind], arguments: Arguments) -> str:

@@ -14,12 +14,13 @@ from ..kinds.finding import Finding
 from ..kinds.result import Result, combined
 from ..stats.quiet import quiet
 from ..stats.streams import Streams
-from .claim import read_claim
+from .claim import read_claim_at
 from .evidence import Evidence
-from .looks import Looks
-from .planner import Planned, plan_one
+from .looks import Looks, size_flag
+from .planner import Planned, Request, plan_one, plan_point
 from .procedure import Harness, Procedure, Steps
 from .recorded import Recorded
+from .space import Point
 
 _MANY_PVALUES = 100
 _RECORDED_LATE = (
@@ -44,7 +45,7 @@ class FamilyProcedure(Procedure):
         self._context, self._settings = context, context.settings
         self._streams, self._harness = streams, harness
         self.recorded = Recorded(context, planned.request.claim.arguments.given)
-        self._looks = Looks(planned, self._settings, streams, harness, self.recorded)
+        self._looks = self._new_looks(planned)
         self.recorded.outside_look = self._looks.look(-1, "outside")
         # What the 0.1.1 fixtures gave out, in place of planned sizes.
         self.fixture_sizes: list[int] = []
@@ -55,31 +56,42 @@ class FamilyProcedure(Procedure):
 
     def _start_looks(self) -> None:
         """Plan again if the marker has waited for fixtures. Raises Problem."""
-        if not self._planned.request.claim.arguments.fixtures:
-            return
+        if self._planned.request.claim.arguments.fixtures:
+            request, plan = self._request_at({}), self.plan
+            planned = plan_one(request, plan.level, plan.lone_level, self._settings)
+            self._looks = self._new_looks(self._held_to_fixtures(planned))
+
+    def _looks_at(self, point: Point, power: float) -> tuple[Looks, Problem | None]:
+        """Return the looks at one point of a search, and why its claim cannot be read, if so."""
+        claim = self._planned.request.claim
+        assert claim.space
+        values, level = claim.space.values(point), self.plan.lone_level / claim.space.count
         try:
-            planned = self._replanned(self._context_with({}))
+            planned = plan_point(self._request_at(values), level, power, self._settings)
+            planned, unreadable = self._held_to_fixtures(planned), None
+        except Problem as problem:
+            planned, unreadable = self._planned, problem
+        passed = {name: values[name] for name in claim.searched}
+        return self._new_looks(planned, passed, point), unreadable
+
+    def _new_looks(self, planned: Planned, *point: Any) -> Looks:
+        return Looks(planned, self._settings, self._streams, self._harness, self.recorded, *point)
+
+    @quiet()
+    def _request_at(self, values: Mapping[str, object]) -> Request:
+        """Read the marker again, now that its functions can have fixtures and these values."""
+        request = self._planned.request
+        fixtures = {name: self._harness.fixtures[name] for name in request.claim.arguments.fixtures}
+        context = self._context._replace(is_pending_fixture=lambda name: False)
+        try:
+            claim = read_claim_at({**fixtures, **values}, self._marker, context)
         except Problem:
-            # A function that cannot use a parametrized fixture's value is given its parameter.
-            if self._planned.request.claim.arguments.has_stand_in:
+            if not fixtures or request.claim.arguments.has_stand_in:
                 raise
-            planned = self._replanned(self._context._replace(is_pending_fixture=_never))
-        self._looks = Looks(planned, self._settings, self._streams, self._harness, self.recorded)
-
-    def _context_with(self, values: Mapping[str, object]) -> Context:
-        """Return the context in which the marker's functions also see fixtures, and `values`."""
-        names = self._planned.request.claim.arguments.fixtures
-        fixtures = {name: self._harness.fixtures[name] for name in names}
-        parameters = {**self._context.parameters, **fixtures, **values}
-        return self._context._replace(parameters=parameters, is_pending_fixture=_never)
-
-    def _replanned(self, context: Context) -> Planned:
-        with quiet():
-            claim = read_claim((), self._marker, context)
-        request = self._planned.request._replace(claim=claim)
-        planned = plan_one(request, self.plan.level, self.plan.lone_level, self._settings)
-        self.recorded.context, self.recorded.marker = context, claim.arguments.given
-        return self._held_to_fixtures(planned)
+            # The function is one of a parametrized fixture's parameter, and not of its value.
+            claim = read_claim_at(values, self._marker, context)
+        self.recorded.context, self.recorded.marker = claim.arguments.context(), claim.arguments.given
+        return request._replace(claim=claim)
 
     def _held_to_fixtures(self, planned: Planned) -> Planned:
         """A fixture that has taken n has the size that was planned at collection."""
@@ -196,14 +208,9 @@ class FamilyProcedure(Procedure):
         }
 
     def replay_flags(self, own_streams: bool) -> list[str]:
-        looks = self._looks
-        sizes = self.fixture_sizes if not looks.calls and self.fixture_sizes else []
-        sizes = sizes or looks.replay_sizes(own_streams)
-        flags = ["--familywise-n=" + ",".join(map(str, sizes))] if sizes else []
-        if len(looks.planned.request.claim.kinds) > 1:
-            # The level had a say in how the claim is tested.
-            flags.append(f"--familywise-cells={looks.kind.describe().cells}")
-        return flags
+        if self.fixture_sizes and not self._looks.calls:
+            return [size_flag(self.fixture_sizes)]
+        return self._looks.replay_flags(own_streams)
 
     def progress(self) -> str:
         return self._looks.progress()
@@ -217,10 +224,6 @@ class FamilyProcedure(Procedure):
             "with a larger n.\nFixtures such as tmp_path are set up once for all "
             "looks. If the body cannot run twice, change it, or use --familywise-sizing=bonferroni."
         )
-
-
-def _never(name: str) -> bool:
-    return False
 
 
 def plain_finding(explain: Callable[[], Finding]) -> Finding:

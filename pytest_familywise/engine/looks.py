@@ -1,6 +1,6 @@
 """The looks at one claim: calls with a growing n, for as long as the test looks suspicious."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..errors import CannotFail, Problem, TooFew, check_limit
@@ -17,6 +17,10 @@ from .procedure import Ending, Harness, Steps
 from .recorded import Recorded
 
 _UNCONFIRMED = "looked suspicious, but cannot be called again with a larger n to confirm that"
+
+
+def size_flag(sizes: Sequence[int]) -> str:
+    return "--familywise-n=" + ",".join(map(str, sizes))
 
 
 class Looks:
@@ -54,7 +58,8 @@ class Looks:
     def look(self, index: int, stream: Hashable = None) -> Look:
         plan = self.plan
         if stream is None:
-            stream = MAIN_STREAM if index == plan.main_look else index + 1
+            main = self._settings.look or MAIN_STREAM
+            stream = main if index == plan.main_look else index + 1
         if self._point_name is not None:
             stream = self._point_name, stream
         level, pinned = self._bar(index) / self._checks, bool(self._settings.pinned_n)
@@ -69,7 +74,7 @@ class Looks:
         for index in range(self._last + 1):
             if self._harness.is_fixed() and index != self.plan.main_look:
                 continue
-            if self.plan.confirms and index and not self._settings.pinned_n:
+            if self.plan.confirms and index:
                 yield from self._confirm(index)
             else:
                 yield from self.take(index)
@@ -84,8 +89,8 @@ class Looks:
             return self.plan.confirms
         early_level = EARLY_SHARE * self.plan.lone_level / self._last
         if isinstance(self.kind, SampleKind) and result.pvalue <= early_level:
-            # A replay under `holm` lists just the calls that it must make.
-            return not (self.plan.confirms and self._settings.pinned_n)
+            # A replay makes every call that it lists.
+            return not self._settings.pinned_n
         if result.pvalue <= self._bar(index) or self.broken_promise(result):
             return False
         if not self.plan.confirms:
@@ -107,11 +112,19 @@ class Looks:
         self._index, self.notes = 0, (*self.notes, _UNCONFIRMED)
         del self.calls[-1]
 
+    def try_once(self, unreadable: Problem) -> Steps[None]:
+        """Give the test the chance to skip a point whose claim cannot be read, or else raise."""
+        look = self.look(0)
+        self.calls += [look.n] if look.n else []
+        self._recorded.open_look(look)
+        yield Call(look.stream, look.n, self._point)
+        raise unreadable
+
     def _runs_again(self) -> Steps[bool]:
         """Repeat the first call. If that now fails too, the fault is only in being called again."""
         try:
             self._recorded.forget_look()
-            yield from self._call(self.look(0))
+            yield from self._call(self.look(0)) 
         except BaseException as error:
             if self._harness.ending(error) is Ending.STOP:
                 raise
@@ -220,19 +233,18 @@ class Looks:
                     return shortfall
         return ""
 
-    def replay_sizes(self, own_streams: bool) -> list[int]:
-        """Return the n of each call that a replay must make."""
-        n = self._series and self._series.replay_n()
-        if n:
-            return [n]
-        sizes = [n for n in self._sizes if n]
-        if not self.calls or self._index < self.plan.main_look:
-            # An early look gets its stream only if others follow it.
-            return sizes
-        if not own_streams:
-            return self.calls
-        # Each look has its own stream, so the main one can stand alone.
-        return sizes[self.plan.main_look : self._index + 1]
+    def replay_flags(self, own_streams: bool) -> list[str]:
+        """Return the flags that make the test repeat its last call, in a run of its own."""
+        # A test with streams of its own must also repeat the calls that led up to it.
+        sizes = (self.calls[-1:] if own_streams else self.calls) or list(self.plan.sizes[-1:])
+        trials = self._series and self._series.replay_n()
+        flags = [size_flag([trials] if trials else sizes)] if sizes else []
+        if self._settings.look or (self.calls and self._index != self.plan.main_look):
+            flags.append(f"--familywise-look={self._settings.look or self._index + 1}")
+        if len(self.planned.request.claim.kinds) > 1:
+            # The level had a say in how the claim is tested.
+            flags.append(f"--familywise-cells={self.planned.kind.describe().cells}")
+        return flags
 
     def progress(self) -> str:
         return self._series.progress() if self._series else ""

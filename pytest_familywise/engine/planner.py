@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from ..stats.quiet import quiet
 from .claim import Claim
 from .plan import Plan
 from .schedules import CONFIRMING_SHARES, ONE_LOOK, SEQUENTIAL, Schedule, expected_samples
+from .space import POWER_SHARE, PROMISED_SHARE, Space
 
 
 class Request(NamedTuple):
@@ -64,13 +66,17 @@ def plan_family(requests: Sequence[Request], settings: Settings) -> list[Planned
     lone_level = settings.budget / max(len(requests) * settings.copies, 1)
     levels = list(_levels(requests, settings))
     # SciPy takes as long to size one test as many, so tests that are alike are sized together.
-    batches = defaultdict(list)
+    batches: dict[object, list[int]] = defaultdict(list)
     for index, (_, claim, once, _) in enumerate(requests):
-        batches[claim.kinds, claim.asks_for_size, claim.n is None, bool(once)].append(index)
+        alike = claim.kinds, claim.asks_for_size, claim.n is None, bool(once)
+        batches[index if claim.space else alike].append(index)
 
     def plan(indices: list[int]) -> Sequence[Planned | Problem]:
         chosen = [requests[i] for i in indices], [levels[i] for i in indices]
+        space = requests[indices[0]].claim.space
         try:
+            if space:
+                return [_plan_search(requests[indices[0]], space, lone_level, settings)]
             return _Batch(*chosen, lone_level, settings).plans()
         except Problem as problem:
             # One at a time, the test that is at fault gets the blame.
@@ -88,12 +94,46 @@ def plan_one(request: Request, level: float, lone_level: float, settings: Settin
     return _Batch([request], [level], lone_level, settings).plans()[0]
 
 
+def plan_point(request: Request, level: float, power: float, settings: Settings) -> Planned:
+    """Return the plan of one point of a search, which is sequential under every sizing."""
+    request = request._replace(claim=replace(request.claim, power=power, space=None))
+    return plan_one(request, level, level, settings._replace(sizing="sequential"))
+
+
+def _plan_search(request: Request, space: Space, lone_level: float, settings: Settings) -> Planned:
+    """Return the plan of a typical point, with what the whole search promises."""
+    power = request.claim.power or settings.power
+    point_power = power if space.is_exhausted else POWER_SHARE * power
+    _, plan, kind = plan_point(request, lone_level / space.count, point_power, settings)
+    share = max(space.covered_share(power), PROMISED_SHARE)
+    covered = "at any one point" if space.is_exhausted else f"over {share:.0%} of the space"
+    aim = plan.aim and f"{plan.aim} {covered}"
+    note = f"searches {space.count:,} points"
+    if share > 1 and not space.is_exhausted:
+        aim, note = None, f"{note}, which are too few to promise anything between them"
+    elif aim:
+        note += f", to catch {aim} with power {power:.12g}"
+    over = {name: str(domain) for name, domain in space.domains.items()}
+    spec = {**plan.spec, "power": request.claim.power, "over": over, "points": space.count}
+    plan = plan._replace(
+        spec={name: value for name, value in spec.items() if value is not None},
+        level=lone_level,
+        lone_level=lone_level,
+        power=power,
+        aim=aim,
+        lone_power=power if aim else None,
+        points=space.count,
+        notes=(note, *plan.notes),
+    )
+    return Planned(request, plan, kind)
+
+
 def _levels(requests: Sequence[Request], settings: Settings) -> Iterator[float]:
     """Under `holm`, each sized test takes the next of Holm's thresholds as its level."""
     size = rung = len(requests) * settings.copies
     for _, claim, once, sizes_itself in requests:
         # A test that stopped at a laxer level could pass although it had proved a bug.
-        is_sized = claim.asks_for_size and not stops_early(claim.kinds[0])
+        is_sized = claim.asks_for_size and not (stops_early(claim.kinds[0]) or claim.space)
         climbs = settings.sizing == "holm" and (is_sized or sizes_itself)
         # With no second call to confirm it, only the lone level gives a test its power.
         takes_rung = climbs and (sizes_itself or not once)
@@ -316,7 +356,7 @@ class _Batch:
             sizes=tuple(map(int, way.sizes)),
             clear_above=way.clear_above,
             powers=way.powers,
-            confirms=settings.sizing == "holm",
+            confirms=settings.sizing == "holm" and not settings.pinned_n,
             fixed_n=claim.n is not None,
             expected=expected,
             groups=description.groups,

@@ -15,7 +15,7 @@ from ..stats.quiet import quiet
 from .claim import choose_kind, claim_from
 from .planner import Planned, Request, plan_one
 
-_FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname")
+_FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname", "over", "points")
 
 
 @quiet()

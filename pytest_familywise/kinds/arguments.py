@@ -26,6 +26,8 @@ class Context(NamedTuple):
     command: Callable[..., str] = lambda *flags: " ".join(["pytest", *flags])
     # Whether a name is that of a fixture whose value is not known yet, as at collection.
     is_pending_fixture: Callable[[str], bool] = lambda name: False
+    # Whether the test's function has a parameter of this name.
+    test_takes: Callable[[str], bool] = lambda name: True
 
 
 class Range(NamedTuple):

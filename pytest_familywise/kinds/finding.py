@@ -15,6 +15,25 @@ class Curve(TypedDict):
     largest: tuple[float, float]
 
 
+class Axis(TypedDict):
+    """How a picture lays out one parameter of a search."""
+
+    name: str
+    # "linear", "symlog" (linear only within `linthresh` of 0), or "choice" (with `labels`).
+    scale: str
+    linthresh: float
+    labels: list[str]
+
+
+class Points(TypedDict):
+    """The points of a search by their outcome, each with a number for each axis."""
+
+    axes: list[Axis]
+    passed: list[list[float]]
+    failed: list[list[float]]
+    skipped: list[list[float]]
+
+
 class _Required(TypedDict):
     headline: str
     # Lines that follow the headline.
@@ -30,5 +49,9 @@ class Finding(_Required, total=False):
     # Headings to use in place of "observed" and "expected".
     names: tuple[str, str]
     curve: Curve
-    # Of one failed trial.
+    # Of one failed trial, or of the error at a point of a search.
     traceback: str
+    # For a search: the failure's first line, rows that say where it fails, and all its points.
+    title: str
+    where: list[tuple[str, str]]
+    points: Points

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, SupportsIndex, TypeVar, overload
 
 import pytest
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     class _Arguments(TypedDict, total=False):
         """The marker's arguments, for type checkers."""
 
-        effect: _Number
+        effect: _Number | Mapping[str, SupportsFloat]
         test: str | Callable[[float, float, float], SupportsFloat]
         n: _Count
         power: _Number
@@ -32,13 +32,20 @@ if TYPE_CHECKING:
         dist: object
         cdf: Callable[..., Any]
         detect: object
+        logpdf: Callable[..., Any]
+        logpmf: Callable[..., Any]
+        normalized: bool
+        tolerance: _Number
+        over: Mapping[str, object] | Callable[..., Mapping[str, object]]
+        points: _Count
+        batch: _Count
         dim: _Count
         chains: _Count
         mean: _Numbers
-        bounds: _Numbers
+        bounds: _Numbers | Mapping[str, object]
         variance: _Numbers
-        at_least: _Numbers | Literal["baseline"]
-        at_most: _Numbers | Literal["baseline"]
+        at_least: _Numbers | Literal["baseline"] | Mapping[str, object]
+        at_most: _Numbers | Literal["baseline"] | Mapping[str, object]
         epsilon: _Number
         delta: _Number
         rate: _Number | Literal["baseline"]

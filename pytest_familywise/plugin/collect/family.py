@@ -1,6 +1,6 @@
 """Reading the `familywise` markers of a run, and planning them together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ from ...engine.claim import Claim, read_claim
 from ...engine.family import FamilyProcedure
 from ...engine.planner import Request, plan_family
 from ...errors import Problem
-from ...kinds.arguments import Context
+from ...kinds.arguments import Context, parameters_of
+from ...engine.search import Search
 from ...kinds.trials.kind import TrialKind
 from ...settings import Settings
 from ...stats.quiet import quiet
@@ -35,14 +36,13 @@ def plan_family_tests(
         for item, (claim, _, once, sizes_itself, _) in zip(items, readings, strict=True)
     ]
     planned = plan_family(requests, settings)
-    procedure = Repeats if settings.calibrate else FamilyProcedure
     for position, (item, reading, result) in enumerate(zip(items, readings, planned, strict=True)):
         if isinstance(reading.signature, Problem):
             yield reading.signature
         elif isinstance(result, Problem):
             yield result
         else:
-            start = partial(procedure, result, reading.marker, _context(item, settings))
+            start = partial(_procedure(reading.claim, settings), result, reading.marker, _context(item, settings))
             is_trial, fixtures = (
                 isinstance(result.kind, TrialKind),
                 reading.claim.arguments.fixtures,
@@ -52,10 +52,22 @@ def plan_family_tests(
             )
 
 
+def _procedure(claim: Claim, settings: Settings) -> type[FamilyProcedure]:
+    if settings.calibrate:
+        return Repeats
+    return Search if claim.space else FamilyProcedure
+
+
 def _context(item: pytest.Function, settings: Settings) -> Context:
     # The parameters are read now: during the call, our loop hides those of an absl case.
     command, is_fixture = partial(command_for, item), partial(is_users_fixture, item)
-    return Context(settings, item.nodeid, own_parameters(item), command, is_fixture)
+    parameters, takes = own_parameters(item), partial(_takes, item, item.obj)
+    return Context(settings, item.nodeid, parameters, command, is_fixture, takes)
+
+
+def _takes(item: pytest.Function, function: Callable[..., object], name: str) -> bool:
+    """Whether the test or one of its fixtures names a parameter."""
+    return name in item.fixturenames or name in parameters_of(function)
 
 
 class _Reading(NamedTuple):
@@ -112,7 +124,7 @@ class _Reader:
 
     def _signature(self, item: pytest.Function, claim: Claim) -> Signature:
         kind = claim.kinds[0]
-        wanted = claim.argname, claim.passes_n, kind.passes if isinstance(kind, TrialKind) else ()
+        wanted = claim.argname, claim.passes_n, kind.passes if isinstance(kind, TrialKind) else claim.searched
         if (key := (fixture_set_id(item), wanted)) not in self._signatures:
             self._signatures[key] = read_signature(item, *wanted)
         return self._signatures[key]

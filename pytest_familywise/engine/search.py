@@ -1,0 +1,228 @@
+"""`over=`: the search for parameters at which a claim fails, and for where the failures begin.
+
+Each point gets looks of its own, at the test's level divided by the number of points. The test's
+p-value is the smallest of theirs, times that number. This is Bonferroni's rule, so it holds even
+if the test seeds itself and every point sees the same draws. The probes that then find the edge of
+the failing region decide nothing, so they need no correction.
+"""
+
+import enum
+import json
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import CannotFail, NoVerdict, Problem, described, printable
+from ..kinds.finding import Axis, Finding, Points
+from ..kinds.result import Result, combined
+from .evidence import Evidence
+from .family import FamilyProcedure, plain_finding
+from .looks import Looks
+from .procedure import Ending, Steps
+from .regions import Outcome, Survey
+from .space import POWER_SHARE, Point, Space
+
+# The point that failed last time must stay red, and an edge must not be a matter of luck.
+_SURE_POWER, _EDGE_POWER = 0.999, 0.95
+
+
+@dataclass
+class _Probe:
+    """What the looks at one point showed. It keeps no samples."""
+
+    point: Point
+    outcome: Outcome
+    # For the whole search, so already multiplied by the number of points.
+    pvalue: float = 1.0
+    # Why the point was skipped or could not be judged.
+    reason: str = ""
+    finding: Finding | None = None
+    looks: tuple[tuple[int | None, float | None], ...] = ()
+    replay_flags: dict[bool, list[str]] = field(default_factory=dict)
+    subject: str = ""
+
+
+class Search(FamilyProcedure):
+    """Tests a claim at many points of its space, and then traces the failing region."""
+
+    def __init__(self, *arguments: Any):
+        super().__init__(*arguments)
+        assert self._planned.request.claim.space
+        self._space: Space = self._planned.request.claim.space
+        self._survey = Survey(self._space)
+        self._outcomes = self._survey.outcomes
+        self._reasons: dict[Outcome, str] = {}
+        self._worst: _Probe | None = None
+        self._spent = self._edge_probes = 0
+
+    def steps(self) -> Steps[None]:
+        for point, power in self._points().items():
+            probe = yield from self._probe(point, power, self._worst.pvalue if self._worst else 1)
+            self._outcomes[point] = probe.outcome
+            self._reasons.setdefault(probe.outcome, probe.reason)
+            if probe.looks and (not self._worst or probe.pvalue < self._worst.pvalue):
+                self._worst = probe
+        worst = self._worst
+        if worst and worst.outcome is Outcome.FAILED and not self._settings.point:
+            self._harness.remember(self._space.named(worst.point))
+            yield from self._survey.trace(worst.point, self._probe_for_edge)
+
+    def _probe_for_edge(self, point: Point) -> Steps[Outcome]:
+        self._edge_probes += 1
+        probe = yield from self._probe(point, max(self.plan.power, _EDGE_POWER), 0)
+        return probe.outcome
+
+    def _points(self) -> dict[Point, float]:
+        """Return the points to try, each with the power that its looks are sized for."""
+        space, power = self._space, self.plan.power
+        if self._settings.point:
+            return {self._point_to_replay(self._settings.point): power}
+        landmarks, spread = space.points(self._streams.generator("points"))
+        recalled = space.point_from(self._harness.recall())
+        powers = {recalled: max(power, _SURE_POWER)} if recalled else {}
+        for points, wanted in ((landmarks, power), (spread, POWER_SHARE * power)):
+            for point in points:
+                if len(powers) < space.count:
+                    powers.setdefault(point, wanted)
+        return powers
+
+    def _point_to_replay(self, text: str) -> Point:
+        try:
+            point = self._space.point_from(json.loads(text))
+        except ValueError:
+            point = None
+        if point is None:
+            raise CannotFail(
+                f"--familywise-point={printable(text)} is no point of {self._space}; "
+                "copy it from a failure of this test, or drop it"
+            )
+        return point
+
+    def _probe(self, point: Point, power: float, explain_below: float) -> Steps[_Probe]:
+        """Take the looks at one point. A finding is made only for a p-value under the limit."""
+        looks, unreadable = self._looks_at(point, power)
+        try:
+            yield from looks.try_once(unreadable) if unreadable else looks.steps()
+            self.recorded.raise_refusal()
+            probe = self._judged(point, looks, explain_below)
+        except CannotFail:
+            raise
+        except BaseException as error:
+            ending = self._harness.ending(error)
+            if ending is Ending.STOP:
+                raise
+            probe = self._ended_by(point, error, ending, explain_below)
+        finally:
+            self._spent += sum(looks.calls)
+        self.recorded.forget_look()
+        if probe.outcome in (Outcome.PASSED, Outcome.FAILED):
+            last_call = looks.calls[-1] if looks.calls else None
+            probe.looks = tuple(looks.taken) if probe.pvalue else ((last_call, 0.0),)
+            probe.replay_flags = {own: looks.replay_flags(own) for own in (True, False)}
+            probe.subject = "" if unreadable else looks.plan.subject
+        return probe
+
+    def _judged(self, point: Point, looks: Looks, explain_below: float) -> _Probe:
+        result = looks.latest
+        if result is None:
+            raise CannotFail(f"{looks.kind.nothing_returned(None)}, in the body of a search")
+        pvalue = 1.0 if looks.cleared_above else min(1.0, self._space.count * result.pvalue)
+        if pvalue <= self._settings.budget:
+            finding = _finding_of(result) if pvalue < explain_below else None
+            return _Probe(point, Outcome.FAILED, pvalue, finding=finding)
+        shortfall = looks.broken_promise(result)
+        if shortfall:
+            raise CannotFail(shortfall)
+        if result.blind_spots:
+            return _Probe(point, Outcome.UNJUDGED, reason=f"the test {result.blind_spots[0]}")
+        return _Probe(point, Outcome.PASSED, pvalue)
+
+    def _ended_by(
+        self, point: Point, error: BaseException, ending: Ending, explain_below: float
+    ) -> _Probe:
+        # Recorded samples that were impossible count, even if the test then skipped.
+        if ending is Ending.SKIPPED and not self.recorded.refusal:
+            return _Probe(point, Outcome.SKIPPED, reason=printable(str(error)))
+        problem = self.recorded.refusal or error
+        finding = Finding(headline=printable(str(problem)), facts=[], unit="samples", series=[])
+        if not isinstance(problem, Problem) and explain_below:
+            finding["headline"] = textwrap.shorten(f"the test raised {described(error)}", 300)
+            finding["traceback"] = self._harness.render(error)
+        return _Probe(point, Outcome.FAILED, 0.0, finding=finding)
+
+    def conclude(self) -> Evidence:
+        self.recorded.raise_refusal()
+        evidence, tried = self._search_evidence(), len(self._outcomes)
+        if evidence.pvalue <= self.plan.lone_level:
+            return evidence
+        if self._survey.count(Outcome.SKIPPED) == tried:
+            raise NoVerdict(f"every point was skipped: {self._reasons[Outcome.SKIPPED]}")
+        if 2 * self._survey.count(Outcome.SKIPPED, Outcome.UNJUDGED) > tried:
+            raise CannotFail(
+                f"the search discarded most of its points: it {' and '.join(self._discards())}; "
+                "narrow over=, or draw valid combinations with a function"
+            )
+        if self.recorded.outside and self.recorded.outside.blind_spots:
+            raise Problem(*(f"the test {reason}" for reason in self.recorded.outside.blind_spots))
+        return evidence
+
+    def conclude_early(self) -> Evidence | None:
+        evidence = self._search_evidence()
+        return evidence if evidence.pvalue <= self._settings.budget else None
+
+    def _discards(self) -> list[str]:
+        verbs = {Outcome.SKIPPED: "skipped", Outcome.UNJUDGED: "could not judge"}
+        return [
+            f"{verb} {self._survey.count(outcome):,} of {len(self._outcomes):,} points "
+            f"({self._reasons[outcome] or 'no reason given'})"
+            for outcome, verb in verbs.items()
+            if outcome in self._reasons
+        ]
+
+    def _search_evidence(self) -> Evidence:
+        worst = self._worst or _Probe((), Outcome.PASSED, looks=((None, None),))
+        has_failed = worst.outcome is Outcome.FAILED
+        finding = worst.finding and self._survey.finding(worst.point, worst.finding)
+        total = Result(worst.pvalue, (lambda: finding) if finding else None)
+        if self.recorded.outside:
+            total = combined(total, self.recorded.outside)
+        is_suspicious = total.pvalue <= self._settings.budget
+        counts = {outcome.value: self._survey.count(outcome) for outcome in Outcome}
+        details = {"points": len(self._outcomes), **counts}
+        if has_failed:
+            details |= self._survey.details(worst.point)
+        return Evidence(
+            total.pvalue,
+            worst.looks,
+            finding=plain_finding(total.explain) if is_suspicious and total.explain else None,
+            remark="" if has_failed else f"{len(self._outcomes):,} points",
+            notes=tuple(self._discards()),
+            spent=self._spent,
+            details={"search": details},
+            plan_changes={"subject": worst.subject} if has_failed else {},
+        )
+
+    def replay_flags(self, own_streams: bool) -> list[str]:
+        if not (self._worst and self._worst.outcome is Outcome.FAILED):
+            return []
+        point = json.dumps(self._space.named(self._worst.point), separators=(",", ":"))
+        return [f"--familywise-point={point}", *self._worst.replay_flags[own_streams]]
+
+    def progress(self) -> str:
+        edges = f", and {self._edge_probes:,} to find the edge" if self._edge_probes else ""
+        return f"{len(self._outcomes):,}/{self._space.count:,} points{edges}"
+
+    def explain_error(self) -> str:
+        return ""
+
+
+def _finding_of(result: Result) -> Finding:
+    if result.explain:
+        return plain_finding(result.explain)
+    headline = f"{result.label} is a p-value of {result.smallest:.3g}"
+    return Finding(headline=headline, facts=[], unit="samples", series=[])
+
+
