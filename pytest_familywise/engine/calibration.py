@@ -29,7 +29,8 @@ class Repeats(FamilyProcedure):
                 yield from self._repeat(repeat)
             return
         # In a search, each repeat is at another point.
-        points = itertools.cycle(sum(space.points(self._streams.generator("points")), []))
+        landmarks, spread = space.points(self._streams.generator("points"))
+        points = itertools.cycle([*landmarks, *spread])
         for repeat in repeats:
             self._looks, unreadable = self._looks_at(next(points), self.plan.power)
             try:

@@ -234,7 +234,9 @@ def _check_size(kind: type[Kind], arguments: Arguments) -> None:
         arguments.given["effect"] = default
     else:
         usual = f", or take {argname} in the test to get effect={default:g}" if default else ""
-        arguments.refuse(f"no size: give effect= (the smallest fault to catch) or a fixed n={usual}")
+        arguments.refuse(
+            f"no size: give effect= (the smallest fault to catch) or a fixed n={usual}"
+        )
 
 
 def _read_argname(kind: type[Kind], arguments: Arguments) -> str:

@@ -90,7 +90,10 @@ class FamilyProcedure(Procedure):
                 raise
             # The function is one of a parametrized fixture's parameter, and not of its value.
             claim = read_claim_at(values, self._marker, context)
-        self.recorded.context, self.recorded.marker = claim.arguments.context(), claim.arguments.given
+        self.recorded.context, self.recorded.marker = (
+            claim.arguments.context(),
+            claim.arguments.given,
+        )
         return request._replace(claim=claim)
 
     def _held_to_fixtures(self, planned: Planned) -> Planned:

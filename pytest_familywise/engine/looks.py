@@ -124,7 +124,7 @@ class Looks:
         """Repeat the first call. If that now fails too, the fault is only in being called again."""
         try:
             self._recorded.forget_look()
-            yield from self._call(self.look(0)) 
+            yield from self._call(self.look(0))
         except BaseException as error:
             if self._harness.ending(error) is Ending.STOP:
                 raise

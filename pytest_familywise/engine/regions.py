@@ -3,7 +3,6 @@
 import enum
 import json
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +61,9 @@ class Survey:
             for number in range(int(tried)):
                 if number not in line.outcomes:
                     yield from line.outcome_at(number)
-            self._regions[name] = _Region(line.numbers(Outcome.FAILED), line.numbers(Outcome.PASSED))
+            self._regions[name] = _Region(
+                line.numbers(Outcome.FAILED), line.numbers(Outcome.PASSED)
+            )
 
     def finding(self, point: Point, finding: Finding) -> Finding:
         """Return a point's finding, with where the point is and how far the failures reach."""

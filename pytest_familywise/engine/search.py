@@ -6,17 +6,13 @@ if the test seeds itself and every point sees the same draws. The probes that th
 the failing region decide nothing, so they need no correction.
 """
 
-import enum
 import json
 import textwrap
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from ..errors import CannotFail, NoVerdict, Problem, described, printable
-from ..kinds.finding import Axis, Finding, Points
+from ..kinds.finding import Finding
 from ..kinds.result import Result, combined
 from .evidence import Evidence
 from .family import FamilyProcedure, plain_finding
@@ -224,5 +220,3 @@ def _finding_of(result: Result) -> Finding:
         return plain_finding(result.explain)
     headline = f"{result.label} is a p-value of {result.smallest:.3g}"
     return Finding(headline=headline, facts=[], unit="samples", series=[])
-
-

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from ..errors import Problem, blaming, shown
 from ..kinds.arguments import Arguments, as_number, is_function
@@ -105,7 +106,7 @@ class Interval:
         shorter = (float(f"{x:.{digits}g}") for digits in range(1, 18))
         return x if self.is_whole else next(y for y in shorter if abs(y - x) <= slack)
 
-    def holds(self, number: object) -> bool:
+    def holds(self, number: Any) -> bool:
         return type(number) is type(self.low) and self.low <= number <= self.high
 
     def value(self, number: Any) -> Any:
@@ -119,7 +120,7 @@ class Interval:
 class Choices:
     """A list of values."""
 
-    values: Sequence[Any]
+    values: Sequence[Any] | NDArray[Any]
 
     @property
     def size(self) -> float:

@@ -10,9 +10,9 @@ from ...engine.calibration import Repeats
 from ...engine.claim import Claim, read_claim
 from ...engine.family import FamilyProcedure
 from ...engine.planner import Request, plan_family
+from ...engine.search import Search
 from ...errors import Problem
 from ...kinds.arguments import Context, parameters_of
-from ...engine.search import Search
 from ...kinds.trials.kind import TrialKind
 from ...settings import Settings
 from ...stats.quiet import quiet
@@ -42,7 +42,12 @@ def plan_family_tests(
         elif isinstance(result, Problem):
             yield result
         else:
-            start = partial(_procedure(reading.claim, settings), result, reading.marker, _context(item, settings))
+            start = partial(
+                _procedure(reading.claim, settings),
+                result,
+                reading.marker,
+                _context(item, settings),
+            )
             is_trial, fixtures = (
                 isinstance(result.kind, TrialKind),
                 reading.claim.arguments.fixtures,
@@ -124,7 +129,11 @@ class _Reader:
 
     def _signature(self, item: pytest.Function, claim: Claim) -> Signature:
         kind = claim.kinds[0]
-        wanted = claim.argname, claim.passes_n, kind.passes if isinstance(kind, TrialKind) else claim.searched
+        wanted = (
+            claim.argname,
+            claim.passes_n,
+            kind.passes if isinstance(kind, TrialKind) else claim.searched,
+        )
         if (key := (fixture_set_id(item), wanted)) not in self._signatures:
             self._signatures[key] = read_signature(item, *wanted)
         return self._signatures[key]
