@@ -11,7 +11,7 @@ from pytest_familywise.settings import Settings
 from pytest_familywise.stats.streams import Streams
 
 
-def search(test, seed=0, alpha=1e-6, recalled=None, **marker):
+def search(test, /, seed=0, alpha=1e-6, recalled=None, **marker):
     """Return the evidence of one run. The test takes its parameters, and then n and rng."""
     names = inspect.signature(test).parameters
     context = Context(Settings(seed, alpha), test_takes=names.__contains__)

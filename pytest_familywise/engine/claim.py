@@ -167,7 +167,8 @@ def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
     """Return the claim that these arguments make. Raises Problem, with everything wrong."""
     _check_belonging(kind, arguments)
     _check_size(kind, arguments)
-    stated_effect, n = arguments.number("effect", POSITIVE), arguments.integer("n")
+    stated_effect = None if kind.reads_effect else arguments.number("effect", POSITIVE)
+    n = arguments.integer("n")
     power, checks = arguments.number("power", OPEN_UNIT), arguments.integer("checks") or 1
     argname = _read_argname(kind, arguments)
     if stated_effect and stated_effect <= arguments.tolerance():
@@ -181,7 +182,7 @@ def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
     if stated_effect and stated_effect > largest and not math.isclose(stated_effect, largest):
         arguments.refuse_value("effect", f"{largest:g} at most for {kinds[0].effect_noun}")
         arguments.raise_problems()
-    effect = arguments.effect()
+    effect = arguments.effect() if stated_effect else None
     if effect and stated_effect:
         effect = min(effect, max(largest, stated_effect))
     if isinstance(kinds[0], SampleKind) and "chains" in arguments:

@@ -60,6 +60,8 @@ class Kind(ABC):
     # Whether the plugin plans how much to draw, and whether it passes that to the test as n.
     is_sized: ClassVar[bool] = True
     takes_n: ClassVar[bool] = True
+    # Whether the kind reads `effect=` by itself, in which case no plan depends on it.
+    reads_effect: ClassVar[bool] = False
 
     @classmethod
     def selects(cls, arguments: Arguments) -> bool:
