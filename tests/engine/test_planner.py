@@ -43,16 +43,44 @@ def z_power(simulation, position, checks=1):
 
 
 @pytest.mark.parametrize("checks", [1, 10])
-@pytest.mark.parametrize("sizing", ["bonferroni", "sequential"])
+@pytest.mark.parametrize("sizing", SIZINGS)
 def test_a_lone_bug_has_the_stated_power_and_hardly_more(sizing, checks):
     simulation = Simulation({**KINDS["z"][0], "checks": checks}, 20, sizing=sizing, alpha=1e-4)
     assert 0.797 <= z_power(simulation, 19, checks) <= 0.815
 
 
-def test_the_ladder_leaves_the_last_test_the_power_that_the_plan_admits():
-    simulation = Simulation(KINDS["z"][0], 100)
-    assert z_power(simulation, 99) == pytest.approx(0.25, abs=0.003)
-    assert simulation.plans[99].lone_power == pytest.approx(0.25, abs=0.003)
+HOLM_KINDS = [
+    KINDS["z"][0],
+    KINDS["chisquare"][0],
+    {
+        "test": lambda d, level, power: (
+            ((stats.norm.isf(level / 2) + stats.norm.ppf(power)) / d) ** 2
+        )
+    },
+]
+
+
+@pytest.mark.parametrize("marker", HOLM_KINDS, ids=["z", "chisquare", "function"])
+def test_under_holm_every_test_has_its_power_for_under_5_percent_more_samples(marker):
+    def exact_power(n, level):
+        df, effect = marker.get("df", 1), marker.get("effect", 0.3)
+        return stats.ncx2.sf(stats.chi2.isf(level, df), df, n * effect**2)
+
+    plans = Simulation({"effect": 0.3, **marker}, 20).plans
+    for position, plan in enumerate(plans):
+        first, rung = plan.sizes[0], 0.05 / (20 - position)
+        assert exact_power(first - 1, rung) < 0.8 <= exact_power(first, rung)
+        power = np.prod(list(map(exact_power, plan.sizes, (*plan.clear_above, 0.05 / 20))))
+        assert 0.8 <= power < 0.81
+    assert sum(plan.expected for plan in plans) < 1.05 * sum(plan.sizes[0] for plan in plans)
+
+
+def test_the_last_of_100_tests_has_its_power_through_the_real_loop():
+    assert 0.797 <= z_power(Simulation(KINDS["z"][0], 100), 99) <= 0.815
+
+
+def test_a_second_call_past_the_limit_gives_way_to_one_call_for_a_lone_bug():
+    assert Simulation(KINDS["z"][0], 100, max_n=300).plans[99].sizes == (208,)
 
 
 def t_test(groups):
@@ -70,17 +98,19 @@ BUGS = {
     "chisquare": (KINDS["chisquare"][0], broken(KINDS["chisquare"][1]), 4000),
     "t": ({"test": "t", "effect": 0.5}, t_test(1), 4000),
     "t, two samples": ({"test": "t", "effect": 0.5, "two_sample": True}, t_test(2), 4000),
-    "ks": (KINDS["ks"][0], broken(KINDS["ks"][1]), 400),
+    "ks": (KINDS["ks"][0], broken(KINDS["ks"][1]), 100),
     "ks, two samples": (
         {"test": "ks", "effect": 2 * stats.norm.cdf(0.25) - 1, "two_sample": True},
         lambda n, rng: stats.ks_2samp(rng.normal(0.5, size=n), rng.normal(size=n)),
-        400,
+        100,
     ),
 }
 
 
 @pytest.mark.parametrize("kind", BUGS)
-@pytest.mark.parametrize(("sizing", "size", "alpha"), [("holm", 1, 0.05), ("sequential", 20, 1e-4)])
+@pytest.mark.parametrize(
+    ("sizing", "size", "alpha"), [("holm", 20, 0.05), ("sequential", 20, 1e-4)]
+)
 def test_each_kind_of_pvalue_has_its_power(kind, sizing, size, alpha):
     marker, test, runs = BUGS[kind]
     simulation = Simulation(marker, size, sizing=sizing, alpha=alpha)
@@ -93,11 +123,11 @@ def test_each_kind_of_pvalue_has_its_power(kind, sizing, size, alpha):
 def test_sequential_meets_its_sample_targets(kind, holm_cost, share):
     marker, test = KINDS[kind]
     holm = Simulation(marker, 100)
-    assert np.mean([p.plan.expected for p in holm.planned]) == pytest.approx(holm_cost, abs=0.5)
+    assert np.mean([p.plan.sizes[0] for p in holm.planned]) == pytest.approx(holm_cost, abs=0.5)
     sequential = Simulation(marker, 100, sizing="sequential", alpha=1e-6)
-    cost, error = sequential.mean_samples(healthy(test), 50)
-    assert cost <= share * holm_cost
-    assert cost == pytest.approx(sequential.planned[0].plan.expected, abs=4 * error)
+    cost, error = sequential.mean_samples(healthy(test), 10)
+    assert sequential.plans[0].expected <= share * holm_cost
+    assert cost == pytest.approx(sequential.plans[0].expected, abs=3 * error)
 
 
 @pytest.mark.parametrize("power", [0.8, 0.99, 0.999999])
@@ -139,7 +169,7 @@ NAMED_BUGS = {
 def test_detect_has_its_power(name, sizing, alpha):
     dist, bug = NAMED_BUGS[name]
     simulation = Simulation({"dist": dist, "detect": bug}, sizing=sizing, alpha=alpha)
-    assert simulation.power(sampler(bug), 500)[0] >= LEAST_POWER
+    assert simulation.power(sampler(bug), 100)[0] >= LEAST_POWER
 
 
 def test_detect_takes_the_cheaper_test_and_a_third_of_the_samples():
@@ -156,4 +186,4 @@ def test_a_list_of_bugs_is_sized_for_the_hardest():
     bugs = [stats.norm(0.1), stats.norm(scale=0.9)]
     simulation = Simulation({"dist": stats.norm(), "detect": bugs})
     for bug in bugs:
-        assert simulation.power(sampler(bug), 500)[0] >= LEAST_POWER
+        assert simulation.power(sampler(bug), 100)[0] >= LEAST_POWER

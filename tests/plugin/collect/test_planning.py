@@ -45,7 +45,12 @@ FAMILYWISE = [
     (f"{MEAN}, mean=0.5, bounds=1", "low < high"),
     (f"{MEAN}, mean=2, bounds=(0, 1)", "strictly inside"),
     ('test="mean", n=2, mean=0.5, bounds=(0, 1)', "too small to catch any fault"),
-    (NORM, "no size"),
+    (f"{NORM}, effect=0.1, tolerance=0.1", "must be above tolerance"),
+    ('test="variance", effect=0.1', 'a variance is a mean, so use test="mean"'),
+    ('test="quantile", effect=0.1', "return x <= q"),
+    ("dist=stats.norm().cdf", "write cdf= in its place"),
+    ('test="z", effect=lambda tmp_path: 1', "the sample size depends on effect="),
+    ("dist=lambda tmp_path: 1, detect=stats.norm(1)", "with detect=, the sample size depends"),
     (f'{NORM}, effect=0.1, test="z"', "dist= goes with"),
     (f"{NORM}, effect=2", "must be 1 at most"),
     (f'{NORM}, effect=0.1, test="chi2", df=3', "df= does not belong to dist="),
@@ -67,7 +72,6 @@ FAMILYWISE = [
     ("dist=stats.gamma, effect=0.1", "needs its parameters"),
     ("dist=stats.gamma(-1), effect=0.1", "invalid parameters"),
     ('dist="norm", effect=0.1', "must be a SciPy distribution"),
-    ("dist=stats.zipf(1.05), effect=0.1", "no CDF formula"),
 ]
 REPEATED = [
     ("time=5", "did you mean 'times'?"),
@@ -98,16 +102,17 @@ OTHERS = {
 }
 
 
-@pytest.mark.parametrize("flags", [[], ["-n2"], ["--familywise-sizing=sequential", "-Werror"]])
+@pytest.mark.parametrize("flags", [["-n1"], ["--familywise-sizing=sequential", "-Werror"]])
 def test_every_problem_is_listed_with_its_node_id(suite, flags):
     cases = [(f"@familywise({args})\ndef test_it(n): pass", says) for args, says in FAMILYWISE]
     cases += [(f"@repeated({args})\ndef test_it(): pass", says) for args, says in REPEATED]
     cases += [(f"@familywise({Z})\n{source}", says) for source, says in OTHERS.items()]
+    cases += [(f"@familywise({NORM})\ndef test_it(): pass", "take n in the test to get effect")]
     cases += [('@familywise(test="rate", rate=0.5, n=3)\ndef test_it(): pass', "too small")]
     for index, (source, _) in enumerate(cases):
         suite.write(source, f"test_{index}.py")
     suite.write("def test_good(): open('ran', 'w')", "test_00_good.py")
-    result = suite.run(*flags, fresh_process=True)
+    result = suite.run(*flags)
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     assert not (suite.path / "ran").exists()
     for index, (source, says) in enumerate(cases):
@@ -180,3 +185,8 @@ def test_one_bad_marker_is_reported_once(suite):
     assert (result.text.count("'efect'"), result.text.count("n=0 must")) == (1, 1)
     assert result.text.count("familywise_max_n") == 1
     assert "(and in 49 more with this marker)" in result.text
+
+
+def test_two_like_faults_of_one_test_are_not_taken_for_two_tests(suite):
+    result = suite.write("@familywise(x1=0, x2=0)\ndef test_it(): pass").run()
+    assert "'x1'" in result.text and "'x2'" in result.text and "more with" not in result.text

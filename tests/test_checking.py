@@ -1,0 +1,57 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pytest_familywise import check
+
+SAMPLES = np.random.default_rng(0).normal(size=2000)
+
+
+def test_a_script_needs_no_pytest():
+    script = """
+import sys
+sys.modules["pytest"] = sys.modules["_pytest"] = None
+from pytest_familywise import check
+print(check(["a"] * 90 + ["b"] * 10, dist={"a": 0.5, "b": 0.5}))
+"""
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert output.stdout.startswith("p=") and "too few|too many" in output.stdout, output.stderr
+
+
+def test_it_takes_what_record_takes():
+    assert check(stats.ttest_1samp(SAMPLES, 0)).pvalue == stats.ttest_1samp(SAMPLES, 0).pvalue
+    assert check((SAMPLES[:900], SAMPLES[900:] + 1), test="same").pvalue < 1e-9
+    assert check(SAMPLES, "noise", test="mean", mean=1, variance=1).pvalue < 1e-9
+    assert check(SAMPLES.reshape(4, -1), dist=stats.norm(1), chains=4).pvalue < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("data", "claim", "message"),
+    [
+        (SAMPLES, {"dist": stats.expon()}, "outside the support"),
+        (SAMPLES, {"dist": stats.norm(), "effect": 0.001}, "has 2,000 samples, but needs"),
+        (SAMPLES, {"dist": stats.norm(), "over": {"a": [1]}}, "belongs on the marker"),
+        (SAMPLES, {"test": "rate", "rate": 0.5}, "only claims about samples"),
+        (np.ones((4, 500)), {"dist": stats.norm(), "chains": 4}, "stuck"),
+        (None, {}, "hand in a p-value"),
+    ],
+)
+def test_what_cannot_be_judged_raises(data, claim, message):
+    with pytest.raises(ValueError, match=message):
+        check(data, **claim)
+
+
+def test_a_marked_test_may_hand_in_the_result(suite):
+    suite.write("""
+    from pytest_familywise import check
+    pytestmark = familywise
+    def test_right(rng): return check(rng.random(500), dist=stats.uniform())
+    def test_wrong(rng): return check(rng.random(500) ** 2, dist=stats.uniform())
+    def test_several(rng): return {"x": check(rng.random(500) ** 2, dist=stats.uniform()), "y": 1}
+    """)
+    result = suite.run("--familywise-alpha=1e-6")
+    assert result.outcomes == ["passed", "failed", "failed"]
+    assert all(test["finding"]["series"] for test in result.report["tests"][1:])
