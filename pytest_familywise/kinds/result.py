@@ -20,6 +20,8 @@ class Trials(TypedDict):
     # None where trials give scores.
     passes: int | None
     retries: int
+    # Trials that skipped or xfailed. They are not in `count`.
+    skips: int
     # The commonest failed assertions: how many, where, and the message.
     failures: list[tuple[int, str, str]]
 
