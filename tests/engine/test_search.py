@@ -151,7 +151,7 @@ def skipping_below(limit):
     def test(k, n, rng):
         if k < limit:
             raise unittest.SkipTest("too small")
-        return rng.gamma(k, size=n)
+        return rng.gamma(abs(k), size=n)
 
     return search(test, dist=lambda k: stats.gamma(k), over={"k": (-1, 8)}, effect=0.2)
 

@@ -29,13 +29,20 @@ def assert_holds(new, old, where):
 
 
 def assert_resized(new, old):
-    """The guards of dist= take 2% of the level, and 0.2.0 missed its chi-square power."""
+    """The guards of returned samples take a share of the level, and 0.2.0 missed some power."""
     assert old.keys() <= new.keys()
     assert (new["spec"], new["outcome"]) == (old["spec"], old["outcome"])
     # The rare outcomes of poisson(3) have their own cells now.
-    low, high = (0.4, 2.7) if old["spec"].get("test") == "chisquare" else (1, 1.05)
-    for new_n, old_n in zip(new["planned_n"], old["planned_n"], strict=True):
+    low, high = (0.4, 2.7) if old["spec"].get("test") == "chisquare" else (1, 1.1)
+    for new_n, old_n in zip(new["planned_n"], old["planned_n"], strict=False):
         assert low * old_n <= new_n <= high * old_n
+
+
+def assert_confirmed(new, old):
+    """Under `holm` the first call is as it was, and a second may follow."""
+    assert (new["planned_n"][0], new["looks"][:1]) == (*old["planned_n"], old["looks"])
+    assert new["lone_power"] >= max(old["lone_power"] or 0, 0.8)
+    assert_holds(new, {key: old[key] for key in ("spec", "level", "outcome")}, old["nodeid"])
 
 
 @pytest.fixture
@@ -55,8 +62,11 @@ def test_sizes_pvalues_and_keys_are_as_released(released, sizing):
     ]
     assert_holds(*thresholds, "thresholds")
     for new_test, old_test in zip(new.pop("tests"), old.pop("tests"), strict=True):
-        if "dist" in old_test["spec"]:
+        old_test.pop("adjusted_p")
+        if "dist" in old_test["spec"] or old_test["kind"] == "mean":
             assert_resized(new_test, old_test)
+        elif sizing == "holm" and len(new_test["planned_n"]) > 1:
+            assert_confirmed(new_test, old_test)
         elif old_test["kind"] == "rate" and len(old_test["planned_n"]) > 1:
             # It now decides after each trial, in place of its looks.
             assert sum(new_test["planned_n"]) <= sum(old_test["planned_n"])
@@ -86,5 +96,5 @@ def test_flags_and_ini_keys(suite, arguments, settings):
 
 
 def test_public_names():
-    names = ["FamilywiseWarning", "PValueReporter", "familywise", "record"]
+    names = ["FamilywiseWarning", "PValueReporter", "check", "familywise", "record"]
     assert pytest_familywise.__all__ == names

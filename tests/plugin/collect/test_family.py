@@ -26,7 +26,7 @@ def test_three_tests_get_their_sizes_and_pass(suite):
     result.stdout.fnmatch_lines(
         [
             "familywise: alpha=0.05, power=0.8, sizing=holm, seed=1",
-            "familywise: 3 tests, 3,2* samples expected, * at most",
+            "familywise: 3 tests, 3,198 samples expected, 4,042 at most",
             "*= Holm-Bonferroni correction  alpha=0.05  3 tests =*",
             "  PASSED  p=*  threshold=0.0167  n=*  test_it.py::test_*",
             "  3 passed, 0 failed after Holm-Bonferroni correction",
@@ -44,7 +44,7 @@ def test_the_plan_is_listed_except_in_quiet_mode(suite):
 def test_the_plan_follows_deselection_and_order(suite):
     assert suite.write(THREE).sizes("-k", "mean") == [[88]]
     suite.pytester.makeconftest("def pytest_collection_modifyitems(items): items.reverse()")
-    assert suite.sizes() == [[382], [106, 218], [2365]]
+    assert suite.sizes() == [[382], [106, 220], [2365]]
 
 
 def test_only_tests_that_ask_for_a_size_climb_the_ladder(suite):
