@@ -1,6 +1,7 @@
 """Every kind of claim. The first that selects a marker takes it."""
 
 from .base import Kind
+from .benchmark import Benchmark
 from .independent import Independent
 from .invariant import Invariant
 from .mean.kind import Mean
@@ -28,6 +29,7 @@ KINDS: list[type[Kind]] = [
     Rate,
     Score,
     Paired,
+    Benchmark,
     ZTest,
     TTest,
     ChiSquare,

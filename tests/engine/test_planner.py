@@ -169,7 +169,9 @@ NAMED_BUGS = {
 def test_detect_has_its_power(name, sizing, alpha):
     dist, bug = NAMED_BUGS[name]
     simulation = Simulation({"dist": dist, "detect": bug}, sizing=sizing, alpha=alpha)
-    assert simulation.power(sampler(bug), 100)[0] >= LEAST_POWER
+    # The size for an impossible sample is exact, so only many runs can show that it is enough.
+    runs = 1500 if name == "past the support" else 100
+    assert simulation.power(sampler(bug), runs)[0] >= LEAST_POWER
 
 
 def test_detect_takes_the_cheaper_test_and_a_third_of_the_samples():
@@ -186,4 +188,4 @@ def test_a_list_of_bugs_is_sized_for_the_hardest():
     bugs = [stats.norm(0.1), stats.norm(scale=0.9)]
     simulation = Simulation({"dist": stats.norm(), "detect": bugs})
     for bug in bugs:
-        assert simulation.power(sampler(bug), 100)[0] >= LEAST_POWER
+        assert simulation.power(sampler(bug), 500)[0] >= LEAST_POWER

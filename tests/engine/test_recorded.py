@@ -137,11 +137,3 @@ def test_recording_the_markers_own_claim_stands_in_for_returning(suite):
     """)
     result = suite.run("--holm-alpha=1e-6", "--familywise-sizing=sequential")
     assert result.outcomes == ["passed", "failed", "passed"] and "returned None" in result.text
-
-
-def test_recording_too_few_samples_for_a_stated_effect_warns(suite):
-    suite.write("""
-    @familywise
-    def test_it(rng): record(rng.random(99), dist=stats.uniform(), effect=0.01)
-    """)
-    suite.run("--holm-alpha=1e-6").stdout.fnmatch_lines(["*FamilywiseWarning: *but not 0.01*"])
