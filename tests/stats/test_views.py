@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.spatial import distance
 
-from pytest_familywise.stats.compare.views import pair_reach, view_count, views
+from pytest_familywise.stats.compare.views import view_count, views
 
 RADIUS = "the distance of whole rows from their centre"
 
@@ -60,27 +60,50 @@ def test_rows_outside_the_basis_do_not_shape_the_views():
         np.testing.assert_allclose(values[:200], after[name][:200], rtol=1e-6, err_msg=name)
 
 
-@pytest.mark.parametrize("shape", [(1,), (2,), (3,), (3, 3), (32,), (33,), (99,), (125,), (15, 15)])
+@pytest.mark.parametrize("shape", [(1,), (2,), (3,), (3, 3), (32,), (33,), (15, 15)])
 @pytest.mark.parametrize("joint_only", [False, True])
-def test_the_count_covers_every_view_and_little_more(shape, joint_only):
+def test_the_count_covers_every_view_and_every_pair_left_out(shape, joint_only):
     rows = np.random.default_rng(4).random((20, *shape))
-    made = sum(1 for _ in views(rows, joint_only))
-    assert made <= view_count(rows[0].size, joint_only) <= 1.35 * made + 1
+    made, width = len(by_name(rows, joint_only=joint_only)), rows[0].size
+    left_out = 2 * max(0, width * (width - 1) // 2 - 496)
+    # Only a small square matrix has a determinant.
+    assert view_count(width, joint_only) - made - left_out == (width > 1 and len(shape) == 1)
 
 
 def test_the_count_rises_with_the_width():
     assert (np.diff([view_count(width) for width in range(1, 1100)]) > 0).all()
 
 
-def test_wide_rows_view_the_pairs_within_reach():
-    seen = by_name(np.random.default_rng(5).random((10, 200)))
-    assert pair_reach(200) == 4
-    assert "coordinates 195 and 199 together" in seen
-    assert "coordinates 194 and 199 together" not in seen
+@pytest.mark.parametrize(("width", "i", "j"), [(64, 0, 40), (600, 255, 256), (600, 3, 599)])
+def test_wide_rows_view_the_pairs_that_differ_however_far_apart(width, i, j):
+    rows = np.random.default_rng(5).normal(size=(1200, width))
+    rows[::2, j] += 0.5 * rows[::2, i]
+    rows[::2, j - 5] *= rows[::2, i + 1]
+    seen = by_name(rows, joint_only=True)
+    assert f"coordinates {i} and {j} together" in seen
+    low, high = sorted([i + 1, j - 5])
+    assert f"the spreads of coordinates {low} and {high} together" in seen
+
+
+def test_pairs_that_are_alike_in_both_samples_do_not_crowd_out_one_that_differs():
+    rng = np.random.default_rng(5)
+    rows = rng.normal(size=(1000, 200)) + 2 * rng.normal(size=(1000, 1))
+    rows[:, 150] = rng.random(1000) < 0.03
+    rows[:, 7] = rng.random(1000) < 0.03
+    in_first = np.arange(1000) < 500
+    rows[in_first, 7] = rows[in_first, 150]
+    assert "coordinates 7 and 150 together" in by_name(rows, in_first=in_first)
+
+
+def test_views_use_the_names_of_the_columns():
+    seen = by_name(np.random.default_rng(5).random((10, 3)), names=["a", "b", "c"])
+    assert {"column 'b'", "the spread of column 'c'", "columns 'a', 'b' and 'c' together"} < set(
+        seen
+    )
 
 
 def test_memory_is_linear_in_the_width():
-    rows = np.random.default_rng(6).random((1000, 1000))
+    rows = np.random.default_rng(6).random((1000, 2000))
     list(views(rows[:, :2]))
     tracemalloc.start()
     for _ in views(rows):

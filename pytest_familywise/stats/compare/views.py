@@ -5,20 +5,29 @@ came from. So a two-sample test that is exact for numbers is exact for every vie
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ..bisection import Floats
+from ..bisection import Bools, Floats
 from .ties import Numbers, join_near_ties
 
-# Rows up to this width have every pair viewed. Past it the work grows with the width only.
-_WIDEST_IN_FULL = 32
-_PAIRS_IN_FULL = math.comb(_WIDEST_IN_FULL, 2)
-_LEAST_REACH = 4
+Ranks = NDArray[np.float32]
+
+# Columns are ranked, and their radius found, in blocks of this many.
+_BLOCK = 32
+# This many pairs of columns are viewed, which is all of them up to a width of 32.
+_PAIRS_VIEWED = math.comb(32, 2)
+# Pairs are screened in tiles of this many columns and rows, which bounds the memory.
+_TILE = 256
+# Wider rows than this are screened on a part of the rows, which keeps the time linear in the width.
+_WIDEST_SCREENED_IN_FULL = 2048
+# The screen counts a column's variance as this at least, so that rare events cannot crowd it.
+_LEAST_VARIANCE = 0.005
 # The radius ignores how far out the most extreme values are, so that heavy tails cannot rule it.
 _CLIPPED_SHARE = 0.001
 # A direction whose spread is under this many float steps holds only rounding.
@@ -34,26 +43,46 @@ class View(NamedTuple):
 
 
 def pair_reach(width: int) -> int:
-    """Two coordinates are viewed together if their positions differ by at most this."""
-    return width - 1 if width <= _WIDEST_IN_FULL else max(_LEAST_REACH, _PAIRS_IN_FULL // width)
+    """Return how far apart two columns may be and still be viewed together."""
+    return width - 1
 
 
 def view_count(width: int, joint_only: bool = False) -> int:
-    """An upper bound on the number of views, which rises with the width."""
+    """Return an upper bound on the number of views that `views` chooses from.
+
+    It counts every pair of columns, so the data may choose which pairs to view.
+
+    >>> view_count(1), view_count(3), view_count(1000)
+    (1, 17, 1002002)
+    """
     if width == 1:
         return 1
-    pairs = min(math.comb(width, 2), max(_PAIRS_IN_FULL, _LEAST_REACH * width))
-    return (0 if joint_only else 2 * width) + 2 * pairs + (width - 2) + 4
+    singles = 0 if joint_only else 2 * width
+    triples, whole_rows = width - 2, 4
+    return singles + 2 * math.comb(width, 2) + triples + whole_rows
 
 
 def views(
-    rows: Numbers, joint_only: bool = False, basis: int | None = None, step: float = 0.0
+    rows: Numbers,
+    joint_only: bool = False,
+    basis: int | None = None,
+    step: float = 0.0,
+    names: Sequence[str] | None = None,
+    in_first: Bools | None = None,
 ) -> Iterator[View]:
-    """Every view of `rows`, an array with one row or matrix for each index and no NaN.
+    """Yield the views of `rows`, an array with one row or matrix for each index and no NaN.
 
-    `joint_only` leaves out the views of single coordinates. With `basis`, only that many
-    leading rows define the views, so that they are fixed functions for the other rows.
-    `step` is the relative spacing of the floats, if it is coarser than their dtype's.
+    `joint_only` leaves out the views of single columns. With `basis`, only that many leading rows
+    define the views, so that they are fixed functions for the other rows. `step` is the relative
+    spacing of the floats, if it is coarser than their dtype's. `names` are those of the columns.
+
+    Wide rows have too many pairs of columns, so only those are viewed in which the two samples
+    differ most. `in_first` marks the rows of the first sample, by default every other one.
+
+    >>> rows = np.array([[1, 10], [2, 30], [3, 20], [4, 40]])
+    >>> view = next(views(rows, joint_only=True, names=["age", "pay"]))
+    >>> view.name, view.values.tolist()
+    ("columns 'age' and 'pay' together", [0.5625, -0.0625, -0.0625, 0.5625])
     """
     flat = rows.reshape(len(rows), -1)
     width = flat.shape[1]
@@ -64,40 +93,92 @@ def views(
     step = max(step, float(np.finfo(rows.dtype).eps) if rows.dtype.kind == "f" else 0)
     ranks = np.empty((width, len(rows)), np.float32)
     squared_radii = np.zeros((2, len(rows)))
-    for start in range(0, width, _WIDEST_IN_FULL):
-        block = np.array(flat[:, start : start + _WIDEST_IN_FULL].T, order="C")
+    for start in range(0, width, _BLOCK):
+        block = np.array(flat[:, start : start + _BLOCK].T, order="C")
         clipped = np.empty(block.shape)
         for index, column in enumerate(block):
             ranks[start + index], clipped[index] = _rank_and_clip(column, basis)
             if not joint_only:
-                yield View(f"coordinate {start + index}", "its value", column)
+                yield View(_called(names, start + index), "its value", column)
         squared_radii += _squared_radii(clipped, basis, step)
-    yield from _rank_views(ranks, joint_only)
+    if in_first is None:
+        in_first = np.arange(len(rows)) % 2 == 0
+    yield from _rank_views(ranks, _pairs_to_view(ranks, in_first), joint_only, names)
     # Rounded, since matrix products may treat equal rows differently in the last digit.
     radius, plain_radius = np.sqrt(squared_radii).astype(np.float32)
     yield View("the distance of whole rows from their centre", "the Mahalanobis radius", radius)
     # With few parameters to estimate, this one is the less noisy in a small sample.
     yield View("the spread of all coordinates", "the length of their standard scores", plain_radius)
-    if rows.ndim == 3 and rows.shape[1] == rows.shape[2] <= _WIDEST_IN_FULL:
+    if rows.ndim == 3 and rows.shape[1] == rows.shape[2] <= _BLOCK:
         yield View("the determinant", "its sign", _determinant_signs(rows))
 
 
-def _rank_views(ranks: NDArray[np.float32], joint_only: bool) -> Iterator[View]:
+def _called(names: Sequence[str] | None, *columns: int) -> str:
+    """Return such words as "coordinates 0 and 2", or "column 'age'"."""
+    noun = "column" if names else "coordinate"
+    *others, last = (repr(names[at]) if names else str(at) for at in columns)
+    return f"{noun}s {', '.join(others)} and {last}" if others else f"{noun} {last}"
+
+
+def _spreads(ranks: Ranks) -> Ranks:
+    """Return the ranks' distances from the middle, centred so that a product shows agreement."""
+    return np.asarray(np.abs(ranks) - np.float32(0.5))
+
+
+def _pairs_to_view(ranks: Ranks, in_first: Bools) -> list[tuple[int, int]]:
+    """Return the pairs of columns whose products differ most between the samples, on average."""
+    width = len(ranks)
+    if math.comb(width, 2) <= _PAIRS_VIEWED:
+        return list(combinations(range(width), 2))
+    stride = math.ceil(width / _WIDEST_SCREENED_IN_FULL)
+    first, second = np.flatnonzero(in_first)[::stride], np.flatnonzero(~in_first)[::stride]
+    pairs, scores = np.empty((0, 2), np.intp), np.empty(0, np.float32)
+    for low, high in combinations_with_replacement(range(0, width, _TILE), 2):
+        tile = _product_gaps(ranks[low : low + _TILE], ranks[high : high + _TILE], first, second)
+        least = scores.min() if scores.size else -1
+        found = np.argwhere(tile > least)
+        if low == high:
+            found = found[found[:, 0] < found[:, 1]]
+        scores = np.append(scores, tile[found[:, 0], found[:, 1]])
+        pairs = np.concatenate([pairs, found + np.array([low, high])])
+        kept = np.argsort(-scores, kind="stable")[:_PAIRS_VIEWED]
+        pairs, scores = pairs[kept], scores[kept]
+    return sorted((i, j) for i, j in pairs.tolist())
+
+
+def _product_gaps(
+    one: Ranks, other: Ranks, first: NDArray[np.intp], second: NDArray[np.intp]
+) -> Ranks:
+    """Return how much the samples differ in each pair's correlation, of ranks or of spreads."""
+    gaps = np.zeros((2, len(one), len(other)), np.float32)
+    squares = np.zeros((2, len(one), 1), np.float32), np.zeros((2, 1, len(other)), np.float32)
+    for sign, rows in (1, first), (-1, second):
+        for start in range(0, rows.size, _TILE):
+            left, right = (side.take(rows[start : start + _TILE], axis=1) for side in (one, other))
+            for view, (x, y) in enumerate([(left, right), (_spreads(left), _spreads(right))]):
+                gaps[view] += sign * (x @ y.T)
+                squares[0][view, :, 0] += np.einsum("ij,ij->i", x, x)
+                squares[1][view, 0, :] += np.einsum("ij,ij->i", y, y)
+    least = _LEAST_VARIANCE * (first.size + second.size)
+    scales = np.sqrt(np.maximum(squares[0], least) * np.maximum(squares[1], least))
+    return np.asarray((np.abs(gaps) / scales).max(axis=0))
+
+
+def _rank_views(
+    ranks: Ranks, pairs: list[tuple[int, int]], joint_only: bool, names: Sequence[str] | None
+) -> Iterator[View]:
     width = len(ranks)
     if not joint_only:
         for i in range(width):
             formula = "the distance of its rank from the middle"
-            yield View(f"the spread of coordinate {i}", formula, np.abs(ranks[i]))
-    for i in range(width):
-        # Centred again, so that the product's sign says whether the two spreads agree.
-        spread = np.abs(ranks[i]) - 0.5
-        for j in range(i + 1, min(i + pair_reach(width) + 1, width)):
-            name = f"coordinates {i} and {j} together"
-            yield View(name, "the product of their centred ranks", ranks[i] * ranks[j])
-            formula = "the product of their ranks' centred distances from the middle"
-            yield View(f"the spreads of {name}", formula, spread * (np.abs(ranks[j]) - 0.5))
+            yield View(f"the spread of {_called(names, i)}", formula, np.abs(ranks[i]))
+    for i, j in pairs:
+        name = f"{_called(names, i, j)} together"
+        yield View(name, "the product of their centred ranks", ranks[i] * ranks[j])
+        formula = "the product of their ranks' centred distances from the middle"
+        yield View(f"the spreads of {name}", formula, _spreads(ranks[i]) * _spreads(ranks[j]))
     for i in range(width - 2):
-        name = f"coordinates {i}, {i + 1} and {i + 2} together"
+        name = f"{_called(names, i, i + 1, i + 2)} together"
         yield View(name, "the product of their centred ranks", ranks[i : i + 3].prod(axis=0))
     # Rounded, since for mirrored coordinates the mean is 0 but for the floats' own errors.
     mean = ranks.mean(axis=0).round(3)
@@ -105,7 +186,10 @@ def _rank_views(ranks: NDArray[np.float32], joint_only: bool) -> Iterator[View]:
 
 
 def _rank_and_clip(column: Numbers, basis: int) -> tuple[Floats, Floats]:
-    """Ranks from -1 to 1, equal for ties, and values without outliers. Joins near ties in place."""
+    """Return the ranks, from -1 to 1 and equal for ties, and the values without their outliers.
+
+    Values that differ only by rounding are made equal in `column` itself.
+    """
     order = column.argsort()
     ordered = column[order]
     defining = ordered if basis == column.size else ordered[order < basis]
@@ -121,7 +205,7 @@ def _rank_and_clip(column: Numbers, basis: int) -> tuple[Floats, Floats]:
 
 
 def _squared_radii(columns: Floats, basis: int, step: float) -> Floats:
-    """Mahalanobis' squared distance, with and without correlations, for values from -1 to 1."""
+    """Return each row's squared distance from the centre, with and without the correlations."""
     centre = columns[:, :basis].mean(axis=1)
     columns -= centre[:, np.newaxis]
     covariance = columns[:, :basis] @ columns[:, :basis].T / basis
@@ -135,7 +219,7 @@ def _squared_radii(columns: Floats, basis: int, step: float) -> Floats:
 
 
 def _determinant_signs(matrices: Numbers) -> Floats:
-    """This tells rotations from reflections, which agree in every pair of entries.
+    """Return the sign of each determinant, which alone tells a rotation from a reflection.
 
     It is 0 for a matrix that is close to singular, where rounding would pick the sign.
     """
