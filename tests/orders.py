@@ -71,7 +71,9 @@ DEPENDENT = {
     "2 workers, batches of 32": workers(2, 32),
     "4 workers, batches of 8": workers(4, 8),
     "8 draws share noise": shared_noise(8),
+    "16 draws share noise": shared_noise(16),
     "32 draws share noise": shared_noise(32),
+    "64 draws share noise": shared_noise(64),
     "AR(1) 0.3": markov(0.3),
     "AR(1) 0.9": markov(0.9),
 }

@@ -91,7 +91,8 @@ def serial_dependence(columns: Sequence[NDArray[Any]], are_labels: bool = False)
     clearest = min(found)
     if clearest.pvalue == 1:
         return clearest
-    if designs.are_quasi_random_rows(columns, clearest.column, WINDOW):
+    window = slice(clearest.start, clearest.start + WINDOW)
+    if designs.are_designed_rows([column[window] for column in columns], clearest.column):
         return Dependence(1.0)
     return clearest._replace(pvalue=min(1.0, len(found) * clearest.pvalue))
 

@@ -15,9 +15,10 @@ from scipy import special
 
 from ..bisection import Bools, Floats
 
-# In sorted batches, at least this share of the steps go one way.
+# Sorted draws. At least this share of their steps go one way.
 _ONE_WAY = 0.75
-# Sums of even draws have at most this share of the variance that independent draws give them.
+
+# Even draws. Their sums have at most this share of the variance that independent draws give them.
 _EVEN_VARIANCE = 0.35
 # How often independent draws may count as even: at any width, and at one that the lag points to.
 _EVEN_BY_CHANCE, _EVEN_AS_EXPECTED = 1e-4, 0.1
@@ -28,11 +29,18 @@ _LONGEST_CYCLE = 256
 _SHORT_PERIOD = 32
 # Draws with more different values than this, and not whole, count as continuous.
 _FEW_VALUES = 16
-_TREND_WIDTH = 129
-_FEW_GROUPS = 12
-_MOST_PAIRS = 4096
-_SUMMED = 12
 _RARE = 0.1
+_MOST_PAIRS = 4096
+
+# Groups. This many are allowed in a sample of any size.
+_FEW_GROUPS = 12
+# Anything slower than this many draws is a trend, and no batch.
+_TREND_WIDTH = 129
+# Dependence over this many draws is too short to make a group.
+_SHORT_RANGE = 12
+# In a sum of squared scores: the price of each fitted mean, and the lead that batches need.
+_GROUP_COST, _BATCH_HANDICAP = 2, 10
+_LEAST_VARIANCE = 0.02
 
 
 def rank_scores(values: NDArray[Any]) -> Floats:
@@ -84,8 +92,15 @@ def is_sorted(values: NDArray[Any]) -> bool:
     distinct = np.unique(values)
     if distinct.size <= steps or distinct.size == values.size:
         return False
-    # Each value has one run. So it has in copies and in a Metropolis chain, but those have many.
-    return steps**2 <= values.size or (_are_whole(distinct) and copies_in_turn(values) == 1)
+    # Each value has one run, as in counts that are written out.
+    if steps**2 <= values.size:
+        return True
+    if copies_in_turn(values) > 1:
+        return False
+    # A Metropolis chain has that too, but its runs are short or it moves in small steps.
+    moves = rank_scores(values[np.cumsum(run_lengths(values)) - 1])
+    jumps_freely = 4 * steps < values.size and moves[1:] @ moves[:-1] < steps / 3
+    return bool(_are_whole(distinct) or jumps_freely)
 
 
 def is_even(values: NDArray[Any], scores: Floats, lag: int) -> bool:
@@ -153,18 +168,26 @@ def are_antithetic(values: NDArray[Any], lag: int) -> bool:
     return bool(distinct > 1 and is_pairing and np.count_nonzero(pairs[0] == pairs[1]) <= 1)
 
 
-def are_quasi_random_rows(columns: Sequence[NDArray[Any]], suspect: int, length: int) -> bool:
-    """Return whether the first two columns are even, and the suspect one has no copies.
-
-    The later columns of Halton points are even only over very long stretches.
-    """
-    if suspect < 2:
+def are_designed_rows(columns: Sequence[NDArray[Any]], suspect: int) -> bool:
+    """Return whether whole rows are sorted or quasi-random, which one column may not show."""
+    first, values = columns[0], columns[suspect]
+    if len(columns) == 1:
         return False
-    values = columns[suspect][:length]
+    # Rows that are sorted by a time or an index say nothing about their other columns.
+    if run_lengths(first).max() > 1:
+        order = np.lexsort(columns[::-1])
+        rows = np.column_stack(columns)
+        if np.array_equal(rows, rows[order]) or np.array_equal(rows, rows[order[::-1]]):
+            return True
+        runs = 1 + np.count_nonzero((rows[1:] != rows[:-1]).any(axis=1))
+        if runs**2 <= 4 * len(rows) and runs == len(np.unique(rows, axis=0)):
+            return True
     distinct = np.unique(values)
-    if _FEW_VALUES < distinct.size < 0.9 * values.size and not _are_whole(distinct):
+    has_copies = _FEW_VALUES < distinct.size < 0.9 * values.size and not _are_whole(distinct)
+    if suspect < 2 or has_copies:
         return False
-    first, second = (column[:length] for column in columns[:2])
+    # The later columns of Halton points are even only over very long stretches.
+    second = columns[1]
     return is_even(first, rank_scores(first), 2) and is_even(second, rank_scores(second), 3)
 
 
@@ -223,10 +246,15 @@ def without_groups(values: NDArray[Any], scores: Floats, lag: int) -> Floats:
         return scores
     if not _repeats_exactly(values, lag):
         scores = scores - _cycle_means(scores)
-    edges = _group_edges(scores, most=max(_FEW_GROUPS, math.isqrt(n) // 3))
+    most = max(_FEW_GROUPS, math.isqrt(n) // 3)
     totals = np.concatenate([[0], np.cumsum(scores)])
+    edges = _group_edges(totals, most)
     lengths = np.diff(edges)
-    rest = scores - np.repeat(np.diff(totals[edges]) / lengths, lengths)
+    means = np.diff(totals[edges]) / lengths
+    explained = lengths @ means**2 - _GROUP_COST * means.size + _BATCH_HANDICAP
+    rest = scores
+    if explained > _explained_by_batches(totals, most):
+        rest = scores - np.repeat(means, lengths)
     totals = np.concatenate([[0], np.cumsum(rest)])
     low = np.maximum(np.arange(n) - _TREND_WIDTH // 2, 0)
     high = np.minimum(np.arange(n) + _TREND_WIDTH // 2 + 1, n)
@@ -246,10 +274,19 @@ def _cycle_means(scores: Floats) -> Floats:
     return best
 
 
-def _group_edges(scores: Floats, most: int) -> NDArray[np.intp]:
+def _explained_by_batches(totals: Floats, fewest: int) -> float:
+    """Return the most of the sum of squares that many unrelated batches of one size explain."""
+    most = -math.inf
+    for size in range(_SHORT_RANGE, min(_TREND_WIDTH, totals.size // (fewest + 1))):
+        sums = np.diff(totals[::size])
+        if sums[1:] @ sums[:-1] < sums @ sums / 3:
+            most = max(most, float(sums @ sums) / size - _GROUP_COST * sums.size)
+    return most
+
+
+def _group_edges(totals: Floats, most: int) -> NDArray[np.intp]:
     """Return the edges of at most `most` groups in turn whose means clearly differ."""
-    n = scores.size
-    totals = np.concatenate([[0], np.cumsum(scores)])
+    n = totals.size - 1
     # A greedy cut may be misplaced, so this makes too many and then drops the weakest.
     cuts, waiting = [0, n], [_best_cut(totals, 0, n)]
     while waiting and len(cuts) < 3 * most:
@@ -273,7 +310,8 @@ def _group_edges(scores: Floats, most: int) -> NDArray[np.intp]:
 def _variance_in_groups(totals: Floats, edges: NDArray[np.intp]) -> float:
     """Return the variance that each draw adds to a sum. Dependent draws make chance groups."""
     rest = totals - np.interp(np.arange(totals.size), edges, totals[edges])
-    return float(np.mean((rest[_SUMMED:] - rest[:-_SUMMED]) ** 2)) / _SUMMED
+    sums = rest[_SHORT_RANGE:] - rest[:-_SHORT_RANGE]
+    return max(float(np.mean(sums**2)) / _SHORT_RANGE, _LEAST_VARIANCE)
 
 
 def _best_cut(totals: Floats, low: int, high: int) -> tuple[float, int, int, int]:
