@@ -22,7 +22,7 @@ def test_threads_cannot_overwrite_a_smaller_pvalue(suite):
     """One thread is paused between comparing its p-value and storing it."""
     suite.write("""
     import threading
-    from pytest_familywise.checks import recorded
+    from pytest_familywise.engine import recorded
     @familywise
     def test_it(monkeypatch):
         other = threading.Thread(target=record, args=[0.0, "guilty"])
@@ -113,7 +113,7 @@ def test_recorded_samples_bring_their_own_claim_and_size(suite):
     [
         ("record([0.5] * 3, 'few', dist=stats.uniform())", "few: n=3 is too small to catch any"),
         ("record([0.5] * 99, stats.uniform())", "pass it as dist="),
-        ("record(0.5, dist=stats.uniform())", "0.5 is not a list or array"),
+        ("record(0.5, dist=stats.uniform())", "return a list or array"),
         ("record([0.5] * 99, dst=stats.uniform())", "did you mean 'dist'?"),
         ("record([0.5] * 99, test='z')", "only claims about samples"),
         ("record([0.5] * 99, dist=stats.uniform(), n=99)", "n= belongs on the marker"),

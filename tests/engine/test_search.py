@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from pytest_familywise.errors import NoVerdict, Problem
+from tests.benchmark.search import CORRECT, STAND_INS
 from tests.searching import search
 
 Z = {"test": "z", "effect": 0.3}
@@ -46,49 +47,23 @@ def test_the_points_together_have_the_stated_power(power):
     assert 0.7 * (1 - power) < missed <= 1 - power
 
 
-def test_correct_numpy_samplers_pass_at_extreme_parameters():
-    def gamma(a, n, rng):
-        return rng.gamma(a, size=n).astype(np.float32)
-
-    def poisson(a, n, rng):
-        return rng.poisson(a, n)
-
-    def vonmises(a, n, rng):
-        return rng.vonmises(0, a, n)
-
-    for sampler, high in ((gamma, 1e6), (poisson, 1e9), (vonmises, 1e6)):
-        family, over = getattr(stats, sampler.__name__), {"a": (1e-3, high)}
-        evidence = search(sampler, dist=lambda a, f=family: f(a), over=over, effect=0.02, points=30)
-        assert (evidence.pvalue, evidence.notes) == (1, ())
+@pytest.mark.parametrize("name", CORRECT)
+def test_correct_samplers_pass_at_extreme_parameters(name):
+    test, marker = CORRECT[name]
+    evidence = search(test, **{**marker, "effect": 0.02, "points": 30})
+    assert (evidence.pvalue, evidence.notes) == (1, ())
 
 
 def test_a_fault_at_exactly_zero_is_found():
-    def euler(k, n, rng):
-        before = rng.normal(size=n)
-        return (before * (1 - k / 10) if k else 0) + rng.normal(size=n)
-
-    law = lambda k: stats.norm(scale=np.hypot(1 - k / 10, 1))  # noqa: E731
-    evidence = search(euler, dist=law, over={"k": (0, 5.0)}, effect=0.05, points=20)
+    test, marker = STAND_INS["an Euler step at k = 0"]
+    evidence = search(test, effect=0.05, points=20, **marker)
     assert evidence.finding["title"].startswith("fails at k=0: ")
     assert ["fails", "only at k=0"] in evidence.finding["where"]
 
 
-def test_top_p_after_top_k_is_found():
-    chances = 1 / np.arange(1, 201) / np.sum(1 / np.arange(1, 201))
-
-    def kept(k, p, renormalised):
-        top = chances[: k or None]
-        shares = top / top.sum() if renormalised else top
-        top = top[np.cumsum(shares) - shares < p]
-        return top / top.sum()
-
-    def sampler(k, p, n, rng):
-        return rng.choice(len(left := kept(k, p, False)), n, p=left)
-
-    law = lambda k, p: dict(enumerate(kept(k, p, True)))  # noqa: E731
-    evidence = search(sampler, dist=law, over={"k": [0, 40], "p": (0.5, 1)}, effect=0.1, points=8)
-    assert evidence.pvalue == 0
-    assert regions(evidence)["k"] == {"fails": [40], "passes": [0]}
+def test_a_fault_of_one_choice_is_found():
+    test, marker = STAND_INS["top-p after top-k"]
+    assert regions(search(test, points=8, **marker))["k"] == {"fails": [40], "passes": [0]}
 
 
 @pytest.mark.parametrize(
