@@ -82,7 +82,11 @@ def read_claim_at(
 ) -> Claim:
     """Return the claim of a marker whose functions also get these values. Raises Problem."""
     rest = {name: value for name, value in kwargs.items() if name not in ("over", "points")}
-    return read_claim((), rest, context._replace(parameters={**context.parameters, **values}))
+    context = context._replace(parameters={**context.parameters, **values})
+    if kwargs.get("over") is not None:
+        # The points of a search are sequential under every sizing.
+        context = context._replace(settings=context.settings._replace(sizing="sequential"))
+    return read_claim((), rest, context)
 
 
 def _read_search(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:

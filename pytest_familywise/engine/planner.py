@@ -342,7 +342,8 @@ class _Batch:
         if settings.effect_scale != 1 and (claim.n or kind.own_effect is not None):
             reason = "its n is fixed" if claim.n else description.why_own_effect
             notes.append(f"is left as it is by the effect scale: {reason}")
-        once = self._once and settings.sizing == "sequential" and not stops_early(kind)
+        could_look = settings.sizing == "sequential" and not stops_early(kind)
+        once = self._once and could_look and (kind.is_sized or isinstance(kind, PValueKind))
         if once:
             notes.append(f"will run once, with no early looks: {request.once}")
         given = {"effect": claim.stated_effect, "n": claim.n, "power": claim.power}

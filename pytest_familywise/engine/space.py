@@ -29,6 +29,8 @@ _MOST_POINTS = 100_000
 # A range of floats that includes 0 is searched down to this size, or to this part of its own.
 _SMALLEST = 1e-6
 _MOST_CORNERS = 8
+# An edge among larger integers is found only roughly, as it is among floats.
+_LARGEST_EXACT_EDGE = 100_000
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Interval:
         orders = self._order(one), self._order(other)
         if abs(orders[0] - orders[1]) > 0.5:
             middle = self._tidied(self._of_order(sum(orders) / 2))
-        elif self.is_whole:
+        elif self.is_whole and abs(one) < _LARGEST_EXACT_EDGE:
             middle = (one + other) // 2
         else:
             middle = self._tidied(one / 2 + other / 2)

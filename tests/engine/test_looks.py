@@ -109,18 +109,18 @@ pytestmark = familywise(test="z", effect=0.3)
 def data(n): return n
 def test_files(n, tmp_path):
     (tmp_path / "once").mkdir()
-    return 0.004
+    return 0.001
 calls = []
 def test_counts_its_calls(n):
     calls.append(n)
     assert len(calls) == 1
     return 0.001
-def test_fetches_late(n, request): return 0.004 * (request.getfixturevalue("data") == n)
+def test_fetches_late(n, request): return 0.001 * (request.getfixturevalue("data") == n)
 @familywise(test="mean", mean=0, bounds=(-1, 1), effect=0.5)
-def test_has_no_more_data(n): return np.full(min(n, calls.append(n) or calls[1]), 0.29)
+def test_has_no_more_data(n): return np.full(min(n, calls.append(n) or calls[1]), 0.38)
 class TestCase(unittest.TestCase):
     def test_records_late(self, n): pass
-    def tearDown(self): record(0.004)
+    def tearDown(self): record(0.001)
 def test_fails_at_any_large_n(n):
     assert n < 200
     return 0.004
