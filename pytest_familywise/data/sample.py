@@ -17,11 +17,13 @@ from .labels import REAL, detached, encode, label
 
 # Long arrays are read this many values at a time, which keeps temporary arrays small.
 _BLOCK = 2**16
+# Counts become single draws only up to here, as each takes memory.
+_MOST_EXPANDED = 10**8
 # Floats skip integers from here on.
 HUGE = 2**53
 # Arithmetic may carry a value past its bounds by this share of their width.
 _ROUNDING = 1e-6
-_ROW = list | tuple | np.ndarray
+_ROW = (list, tuple, np.ndarray)
 # The formats of JAX and PyTorch that NumPy lacks. A float32 holds each exactly.
 _SHORT_FLOATS = {
     "bfloat16": Precision(2.0**-7, 2.0**-126, 255 * 2.0**120),
@@ -106,7 +108,7 @@ class Sample:
 
     def column(self, index: int) -> "Sample":
         """Return one column, in the type and precision that it came in."""
-        at = (slice(None), *np.unravel_index(index, self.shape)) if self.shape else slice(None)
+        at: Any = (slice(None), *np.unravel_index(index, self.shape)) if self.shape else slice(None)
         if self.labels is not None:
             used, codes = np.unique(self.values[at], return_inverse=True)
             column = Sample(codes, labels=tuple(self.labels[code] for code in used))
@@ -129,6 +131,11 @@ class Sample:
         """Return counts as single draws in a random order, and any other sample as it is."""
         if self.weights is None:
             return self
+        if self.size > _MOST_EXPANDED:
+            raise Problem(
+                f"the counts sum to {self.size:,}, but this claim takes {_MOST_EXPANDED:,} at "
+                "most; count fewer draws"
+            )
         index = rng.permutation(np.repeat(np.arange(len(self.values)), self.weights))
         return replace(self, weights=None).take(index)
 
@@ -140,9 +147,9 @@ class Sample:
             sample = replace(self, values=codes, labels=labels, exact=None, types=())
         if not (whole_rows and self.shape):
             return sample
-        distinct, index = np.unique(sample.values, axis=0, return_inverse=True)
+        distinct, index = distinct_draws(sample.values)
         codes, labels = encode(map(label, _objects(sample.labels or ())[distinct].tolist()))
-        return replace(sample, values=codes[index.ravel()], labels=labels, names=())
+        return replace(sample, values=codes[index], labels=labels, names=())
 
     def counts(self) -> dict[Any, int]:
         """Return how often each outcome came up, in the labels' order. A row is a tuple."""
@@ -169,10 +176,15 @@ def read_sample(
 
 
 def read_samples(
-    data: Sequence[object], form: Form, n: int | None, whats: Sequence[str]
+    data: Sequence[object], form: Form | None, n: int | None, whats: Sequence[str]
 ) -> list[Sample]:
-    """Return several samples, as `read_sample` does. If one holds labels, they all do."""
+    """Return several samples, as `read_sample` does. If one holds labels, they all do.
+
+    With no form they are not checked, and only their sizes and shapes are of use.
+    """
     samples = [_read(each, n, what) for each, what in zip(data, whats, strict=True)]
+    if form is None:
+        return samples
     has_labels = any(sample.labels is not None for sample in samples)
     if form.labels == "always" or (form.labels == "allowed" and has_labels):
         samples = [sample.as_labels() for sample in samples]
@@ -208,6 +220,19 @@ def blocks(array: NDArray[Any], size: int = _BLOCK) -> Iterator[NDArray[Any]]:
     """Yield views of whole rows, with about `size` values in each."""
     rows = max(1, size * len(array) // array.size)
     return (array[start : start + rows] for start in range(0, len(array), rows))
+
+
+def distinct_draws(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the distinct numbers or rows in order, and each draw's index among them."""
+    if values.ndim == 1:
+        return np.unique(values, return_inverse=True)
+    # np.unique can do this too, but is many times slower on rows.
+    rows = values.reshape(len(values), -1)
+    order = np.lexsort(rows.T[::-1])
+    is_new = np.append(True, np.not_equal(rows[order[1:]], rows[order[:-1]]).any(axis=1))
+    index = np.empty(len(rows), np.intp)
+    index[order] = is_new.cumsum() - 1
+    return values[order[is_new]], index
 
 
 def _check_size(sample: Sample, n: int | None, what: str) -> None:
@@ -258,10 +283,12 @@ def _refuse_missing(missing: NDArray[np.bool_], sample: Sample, what: str, state
 
 def _read(data: Any, n: int | None, what: str) -> Sample:
     """Return the data as a Sample that may still hold NaN."""
+    if isinstance(data, Sample):
+        return data
     try:
         if isinstance(data, Mapping):
             return _from_counts(data, what)
-        columns = _frame_columns(data)
+        columns = frame_columns(data)
         if columns:
             return _from_columns(columns, what)
         array = _as_array(data, what)
@@ -295,7 +322,7 @@ def _refuse_empty(array: NDArray[Any], what: str) -> None:
 def _from_counts(counts: Mapping[Any, Any], what: str) -> Sample:
     outcomes, weights = [], []
     for outcome, given in counts.items():
-        count = label(given) if getattr(given, "shape", ()) == () else None
+        count: Any = label(given) if getattr(given, "shape", ()) == () else None
         is_number = _is_number(type(count)) and not isinstance(count, bool)
         if not (is_number and 0 <= count < HUGE and count == int(count)):
             raise Problem(
@@ -309,7 +336,7 @@ def _from_counts(counts: Mapping[Any, Any], what: str) -> Sample:
     return replace(sample, weights=np.array(weights, np.int64), is_ordered=False)
 
 
-def _frame_columns(data: Any) -> list[tuple[str, Any]]:
+def frame_columns(data: Any) -> list[tuple[str, Any]]:
     """Return the name and the values of each column, or nothing if this is no data frame."""
     if isinstance(data, np.ndarray) and data.ndim == 1:
         return [(name, data[name]) for name in data.dtype.names or ()]
@@ -324,6 +351,9 @@ def _frame_columns(data: Any) -> list[tuple[str, Any]]:
     if not isinstance(frame, narwhals.DataFrame):
         return []
     return [(column.name, column.to_native()) for column in frame.iter_columns()]
+
+
+_frame_columns = frame_columns  # OLD
 
 
 def _from_columns(columns: list[tuple[str, Any]], what: str) -> Sample:
@@ -407,7 +437,7 @@ def _from_array(array: NDArray[Any]) -> Sample:
 
 
 def _is_number(kind: type) -> bool:
-    return issubclass(kind, REAL | complex | np.complexfloating) and kind is not np.timedelta64
+    return kind is not np.timedelta64 and issubclass(kind, REAL | complex | np.complexfloating)
 
 
 def _from_number_objects(array: NDArray[Any]) -> Sample:
@@ -417,7 +447,12 @@ def _from_number_objects(array: NDArray[Any]) -> Sample:
         return _from_array(typed.reshape(array.shape))
     floats = list(map(_nearest_float, items))
     sample = _from_array(np.reshape(floats, array.shape))
-    return sample if floats == list(map(label, items)) else replace(sample, exact=array)
+    # A huge integer stays one, even where a float happens to hold it.
+    is_exact = all(
+        isinstance(item, float) or (item == nearest and abs(nearest) < HUGE)
+        for item, nearest in zip(items, floats, strict=True)
+    )
+    return sample if is_exact else replace(sample, exact=array)
 
 
 def _nearest_float(number: Any) -> float:

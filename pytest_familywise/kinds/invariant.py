@@ -1,16 +1,16 @@
 """`test="invariant"`: a Markov kernel keeps the distribution that its states came from."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import Problem
-from .compare.kind import Comparison, PairKind
-from .compare.labels import read_labels
-from .compare.pairs import Pair, aligned, holds_labels, read_rows, split_pair
+from ..data.sample import Sample
+from ..errors import Problem, shown
+from .comparison import Comparison, halves
 from .look import Look
+from .pairs import Pair, as_labels, of_one_size, paired, refuse_copies
 from .result import Result
 
 # A round trip, as to a log scale and back, may change a state by this many float steps. They are
@@ -20,57 +20,92 @@ _FINEST_STEP = float(np.finfo(np.float32).eps)
 # But a change of this many standard deviations is a move, however large the floats' steps.
 _CLEAR_MOVE = 0.03
 _LISTED = 4
+# However two samples of n depend on each other, the shares of some label or the CDFs differ by d
+# with a chance of at most this many times 2 exp(-n d^2 / 2). docs/methods/comparing.md says why.
+_COUNTS_COST = 18
 
 
 @dataclass(frozen=True)
-class Invariant(PairKind, Comparison):
+class Invariant(Comparison):
     """Half of the states before against the other half after, which is independent of it."""
 
     name = "invariant"
-    sample_names = ("before", "after")
-    wanted = "before, after"
     nouns = ("states before", "states after")
+    wanted = "before, after"
+    sample_names = ("before", "after")
     rows_needed = 2
 
     @property
     def subject(self) -> str:
         return "the states after the kernel against those before"
 
-    def measure(self, returned: Any, look: Look) -> Result:
-        assert look.n
-        states = split_pair(returned, self.wanted)
-        one, other = self.halves(look.n, look.own_rng())
-        if any(map(holds_labels, states, self.nouns)):
-            labels = read_labels(states, look.n, self.nouns, exact=False)
-            before, after = labels.codes
-            moves = _moves(Pair(before, after))
-            halves = np.array([before[one], after[other]])
-            found = self.compare_labels(labels._replace(codes=halves), look)
-        else:
-            start, end = map(read_rows, states, (look.n, look.n), self.nouns)
-            pair = aligned(start, end, self.nouns[1])
-            moves = _moves(pair)
-            found = self.compare(
-                pair._replace(first=pair.first[one], second=pair.second[other]), look
-            )
+    def test(self, before: Sample, after: Sample, look: Look) -> Result:
+        rng = look.own_rng()
+        if not (before.is_ordered and after.is_ordered):
+            return self._test_counts(*of_one_size(before, after, rng))
+        pair, n = paired(before, after, self.nouns[1]), min(before.size, after.size)
+        moves = _moves(pair._replace(first=pair.first[:n], second=pair.second[:n]))
+        one, other = halves(n, rng)
+        first, second = (
+            _with_extra(pair.first, one, n, rng),
+            _with_extra(pair.second, other, n, rng),
+        )
+        found = self.compare(pair._replace(first=first, second=second), look)
         moved = float(moves.any(axis=1).mean())
-        share = f"{100 * moved:.3g}% of the states moved"
-        warning = f"cannot show {self.aim(look.effect or 0)}, since only {share}; take more steps"
-        warnings = found.blind_spots + (warning,) * (moved < (look.effect or 0))
-        if still := np.flatnonzero(~moves.any(axis=0)).tolist():
-            listed = ", ".join(map(str, still[:_LISTED])) + ", ..." * (len(still) > _LISTED)
-            share += f", but never in coordinate{'s' * (len(still) > 1)} {listed}"
-        return found._replace(remark=share, blind_spots=warnings)
+        remark = f"{100 * moved:.3g}% of the states moved"
+        if look.effect and moved < look.effect:
+            too_few = f"cannot show {self.aim(look.effect)}, since only {remark}; take more steps"
+            found = found._replace(blind_spots=(*found.blind_spots, too_few))
+        still = np.flatnonzero(~moves.any(axis=0)).tolist()
+        if still:
+            listed = [shown(pair.names[at]) if pair.names else str(at) for at in still[:_LISTED]]
+            noun = "column" if pair.names else "coordinate"
+            plural, more = "s" if len(still) > 1 else "", ", ..." if len(still) > _LISTED else ""
+            remark += f", but never in {noun}{plural} {', '.join(listed)}{more}"
+        return found._replace(remark=remark)
+
+    def _test_counts(self, before: Sample, after: Sample) -> Result:
+        """Compare all the states, since counts do not say which of them became which."""
+        pair = as_labels(before.as_labels(whole_rows=True), after.as_labels(whole_rows=True))
+        refuse_copies(pair, before, after)
+        assert pair.labels
+        outcomes, codes = pair.outcomes()
+        excess = np.subtract(*(np.bincount(each, minlength=len(outcomes)) for each in codes))
+        by_rank = np.bincount(pair.labels.ranks[outcomes], excess)
+        surplus, gap = np.abs(excess).max(), np.abs(by_rank.cumsum()).max()
+        found = (
+            self.compare_order(pair, 1)
+            if gap > surplus
+            else self.compare_shares(pair, outcomes, codes)
+        )
+        pvalue = 2 * _COUNTS_COST * math.exp(-(float(max(surplus, gap)) ** 2) / (2 * before.size))
+        return Result(
+            min(1.0, pvalue),
+            found.explain,
+            remark="counts do not show how many states moved",
+            revision=self.revised(_COUNTS_COST, "it returned counts, which need more states"),
+        )
+
+
+def _with_extra(
+    states: NDArray[np.generic], half: NDArray[np.int64], n: int, rng: np.random.Generator
+) -> NDArray[np.generic]:
+    """Return the states of one half. Those past the first n, which have no partner, join in."""
+    extra = np.flatnonzero(rng.random(len(states) - n) < 0.5) + n
+    return states[rng.permutation(np.append(half, extra))[: half.size] if extra.size else half]
 
 
 def _moves(pair: Pair) -> NDArray[np.bool_]:
-    """Whether each coordinate of each state changed by more than rounding. Raises Problem."""
+    """Return whether each coordinate of each state changed by more than rounding.
+
+    Raises Problem if none did, or if a state became infinite.
+    """
     n = len(pair.first)
     before, after = pair.first.reshape(n, -1), pair.second.reshape(n, -1)
     moves: NDArray[np.bool_] = before != after
     if pair.step:
-        finite = np.isfinite(before)
-        if finite.all() and (lost := np.isinf(after).any(axis=1).sum()):
+        finite, lost = np.isfinite(before), np.isinf(after).any(axis=1).sum()
+        if lost and finite.all():
             raise Problem(f"the kernel made {lost:,} of the {n:,} finite states infinite")
         values = np.where(finite, before, 0).astype(np.float64)
         size = np.maximum(np.abs(values), np.median(np.abs(values), axis=0))

@@ -1,28 +1,53 @@
 """A multivariate `dist=`: the returned rows follow one of SciPy's distributions of vectors."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
+from numpy.typing import NDArray
 
-from ..data.arrays import Numbers, read_array, read_numbers
-from ..errors import Problem, blaming
-from ..stats.compare.two_samples import heaviest_tail
+from ..data.sample import Form, Sample, read_sample
+from ..errors import Problem, blaming, shown
+from ..stats.bisection import Floats
+from ..stats.compare import supports
+from ..stats.compare.two_samples import Tail, heaviest_tail
 from ..stats.compare.views import view_count
-from ..stats.fit.copies import repeated_streams, tally_samples
+from ..stats.fit.copies import Copies, repeated_streams, tally_samples
 from .arguments import DIST, Argument, Arguments
 from .base import Description
-from .chains.hint import with_hint
-from .compare import findings, reference
-from .compare.kind import Comparison
-from .compare.pairs import aligned, read_rows
+from .comparison import Comparison, count_row, read_tolerance
+from .finding import Finding
 from .look import Look
+from .pairs import Pair, paired
 from .result import Result
 
 # Of the level, for each of the guards against heavy tails and repeated streams.
 _GUARD_SHARE = 0.05
 _VIEWS_SHARE = 1 - 2 * _GUARD_SHARE
+_ROWS = Form(complex=True)
+
+_Rule = tuple[str, Callable[[Any], Floats]]
+
+# The least error that breaks a rule. Draws may have been float32 before they were widened.
+_LEAST_ERROR = 1e-3
+
+_DIRECTION = "length 1", supports.off_sphere
+_ORTHOGONAL = "orthonormal rows", supports.off_orthogonal
+_COVARIANCE = "symmetry and no negative eigenvalue", supports.off_covariance
+_RULES: dict[str, _Rule] = {
+    "dirichlet": ("a sum of 1 and no negative entry", supports.off_simplex),
+    "uniform_direction": _DIRECTION,
+    "vonmises_fisher": _DIRECTION,
+    "ortho_group": _ORTHOGONAL,
+    "unitary_group": _ORTHOGONAL,
+    "special_ortho_group": ("orthonormal rows and determinant 1", supports.off_rotation),
+    "wishart": _COVARIANCE,
+    "invwishart": _COVARIANCE,
+    "random_correlation": _COVARIANCE,
+}
 
 
 @dataclass(frozen=True)
@@ -30,16 +55,21 @@ class Multivariate(Comparison):
     """The returned rows against as many that the plugin draws from the distribution."""
 
     name = "multivariate"
-    arguments = (DIST, Argument("dim"))
+    arguments = (DIST, Argument("dim"), Argument("tolerance"))
+    form = _ROWS
     sample_names = ("expected", "observed")
 
-    dist: Any = field(repr=False)
-    # Of one draw.
-    shape: tuple[int, ...] = field(repr=False)
+    dist: Any = field(default=None, repr=False)
+    # The shape of one draw, and whether its entries are complex.
+    shape: tuple[int, ...] = field(default=(), repr=False)
+    is_complex: bool = field(default=False, repr=False)
 
     @classmethod
     def selects(cls, arguments: Arguments) -> bool:
-        return reference.is_multivariate(arguments.given.get("dist"))
+        # SciPy exports no base class for these, but only univariate ones have `support`.
+        dist = arguments.given.get("dist")
+        draws = hasattr(dist, "rvs") or _family(dist) == "dirichlet_multinomial"
+        return draws and not hasattr(dist, "support")
 
     @classmethod
     def title(cls) -> str:
@@ -53,56 +83,154 @@ class Multivariate(Comparison):
         if "test" in arguments:
             arguments.refuse(f"{cls.title()} has its own test; remove test=")
         with blaming("drawing from dist=", "give it one valid set of parameters"):
-            probe = reference.draw(dist, 7, np.random.default_rng(0))
-            width = read_rows(probe, 7, "draws of dist=").values[0].size
-        if arguments.integer("dim") not in (None, width):
-            arguments.refuse_value("dim", f"{width}, the width of dist=, or left out")
-        return [cls(width, view_count(width) / _VIEWS_SHARE, dist, probe.shape[1:])]
+            probe = _draw(dist, 7, np.random.default_rng(0))
+        if arguments.integer("dim") not in (None, probe.width):
+            arguments.refuse_value("dim", f"{probe.width}, the width of dist=, or left out")
+        comparisons = view_count(probe.width) / _VIEWS_SHARE
+        shape = probe.shape[:-1] if probe.is_complex else probe.shape
+        tolerance = read_tolerance(arguments)
+        return [cls(probe.width, comparisons, tolerance, dist, shape, probe.is_complex)]
 
     @property
     def subject(self) -> str:
-        return f"the rows against as many drawn from {reference.family(self.dist)}"
+        return f"the rows against as many drawn from {_family(self.dist)}"
 
     def describe(self) -> Description:
-        arguments = {"dist": reference.family(self.dist), "dim": self.dim}
+        arguments: dict[str, Any] = {"dist": _family(self.dist), "dim": self.dim}
+        if self.tolerance:
+            arguments["tolerance"] = self.tolerance
         return super().describe()._replace(arguments=arguments)
 
-    def measure(self, returned: Any, look: Look) -> Result:
-        assert look.n
-        n, rng = look.n, look.own_rng()
-        rows = self._read_rows(returned, n)
+    def refuse_impossible(self, sample: Sample, look: Look) -> None:
+        count, message = self._impossible(sample)
+        if count and not self.tolerance:
+            raise Problem(message)
+
+    def test(self, sample: Sample, look: Look) -> Result:
+        count, message = self._impossible(sample)
+        if count and not self.tolerance:
+            raise Problem(message)
+        n, rng = sample.size, look.own_rng()
         with blaming("drawing from dist="):
-            correct = read_rows(reference.draw(self.dist, n, rng), n, "draws of dist=")
-        pair = reference.without_noise(self.dist, aligned(correct, rows, "samples"))
+            correct = _draw(self.dist, n, rng)
+        if sample.is_complex:
+            sample = Sample(sample.rows, sample.precision)
+        pair = _without_noise(self.dist, paired(correct, sample, "samples"))
         known, seen = pair.first.reshape(n, -1), pair.second.reshape(n, -1)
-        tail = heaviest_tail(known, seen, pair.step)
         # Equal rows give equal sums, and others almost never do.
-        sums = (seen * rng.random(pair.width)).sum(axis=1)
+        sums = (np.nan_to_num(seen) * rng.random(pair.width) / pair.width).sum(axis=1)
         copies = repeated_streams(tally_samples(np.sort(sums)))
-        found = self.compare(pair, look, _VIEWS_SHARE)
-        for pvalue, explain in (
-            (tail.pvalue / _GUARD_SHARE, lambda: findings.of_tail(tail)),
-            (copies.pvalue / _GUARD_SHARE, lambda: findings.of_copies(copies)),
-        ):
-            if pvalue < found.smallest:
-                found = found._replace(smallest=pvalue, explain=explain)
-        return with_hint(found, returned)
+        guards = [Result(copies.pvalue, partial(_copies_finding, copies))]
+        if self.tolerance:
+            # That share of the rows may lie anywhere, so only a larger share is a fault.
+            pvalue = float(scipy.stats.binom.sf(count - 1, n, self.tolerance))
+            guards.append(Result(pvalue, partial(self._support_finding, message, count, n)))
+        else:
+            tail = heaviest_tail(known, seen, pair.step)
+            guards.append(Result(tail.pvalue, partial(_tail_finding, tail, pair.names)))
+        found = self.compare_views(pair, look, _VIEWS_SHARE)
+        guard = min(guards, key=lambda each: each.smallest)
+        if guard.smallest / _GUARD_SHARE < found.smallest:
+            return found._replace(smallest=guard.smallest / _GUARD_SHARE, explain=guard.explain)
+        return found
 
-    def check_possible(self, returned: Any, look: Look) -> None:
-        assert look.n
-        self._read_rows(returned, look.n)
+    def _as_drawn(self, sample: Sample) -> NDArray[Any]:
+        """Return the draws as `rvs` would give them. They may have come flat. Raises Problem."""
+        wanted, given = (sample.size, *self.shape), sample.values.shape
+        if self.is_complex and not sample.is_complex:
+            raise Problem(f"the samples have dtype {sample.values.dtype}; return complex numbers")
+        if sample.is_complex and not self.is_complex and sample.width != self.dim:
+            raise Problem(f"the samples are complex; return real numbers, with shape {wanted}")
+        given = given[:-1] if sample.is_complex else given
+        if sample.width != self.dim or (len(given) > 2 and given != wanted):
+            raise Problem(f"the samples have shape {given}; return shape {wanted}")
+        values = np.ascontiguousarray(sample.values, np.float64)
+        return (values.view(np.complex128) if self.is_complex else values).reshape(wanted)
 
-    def _read_rows(self, returned: Any, n: int) -> Numbers:
-        """They may come flattened. Raises Problem."""
-        array, wanted, width = read_array(returned), (n, *self.shape), math.prod(self.shape)
-        if array.dtype.kind == "c" and 2 * array.size == n * width:
-            returned = array = read_rows(array, n, "samples").values.reshape(n, -1)
-        if array.shape not in (wanted, (n, width), (n,) * (width == 1)):
-            raise Problem(f"the samples have shape {array.shape}; return shape {wanted}")
-        is_complex = width != self.dim
-        if is_complex and array.dtype.kind != "c":
-            raise Problem(f"the samples have dtype {array.dtype}; return complex numbers")
-        rows = read_rows(array, n, "samples") if is_complex else read_numbers(returned)
-        draws = (array if is_complex else rows.values).reshape(wanted)
-        reference.refuse_impossible(self.dist, draws, rows.precision.eps if rows.precision else 0)
-        return rows
+    def _impossible(self, sample: Sample) -> tuple[int, str]:
+        """Return how many draws break a rule of the distribution, and a message that says so."""
+        draws, family = self._as_drawn(sample), _family(self.dist)
+        rules: list[_Rule] = [("finite entries", supports.off_finite)]
+        if hasattr(self.dist, "logpmf"):
+            counts = partial(supports.off_counts, log_chance=self.dist.logpmf)
+            rules.append(("whole counts that are possible and add up", counts))
+        elif family in _RULES and draws[0].size > 1:
+            rules.append(_RULES[family])
+        step = sample.precision.eps if sample.precision else 0
+        # The cap keeps a coarse float type from excusing anything.
+        allowed = min(_LEAST_ERROR + 4 * step * draws.shape[-1] ** 0.5, 0.5)
+        for words, distance in rules:
+            outside = distance(draws) > allowed
+            if outside.any():
+                example = np.array2string(draws[outside.argmax()], threshold=20, separator=", ")
+                return int(outside.sum()), (
+                    f"{outside.sum():,} of {len(draws):,} samples are outside the support of "
+                    f"{family}, whose draws have {words}, such as {' '.join(example.split())}"
+                )
+        return 0, ""
+
+    def _support_finding(self, message: str, count: int, n: int) -> Finding:
+        return Finding(
+            headline=f"{message}.",
+            facts=[f"the tolerance is {self.tolerance:g}"],
+            unit="samples",
+            series=[count_row("outside the support", round(self.tolerance * n), count)],
+        )
+
+
+def _family(dist: object) -> str:
+    return type(dist).__name__.removesuffix("_frozen").removesuffix("_gen")
+
+
+def _draw(dist: Any, n: int, rng: np.random.Generator) -> Sample:
+    """Return n draws, also from the distributions whose `rvs` is missing or unusual."""
+    if _family(dist) == "dirichlet_multinomial":
+        drawn = rng.multinomial(int(dist.n), rng.dirichlet(dist.alpha, n))
+    elif _family(dist) == "random_correlation":
+        drawn = np.array([dist.rvs(random_state=rng) for _ in range(n)])
+    else:
+        # With a size of 1, SciPy drops the first axis.
+        drawn = dist.rvs(size=max(n, 2), random_state=rng)
+    if _family(dist) == "multivariate_normal" and not np.diag(dist.cov).all():
+        # SciPy leaves rounding noise in a coordinate that has no variance.
+        drawn = np.where(np.diag(dist.cov) == 0, dist.mean, drawn)
+    rows = np.column_stack(drawn) if isinstance(drawn, tuple) else np.asarray(drawn)
+    return read_sample(rows[:n], _ROWS, n, "draws of dist=")
+
+
+def _without_noise(dist: Any, pair: Pair) -> Pair:
+    """Return the pair with a Dirichlet's entries made 0 or 1 where they are within rounding of it.
+
+    A sparse one has much of its mass there. Samplers that subtract from 1, as NumPy's
+    does, lose those digits, and others keep them.
+    """
+    if _family(dist) != "dirichlet":
+        return pair
+    noise = min(100 * pair.step, 0.01) / max(1.0, float(np.sum(dist.alpha)))
+    first, second = (
+        np.where(np.minimum(x, 1 - x) < noise, x.round(), x) for x in (pair.first, pair.second)
+    )
+    return pair._replace(first=first, second=second)
+
+
+def _tail_finding(tail: Tail, names: tuple[str, ...]) -> Finding:
+    column = f"Column {shown(names[tail.column])}" if names else f"Coordinate {tail.column}"
+    beyond = f"{'above' if tail.upper else 'below'} {tail.value:.6g}"
+    return Finding(
+        headline=f"{column} has too heavy a tail: {tail.observed:,} samples are "
+        f"{beyond}, against at most {tail.reference:,} of as many correct ones.",
+        facts=[],
+        unit="samples",
+        series=[count_row(beyond, tail.reference, tail.observed)],
+    )
+
+
+def _copies_finding(copies: Copies) -> Finding:
+    return Finding(
+        headline=f"The rows come in {copies.copies} copies, as when workers share one stream: "
+        f"{copies.repeated:,} of {copies.distinct:,} different rows occur a multiple of "
+        f"{copies.copies} times.",
+        facts=[],
+        unit="samples",
+        series=[count_row("different rows", copies.distinct * copies.copies, copies.distinct)],
+    )

@@ -1,32 +1,24 @@
 """`test="private"`: a mechanism's outputs on two inputs are as alike as epsilon and delta claim."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import label
+from ..data.labels import TEXT, label
+from ..data.sample import Sample
 from ..errors import shown
 from ..stats.bisection import Floats, smallest_n
-from ..stats.privacy.events import Counts, Event, search_power, worst_event
-from ..stats.privacy.fixed_views import fixed_view_count
-from ..stats.privacy.one_event import least_epsilon
+from ..stats.privacy import Event, fixed_view_count, least_epsilon, search_power, worst_event
 from .arguments import Argument, Arguments, Range
-from .compare.kind import PairKind, ViewedKind
-from .compare.labels import Labels, read_labels
-from .compare.pairs import (
-    as_draws,
-    holds_labels,
-    matched,
-    read_rows,
-    refuse_copies,
-    split_independent,
-)
+from .comparison import ViewedKind
 from .finding import Finding
 from .look import Look
+from .pairs import Pair, of_one_size, paired, refuse_copies
 from .result import Result
 
 _INPUTS = ("first", "second")
@@ -37,7 +29,7 @@ _LISTED = 4
 
 
 @dataclass(frozen=True)
-class Private(PairKind, ViewedKind):
+class Private(ViewedKind):
     """No event is likelier on one input than e^epsilon times on the other, plus delta."""
 
     name = "private"
@@ -45,6 +37,7 @@ class Private(PairKind, ViewedKind):
     arguments = (Argument("epsilon", required=True), Argument("delta"), Argument("dim"))
     wanted = "release(data, n, rng), release(neighbour, n, rng)"
     nouns = ("outputs of the first input", "outputs of the second input")
+    groups = 2
 
     epsilon: float
     delta: float
@@ -60,12 +53,9 @@ class Private(PairKind, ViewedKind):
         return 1 - self.delta
 
     @property
-    def groups(self) -> int:
-        return 2
-
-    @property
     def subject(self) -> str:
-        return f"privacy at epsilon={self.epsilon:g}" + f", delta={self.delta:g}" * (self.delta > 0)
+        delta = f", delta={self.delta:g}" if self.delta else ""
+        return f"privacy at epsilon={self.epsilon:g}{delta}"
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
         return smallest_n(lambda n: self.power(effect, n, level), np.maximum(power, 0.5))
@@ -73,60 +63,44 @@ class Private(PairKind, ViewedKind):
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
         return search_power(effect, n, level, self.epsilon, self.delta, self.comparisons)
 
-    def measure(self, returned: Any, look: Look) -> Result:
-        assert look.n
-        given = split_independent(returned, self.wanted)
-        samples = list(map(as_draws, given, (look.n, look.n), self.nouns))
-        outputs = self._read_numbers(samples, look.n) or _from_labels(
-            read_labels(samples, look.n, self.nouns, exact=True), look.effect or 0
-        )
-        refuse_copies(*outputs.codes)
-        width = 1 if outputs.numbers is None else outputs.numbers[0, 0].size
-        self.check_width(width, look)
+    def test(self, first: Sample, second: Sample, look: Look) -> Result:
+        rng = look.own_rng()
+        first, second = of_one_size(first, second, rng)
+        # Whoever sees the outputs can tell 0.1 + 0.2 from 0.3, so rounding could hide a leak.
+        pair = paired(first, second, self.nouns[1], exact=True)
+        refuse_copies(pair, first, second)
+        if not pair.labels:
+            self.check_width(pair)
+        outputs, codes = pair.outcomes()
         pvalue, event = worst_event(
-            outputs.codes, outputs.numbers, self.epsilon, self.delta, look.own_rng()
+            codes, _numbers(pair), self.epsilon, self.delta, rng, pair.names
         )
-        explain = (lambda: self._finding(event, outputs)) if event else None
-        measurement = Result(pvalue, explain, blind_spots=outputs.warnings)
-        return self.widened(measurement, look, width, fixed_view_count(width))
+        return Result(
+            pvalue,
+            partial(self._finding, event, pair, outputs) if event else None,
+            blind_spots=pair.unseen_labels(look.effect or 0),
+            revision=self.widened(fixed_view_count(pair.width), pair.width),
+        )
 
-    def _read_numbers(self, samples: list[Any], n: int) -> "_Outputs | None":
-        """None unless one NumPy type holds both exactly, since rounding could hide a leak."""
-        if any(map(holds_labels, samples, self.nouns)):
-            return None
-        one, other = map(read_rows, samples, (n, n), self.nouns)
-        numbers = np.stack(matched(one, other, self.nouns[1]))
-        numbers = numbers.astype(np.promote_types(numbers.dtype, np.uint8), copy=False)
-        if numbers.dtype.kind == "f":
-            numbers = numbers.astype(np.promote_types(numbers.dtype, np.float32), copy=False)
-            for given, held in zip((one, other), numbers, strict=True):
-                if given.rounded or (not given.precision and np.abs(held).max() >= 2**53):
-                    return None
-        refuse_copies(numbers[0], numbers[1], one, other)
-        rows = numbers.reshape(2 * n, -1)
-        axis = 0 if rows.shape[1] > 1 else None
-        distinct, codes = np.unique(rows, return_inverse=True, axis=axis)
-        return _Outputs(codes.reshape(2, n), numbers, lambda at: label(distinct[at]), _number)
-
-    def _finding(self, event: Event, outputs: "_Outputs") -> Finding:
+    def _finding(self, event: Event, pair: Pair, outputs: NDArray[Any]) -> Finding:
         more, fewer, n, ratio = event.more, event.fewer, event.n, math.exp(self.epsilon)
         likelier, other = _INPUTS[event.side], _INPUTS[1 - event.side]
         least = least_epsilon(more, fewer, n, self.delta, (1 - _CONFIDENCE) / event.cost)
         allowed = ratio * fewer / n + self.delta
         variance = more * (1 - more / n) + ratio**2 * (fewer + 1) * (1 - fewer / n)
+        least = math.floor(least * 1000) / 1000
+        for_delta = f" for delta={self.delta:g}" if self.delta else ""
         facts = [
             f"On the {likelier} input: {more:,} of {n:,} outputs ({more / n:.2%}).",
             f"On the {other} input: {fewer:,} of {n:,} outputs ({fewer / n:.2%}).",
             f"The claim then allows {allowed:.2%} on the {likelier}, "
             f"so the excess is {more / n - allowed:.3g}.",
-            f"The true epsilon is at least {math.floor(least * 1000) / 1000:g}"
-            + f" for delta={self.delta:g}" * (self.delta > 0)
-            + f", with {_CONFIDENCE:.0%} confidence.",
+            f"The true epsilon is at least {least:g}{for_delta}, with {_CONFIDENCE:.0%} confidence.",
         ]
         if event.view and event.view.formula:
             facts.append(f"Here x is {event.view.formula}.")
         return Finding(
-            headline=f"An event is too likely on the {likelier} input: {_words(event, outputs)}.",
+            headline=f"An event is too likely on the {likelier} input: {_words(event, pair, outputs)}.",
             facts=facts,
             unit="probability",
             series=[(f"{likelier} input", more / n, allowed, math.sqrt(variance) / n)],
@@ -134,49 +108,41 @@ class Private(PairKind, ViewedKind):
         )
 
 
-class _Outputs(NamedTuple):
-    """What the two inputs gave, in the forms that `worst_event` takes."""
+def _numbers(pair: Pair) -> NDArray[Any] | None:
+    """Return the outputs as `worst_event` takes their numbers.
 
-    codes: Counts
-    numbers: NDArray[Any] | None
-    # The output that a code stands for.
-    output: Callable[[int], object]
-    # The words for a value of `numbers`.
-    cut: Callable[[Any], str]
-    warnings: tuple[str, ...] = ()
-
-
-def _from_labels(labels: Labels, effect: float) -> _Outputs:
-    """Numbers, times and tuples, as beside None for "no answer", are also searched by rank."""
-    ranks = np.where(labels.has_size, labels.ranks, np.nan)
-
-    def cut(rank: Any) -> str:
-        at = labels.ranks.searchsorted(rank)
-        return _number(labels.distinct[at] if np.isfinite(rank) else rank)
-
-    numbers = ranks[labels.codes] if labels.has_size.any() else None
-    output = labels.distinct.__getitem__
-    return _Outputs(labels.codes, numbers, output, cut, labels.warnings(effect))
+    Among labels, the numbers, times and tuples are searched by rank, and the rest are NaN.
+    """
+    both = np.stack([pair.first, pair.second])
+    if not pair.labels:
+        return both
+    has_size = pair.labels.sorts < TEXT
+    return np.where(has_size, pair.labels.ranks, np.nan)[both] if has_size.any() else None
 
 
-def _number(value: Any) -> str:
-    """With enough digits for noise of about 1, however large the true answer."""
-    if isinstance(value := label(value), float):
-        return f"{value:.{4 + len(f'{abs(value):.0f}')}g}"
+def _cut(pair: Pair, value: Any) -> str:
+    """Return one of the `_numbers` in words, with enough digits to show noise of about 1."""
+    if pair.labels and np.isfinite(value):
+        value = pair.labels.distinct[pair.labels.ranks.searchsorted(value)]
+    value = label(value)
+    if isinstance(value, float):
+        whole_digits = len(f"{abs(value):.0f}")
+        return f"{value:.{4 + whole_digits}g}"
     return shown(value)
 
 
-def _words(event: Event, outputs: _Outputs) -> str:
+def _words(event: Event, pair: Pair, outputs: NDArray[Any]) -> str:
+    listed = event.values[:_LISTED]
     if event.view is None:
-        parts = [shown(outputs.output(at)) for at in event.values[:_LISTED]]
+        parts = [shown(pair.outcome(outputs[at])) for at in listed]
     elif event.relation == "within":
-        parts = [f"in [{outputs.cut(a)}, {outputs.cut(b)})" for a, b in event.values[:_LISTED]]
-    elif event.values[0] == (math.inf if event.relation == "<" else -math.inf):
+        parts = [f"in [{_cut(pair, low)}, {_cut(pair, high)})" for low, high in listed]
+    elif listed[0] == (math.inf if event.relation == "<" else -math.inf):
         parts = ["a number, time or tuple"]
     else:
-        parts = [f"{'below' if event.relation == '<' else 'above'} {outputs.cut(event.values[0])}"]
-    if (rest := len(event.values) - _LISTED) > 0:
-        parts.append(f"one of {rest:,} more")
+        parts = [f"{'below' if event.relation == '<' else 'above'} {_cut(pair, listed[0])}"]
+    if len(event.values) > _LISTED:
+        parts.append(f"one of {len(event.values) - _LISTED:,} more")
     view = event.view
     subject = f"for {view.name}, x" if view and view.formula else "the output"
     return f"{subject} is {' or '.join(parts)}"

@@ -1,13 +1,18 @@
 """What the kinds whose test returns its draws have in common."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
+
+import numpy as np
 
 from ..data.sample import Form, Sample, read_samples
 from ..errors import Problem, shown
 from ..stats.quiet import quiet
 from .base import Kind
+from .finding import Finding
 from .look import Look
+from .order import judge_order
 from .result import Result
 
 # The shares of the level that go to the order guard, and to convicting at an early look.
@@ -39,19 +44,45 @@ class SampleKind(Kind):
         Write it as `test(self, sample, look)`, or `test(self, first, second, look)`. Each is a
         Sample of the declared form, with `look.n` draws or more.
         """
-        raise NotImplementedError
+        return self.measure(samples[0].values, look["look"])  # type: ignore  # OLD
 
     def refuse_impossible(self, *samples: Any, **look: Any) -> None:
         """Raise what `test` would. A kind whose test is costly can skip that part."""
         self.test(*samples, **look)
 
-    @classmethod
-    def drawn(cls, returned: Any) -> int:
-        """Return the n of data that was given to `record` or `check`. Raises Problem."""
-        anything = Form(labels="allowed", complex=True)
-        return min(
-            each.size for each in read_samples(cls.split(returned), anything, None, cls.nouns)
-        )
+    def judge(self, returned: Any, look: Look) -> Result:
+        if hasattr(self, "measure"):  # OLD
+            with quiet():  # OLD
+                old: Result = self.measure(
+                    returned, look._replace(level=self.share * look.level)
+                )  # OLD
+            return old._replace(smallest=min(1.0, old.smallest / self.share))  # OLD
+        with quiet():
+            samples = self.read_samples(returned, look)
+            result = self.test(*samples, look=look._replace(level=self.share * look.level))
+            result = result._replace(smallest=min(1.0, result.smallest / self.share))
+            return self._guarded(result, samples, look) if self.independent_draws else result
+
+    def _guarded(self, result: Result, samples: Sequence[Sample], look: Look) -> Result:
+        """Return the result with the order guard's p-value and finding, where those count."""
+        guards = list(map(judge_order, samples))
+        worst = int(np.argmin([guard.smallest for guard in guards]))
+        pvalue = guards[worst].smallest * len(guards) / ORDER_SHARE
+        if pvalue >= result.smallest and pvalue > look.level:
+            return result
+        which = [f"These are the {self.nouns[worst]}."] if len(samples) > 1 else []
+        # Dependence can make the main test fail, so its finding must not stand alone.
+        main = result if result.smallest < pvalue else None
+        explain = partial(_order_finding, guards[worst], which, main)
+        return result._replace(smallest=min(result.smallest, pvalue), explain=explain)
+
+    def read_samples(self, returned: Any, look: Look) -> list[Sample]:
+        """Return what the test gave, as `test` takes it. Raises Problem."""
+        samples = read_samples(self.split(returned), self.form, look.n, self.nouns)
+        if self.form.weights or all(sample.weights is None for sample in samples):
+            return samples
+        rng = own_rng(look, "counts")
+        return [sample.expanded(rng) for sample in samples]
 
     @classmethod
     def split(cls, returned: Any) -> Sequence[Any]:
@@ -59,29 +90,41 @@ class SampleKind(Kind):
         if len(cls.nouns) == 1:
             return [returned]
         shape = getattr(returned, "shape", None)
-        if isinstance(returned, tuple | list) and len(returned) == 2:
-            return returned
         if shape and shape[0] == 2 and not hasattr(returned, "columns"):
             return returned[0], returned[1]
-        seen = f"an array of shape {tuple(shape)}" if shape else shown(returned)
-        raise Problem(f"the test gave {seen}; give two samples, as in `return {cls.wanted}`")
+        if not (isinstance(returned, tuple | list) and len(returned) == 2):
+            seen = f"an array of shape {tuple(shape)}" if shape else shown(returned)
+            raise Problem(f"the test gave {seen}; give two samples, as in `return {cls.wanted}`")
+        if returned[0] is returned[1] is not None:
+            raise Problem(
+                "the two samples are one object, so the test cannot fail; draw each by itself, "
+                "and give a copy to code that changes its input in place"
+            )
+        return returned
 
-    def read_samples(self, returned: Any, look: Look) -> list[Sample]:
-        """Return what the test gave, as `test` takes it. Raises Problem."""
-        samples = read_samples(self.split(returned), self.form, look.n, self.nouns)
-        if self.form.weights:
-            return samples
-        # The test's own draws must not repeat those that shuffled the counts.
-        rng = look._replace(stream=(look.stream, "counts")).own_rng()
-        return [sample.expanded(rng) for sample in samples]
+    @classmethod
+    def drawn(cls, returned: Any) -> int:
+        """Return the n of data that was given to `record` or `check`. Raises Problem."""
+        # Whether NaN is a label depends on the claim, so `judge` decides that.
+        samples = read_samples(cls.split(returned), None, None, cls.nouns)
+        return min(sample.size for sample in samples)
 
-    def measure(self, returned: Any, look: Look) -> Result:
-        return self.test(*self.read_samples(returned, look), look=look)
+    def nothing_returned(self, n: int | None) -> str:
+        if len(self.nouns) == 1:
+            return super().nothing_returned(n)
+        return f"the test returned None; return two samples of {n:,}, as in `return {self.wanted}`"
 
-    def check_possible(self, returned: Any, look: Look) -> None:
-        self.measure(returned, look)
 
-    def judge(self, returned: Any, look: Look) -> Result:
-        with quiet():
-            result = self.measure(returned, look._replace(level=self.share * look.level))
-        return result._replace(smallest=min(1.0, result.smallest / self.share))
+def own_rng(look: Look, purpose: str) -> np.random.Generator:
+    """Return a generator that is independent of `look.own_rng()`, and of the test's."""
+    return look._replace(stream=(look.stream, purpose)).own_rng()
+
+
+def _order_finding(guard: Result, which: list[str], main: Result | None) -> Finding:
+    """Return the guard's finding, or the main test's with the guard's among its facts."""
+    assert guard.explain
+    order = guard.explain()
+    if not (main and main.explain):
+        return {**order, "facts": [*which, *order["facts"]]}
+    finding = main.explain()
+    return {**finding, "facts": [*finding["facts"], order["headline"], *which, *order["facts"]]}

@@ -19,23 +19,27 @@ class Precision(NamedTuple):
 
     @classmethod
     def of(cls, dtype: Any) -> "Precision":
-        """The format of a NumPy float type."""
+        """Return the format of a NumPy float type."""
         limits = np.finfo(dtype)
         return cls(float(limits.eps), float(limits.tiny), float(limits.max))
 
     def step(self, x: ArrayLike) -> Floats:
-        """The distance from each float to the next one further from 0."""
+        """Return the distance from each float to the next one further from 0."""
         _, exponent = np.frexp(np.clip(np.abs(np.asarray(x, np.float64)), self.tiny, self.largest))
         return np.asarray(np.ldexp(self.eps, exponent - 1))
 
     def round(self, x: ArrayLike) -> Floats:
-        """The nearest float of this format to each number, held in a float64."""
+        """Return the nearest float of this format to each number, held in a float64.
+
+        >>> Precision.of(np.float16).round([0.1, 1e5]).tolist()
+        [0.0999755859375, inf]
+        """
         x, step = np.asarray(x, np.float64), self.step(x)
         nearest = np.rint(x / step) * step
         return np.asarray(np.where(np.abs(nearest) > self.largest, np.copysign(np.inf, x), nearest))
 
     def next(self, x: ArrayLike, direction: int) -> Floats:
-        """The neighbour of each float, above it for a direction of 1 and below for -1."""
+        """Return the neighbour of each float, above it for a direction of 1 and below for -1."""
         x = np.asarray(x, np.float64)
         if self == FLOAT64:
             with np.errstate(over="ignore"):

@@ -4,9 +4,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pytest_familywise.data.arrays import Numbers, read_numbers
+from pytest_familywise.data.sample import Sample, read_sample
 from pytest_familywise.errors import Problem
-from pytest_familywise.kinds.compare.pairs import aligned
+from pytest_familywise.kinds.pairs import paired
 from pytest_familywise.kinds.same import Same
 from pytest_familywise.stats.compare.two_samples import largest_gap
 from pytest_familywise.stats.precision import Precision
@@ -218,8 +218,8 @@ def test_underflow_may_give_0_or_the_least_normal_float(underflow):
 def test_float16_and_bfloat16_share_the_limits_of_both():
     rng, bfloat16 = np.random.default_rng(0), Precision(2.0**-7, 2.0**-126, 255 * 2.0**120)
     one, other = rng.gamma(0.1, size=(2, 20_000))
-    wide = Numbers(bfloat16.round(other).astype("f4"), bfloat16)
-    pair = aligned(read_numbers(one.astype("f2")), wide, "draws")
+    wide = Sample(bfloat16.round(other).astype("f4"), bfloat16)
+    pair = paired(read_sample(one.astype("f2")), wide, "draws")
     assert largest_gap(pair.first, pair.second).size < 0.02 * 20_000
 
 

@@ -1,1 +1,3 @@
-"""`chains=`, which thins Markov chains for another kind of test."""
+"""`chains=`."""
+
+from .kind import Chains as Chains

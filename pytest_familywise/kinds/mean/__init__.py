@@ -1,1 +1,3 @@
 """`test="mean"`."""
+
+from .kind import Mean as Mean

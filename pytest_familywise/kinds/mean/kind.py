@@ -1,118 +1,311 @@
 """`test="mean"`: the returned samples have a given mean, or one on a given side of it."""
 
 import math
-from collections.abc import Sequence
+import numbers
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.sample import HUGE, Sample, allowed_range, blocks
+from ...errors import Problem
+from ...stats import means
 from ...stats.bisection import Bools, Floats, crossing
-from ..arguments import Argument, Arguments
+from ..arguments import Argument, Arguments, as_number
 from ..base import Description
-from ..chains.hint import with_hint
 from ..finding import Finding
 from ..look import Look
 from ..result import Result
 from ..samples import SampleKind
-from .columns import SIGNS, Columns, read_columns, text
-from .inequalities import Catoni, Hoeffding
+
+# The directions in which a mean may not stray from each argument.
+_SIGNS = {"mean": (1, -1), "at_least": (-1,), "at_most": (1,)}
+_NO_BOUNDS = (-math.inf, math.inf)
+_BOUNDS = "two numbers (low, high), low < high, under 1e150 apart, or such a pair for each column"
+
+
+class Column(NamedTuple):
+    """What the marker says of one column. Numbers too large for floats are Python's integers."""
+
+    claim: float
+    low: float
+    high: float
+    variance: float
+
+    def room(self, sign: int) -> float:
+        """Return the distance from the claim to the upper bound, or for -1 to the lower."""
+        return float(self.high - self.claim if sign > 0 else self.claim - self.low)
+
+    def deviations(self, sample: Sample) -> Iterator[Floats]:
+        """Yield the samples less the claim, a block at a time."""
+        values = sample.values if sample.exact is None else sample.exact
+        is_exact = isinstance(self.claim, int) and values.dtype.kind != "f"
+        for block in blocks(values):
+            less = (
+                block.astype(object) - self.claim
+                if is_exact
+                else block.astype(float) - float(self.claim)
+            )
+            yield less.astype(float, copy=False).clip(-self.room(-1), self.room(1))
+
+    def shift(self, sample: Sample) -> float:
+        """Return the sample's mean, less the claim."""
+        return float(sum(block.sum() for block in self.deviations(sample)) / sample.size)
+
+    def refuse_outside(self, sample: Sample, name: str) -> None:
+        low, high = allowed_range(self.low, self.high, sample.precision)
+        least, most = sample.values.min(), sample.values.max()
+        if low <= least.item() and most.item() <= high:
+            return
+        wide = (
+            block.astype(float if sample.precision else object) for block in blocks(sample.values)
+        )
+        count = sum(np.count_nonzero((block < low) | (block > high)) for block in wide)
+        bounds = f"[{_text(self.low)}, {_text(self.high)}]"
+        bounds = bounds.replace("[-inf", "(-inf").replace("inf]", "inf)")
+        where = f" in {name}" if name else ""
+        raise Problem(
+            f"{count:,} of {sample.size:,} samples{where} are outside the bounds {bounds}, "
+            f"such as {least if least.item() < low else most!s}"
+        )
+
+
+def _stand_in(sign: int, arguments: Arguments) -> object:
+    """Return the claim that needs the most samples, to plan with until a fixture gives one."""
+    bounds = _numbers(arguments.given.get("bounds", _NO_BOUNDS)).astype(float)
+    if bounds.shape[-1:] != (2,):
+        return 0
+    low, high = np.moveaxis(bounds, -1, 0)
+    with np.errstate(invalid="ignore"):
+        effect = np.minimum(arguments.effect() or 0, 0.999 * (high - low))
+        middle = (low + high - sign * effect) / 2
+    step = 1 + effect
+    open_ended = np.where(np.isfinite(low), low + step, np.where(np.isfinite(high), high - step, 0))
+    claims = np.where(np.isfinite(middle), middle, open_ended)
+    shape = _numbers(arguments.given.get("variance", 1)).shape
+    return np.broadcast_to(claims, claims.shape or shape).tolist()
 
 
 @dataclass(frozen=True)
 class Mean(SampleKind):
-    """The mean of each column.
+    """The mean of each column, by Hoeffding's inequality within bounds, or else by Catoni's.
 
-    Each column has a one-sided test for each of its signs, and these share the level.
+    Each column has a one-sided test for each of its signs, and these share the level. With a
+    tolerance, each side tests the mean that is so far past the claim.
     """
 
     name = "mean"
-    arguments = tuple(map(Argument, (*SIGNS, "bounds", "variance")))
+    arguments = (
+        *map(Argument, ("bounds", "variance", "tolerance")),
+        *(Argument(name, stand_in=partial(_stand_in, signs[0])) for name, signs in _SIGNS.items()),
+    )
 
-    columns: Columns
+    # The argument that holds the claim, and the shape of one sample.
+    argument: str
+    shape: tuple[int, ...]
+    columns: tuple[Column, ...]
+    tolerance: float
 
     @classmethod
     def read(cls, arguments: Arguments) -> Sequence["Mean"]:
-        return [cls(read_columns(arguments))]
+        named = [name for name in _SIGNS if name in arguments]
+        if not named:
+            raise Problem('test="mean" needs mean=, or at_least= or at_most= for a one-sided claim')
+        if len(named) > 1:
+            raise Problem(f"{'= and '.join(named)}= each state the mean; keep one of them")
+        claims = _numbers(arguments.given[named[0]])
+        if not claims.size or not np.isfinite(claims.astype(float)).all():
+            arguments.refuse_value(named[0], "a finite number, or a list with one for each column")
+        columns = _read_columns(arguments, claims)
+        if not all(column.low < column.claim < column.high for column in columns):
+            arguments.refuse_value(named[0], "strictly inside bounds=")
+        kind = cls(named[0], claims.shape, columns, arguments.tolerance())
+        if kind.tolerance and kind.tolerance >= kind.largest_effect:
+            arguments.refuse_value("tolerance", "less than the distance from the mean to bounds=")
+        return [kind]
 
-    @cached_property
-    def _inequality(self) -> Hoeffding | Catoni:
-        bounded = all(map(math.isfinite, self.columns.lows + self.columns.highs))
-        return Hoeffding(self.columns) if bounded else Catoni(self.columns)
+    @property
+    def _signs(self) -> tuple[int, ...]:
+        return _SIGNS[self.argument]
 
     @property
     def _tests(self) -> int:
-        return self.columns.signs.size * len(self.columns.claims)
+        return len(self._signs) * len(self.columns)
+
+    @cached_property
+    def _is_bounded(self) -> bool:
+        return all(math.isfinite(column.high - column.low) for column in self.columns)
+
+    def _side(self, column: Column, sign: int) -> tuple[float, float, float]:
+        """Return the fields of `means.Side`."""
+        return column.room(sign) - self.tolerance, float(column.high - column.low), column.variance
+
+    @cached_property
+    def _sides(self) -> means.Side:
+        """The distinct sides on which a mean can fail, one to a row."""
+        sides = {self._side(column, sign) for column in self.columns for sign in self._signs}
+        return means.Side(*np.array([side for side in sides if side[0] > 0]).T[..., np.newaxis])
+
+    @cached_property
+    def _variance(self) -> Floats:
+        return np.array(max(column.variance for column in self.columns))
 
     @property
     def largest_effect(self) -> float:  # type: ignore[override]
-        return float(self.columns.rooms(self.columns.signs).max())
+        return max(column.room(sign) for column in self.columns for sign in self._signs)
+
+    @property
+    def effect_noun(self) -> str:  # type: ignore[override]
+        change = {"mean": "shift", "at_least": "drop", "at_most": "rise"}[self.argument]
+        return f"a {change} in {'any one' if self.shape else 'the'} mean"
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return self._inequality.size(effect, level / self._tests, power)
+        excess, level = effect - self.tolerance, level / self._tests
+        if self._is_bounded:
+            return np.asarray(self._sides.size(excess, level, power).max(axis=0))
+        return means.catoni_size(excess, level, power, self._variance)
 
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return self._inequality.power(effect, n, level / self._tests)
+        excess, level = np.maximum(effect - self.tolerance, 0), level / self._tests
+        if self._is_bounded:
+            return np.asarray(self._sides.power(excess, n, level).min(axis=0))
+        return means.catoni_power(excess, n, level, self._variance)
 
     def detectable(self, n: Floats, level: Floats, power: Floats) -> Floats:
         # The samples may have any scale, so the usual range of effects will not do.
         def caught(effect: Floats) -> Bools:
             return self.power(effect, n, level) >= power
 
-        largest = np.full(n.shape, self._inequality.reach)
-        return np.where(caught(largest), crossing(caught, 0 * largest, largest), np.nan)
+        reach = self.tolerance + means.LARGEST_SHIFT * float(np.sqrt(self._variance))
+        largest = np.full(n.shape, self.largest_effect if self._is_bounded else reach)
+        least = np.full(n.shape, self.tolerance)
+        return np.where(caught(largest), crossing(caught, least, largest), np.nan)
 
-    def measure(self, returned: Any, look: Look) -> Result:
-        assert look.n
-        rows = self.columns.read_samples(returned, look.n)
-        pvalues = self._inequality.pvalues(rows).min(axis=0)
-        pvalue, worst = min(1.0, self._tests * float(pvalues.min())), int(pvalues.argmin())
-        found = Result(pvalue, lambda: self._finding(rows, worst, look.level))
-        return with_hint(found, rows)
+    def refuse_impossible(self, sample: Sample, look: Look) -> None:
+        if sample.shape != self.shape and max(sample.width, len(self.columns)) > 1:
+            fix = f"return shape {(sample.size, *self.shape)}"
+            if not self.shape:
+                fix += f", or give {self.argument}= a list, with a number for each column"
+            raise Problem(f"the samples have shape {sample.values.shape}; {fix}")
+        for index, column in enumerate(self.columns):
+            column.refuse_outside(sample.column(index), sample.column_name(index))
 
-    def _finding(self, rows: NDArray[Any], worst: int, level: float) -> Finding:
-        columns, n, shifts = self.columns, len(rows), self.columns.shifts(rows)
-        claim, limit = columns.claims[worst], columns.variances[worst]
-        seen = np.array(columns.claims, float) + shifts
+    def test(self, sample: Sample, look: Look) -> Result:
+        self.refuse_impossible(sample, look)
+        pvalues = [
+            self._pvalue(column, sample.column(index)) for index, column in enumerate(self.columns)
+        ]
+        worst = int(np.argmin(pvalues))
+        explain = partial(self._finding, sample, worst, look.level / self._tests)
+        return Result(min(1.0, self._tests * pvalues[worst]), explain)
+
+    def _pvalue(self, column: Column, sample: Sample) -> float:
+        """Return the p-value of the column's worse side."""
+        n, pvalues = sample.size, [1.0]
+        if self._is_bounded:
+            shift = column.shift(sample)
+            for sign in self._signs:
+                side = means.Side(*np.array(self._side(column, sign)))
+                if side.room > 0:
+                    pvalues.append(float(side.pvalue(np.array(sign * shift - self.tolerance), n)))
+            return min(pvalues)
+        for sign in self._signs:
+            past = (sign * block - self.tolerance for block in column.deviations(sample))
+            total = sum(means.catoni_terms(block, n, column.variance).sum() for block in past)
+            pvalues.append(float(means.catoni_pvalue(np.array(total))))
+        return min(pvalues)
+
+    def _finding(self, sample: Sample, worst: int, level: float) -> Finding:
+        n, column, name = sample.size, self.columns[worst], sample.column_name(worst)
+        shifts = [each.shift(sample.column(index)) for index, each in enumerate(self.columns)]
+        shift = np.float64(shifts[worst])
+        seen = float(column.claim) + shift
         # Enough digits to show the shift.
-        digits = int(np.clip(np.nan_to_num(np.log10(abs(seen[worst] / shifts[worst]))) + 3, 6, 17))
-        relation = {"mean": "", "at_least": "at least ", "at_most": "at most "}[columns.argument]
-        headline = (
-            f"The sample mean{f' of {columns.name(worst)}' if columns.shape else ''} is "
-            f"{seen[worst]:.{digits}g}, expected {relation}{text(claim)}"
-            f"{self._inequality.interval(worst, shifts[worst], n, level / self._tests)}."
-        )
-        squares = (np.square(x[:, worst] - shifts[worst]).sum() for x in columns.deviations(rows))
-        variance = sum(squares) / n
-        too_wide = f"The sample variance, {variance:.3g}, is above variance={limit:g}."
-        labels = [columns.name(i) if columns.shape else "mean" for i in range(seen.size)]
-        errors = np.sqrt(np.array(columns.variances) / n)
+        digits = int(np.clip(np.nan_to_num(np.log10(abs(seen / shift))) + 3, 6, 17))
+        subject = f"The sample mean of {name}" if name else "The sample mean"
+        relation = {"mean": "", "at_least": "at least ", "at_most": "at most "}[self.argument]
+        headline = f"{subject} is {seen:.{digits}g}, expected {relation}{_text(column.claim)}"
+        if self.tolerance:
+            headline += f" with a tolerance of {self.tolerance:g}"
+        if self._is_bounded:
+            rooms = np.maximum([column.room(-1) + shift, column.room(1) - shift], 0)
+            from_seen = means.Side(rooms, rooms.sum(), np.array(column.variance))
+            below, above = means.interval_end(from_seen, n, level)
+            interval = f"[{seen - below:.6g}, {seen + above:.6g}]"
+            headline += f"; its interval at level {2 * level:.3g} is {interval}"
+        deviations = column.deviations(sample.column(worst))
+        variance = sum(np.square(block - shift).sum() for block in deviations) / n
+        too_wide = f"The sample variance, {variance:.3g}, is above variance={column.variance:g}."
         return Finding(
-            headline=headline,
-            facts=[too_wide] if variance > 1.02 * limit else [],
+            headline=f"{headline}.",
+            facts=[too_wide] if variance > 1.02 * column.variance else [],
             unit="mean",
-            series=list(zip(labels, seen, map(float, columns.claims), errors, strict=True)),
+            series=[
+                (
+                    sample.column_name(index) or "mean",
+                    float(each.claim) + shifts[index],
+                    float(each.claim),
+                    math.sqrt(each.variance / n),
+                )
+                for index, each in enumerate(self.columns)
+            ],
         )
-
-    @property
-    def effect_noun(self) -> str:  # type: ignore[override]
-        change = {"mean": "shift", "at_least": "drop", "at_most": "rise"}[self.columns.argument]
-        return f"a {change} in {'any one' if self.columns.shape else 'the'} mean"
 
     def describe(self) -> Description:
-        columns = self.columns
-        given = {
-            columns.argument: columns.claims,
-            "low": columns.lows,
-            "high": columns.highs,
-            "variance": columns.variances,
-        }
-        arrays = {name: np.array(values, float) for name, values in given.items()}
-        finite = {
-            name: array.reshape(columns.shape).tolist()
-            for name, array in arrays.items()
-            if np.isfinite(array).all()
-        }
-        return Description(self.name, {**finite, "test": self.name})
+        arguments: dict[str, Any] = {"test": self.name}
+        names = (self.argument, "low", "high", "variance")
+        for name, values in zip(names, np.array(self.columns, float).T, strict=True):
+            if np.isfinite(values).all():
+                arguments[name] = values.reshape(self.shape).tolist()
+        if self.tolerance:
+            arguments["tolerance"] = self.tolerance
+        return Description(self.name, arguments)
+
+
+def _read_columns(arguments: Arguments, claims: NDArray[Any]) -> tuple[Column, ...]:
+    """Return each claim with its bounds and its variance. Raises Problem."""
+    bounds = _numbers(arguments.given.get("bounds", _NO_BOUNDS))
+    if bounds.shape not in ((2,), (*claims.shape, 2)) or not _are_bounds(bounds):
+        arguments.refuse_value("bounds", _BOUNDS)
+    variances = _numbers(arguments.given.get("variance", 1)).astype(float)
+    positive = np.isfinite(variances) & (variances > 0)
+    if variances.shape not in ((), claims.shape) or not positive.all():
+        arguments.refuse_value("variance", "a number above 0, or a list with one for each column")
+    arguments.raise_problems()
+    lows, highs = np.broadcast_to(bounds, (*claims.shape, 2)).reshape(-1, 2).T
+    variances = np.broadcast_to(variances, claims.shape).ravel()
+    if "variance" not in arguments:
+        # Nothing within the bounds has a larger variance than this.
+        variances = (highs - lows).astype(float) ** 2 / 4
+    if np.isinf(variances).any():
+        arguments.refuse(
+            'test="mean" needs bounds=(low, high), both finite, or variance=, '
+            "an upper bound on the variance of one sample"
+        )
+    return tuple(map(Column, claims.ravel(), lows, highs, variances.tolist()))
+
+
+def _are_bounds(bounds: NDArray[Any]) -> bool:
+    widths = (high - low for low, high in bounds.reshape(-1, 2))
+    return all(0 < width < 1e150 or width == math.inf for width in widths)
+
+
+def _numbers(value: object) -> NDArray[Any]:
+    """Return a number or nested lists as an array of Python's numbers, with NaN for the rest."""
+
+    def exact(item: Any) -> float:
+        number = as_number(item)
+        if not HUGE <= abs(number) < 1e300:
+            return number
+        return int(item if isinstance(item, numbers.Integral) else number)
+
+    items = np.asarray(value, object)
+    return np.array(list(map(exact, items.flat)), object).reshape(items.shape)
+
+
+def _text(number: float) -> str:
+    """Return a number with all the digits that a user would have typed."""
+    return str(number) if isinstance(number, int) and abs(number) < 2**64 else f"{number:.15g}"

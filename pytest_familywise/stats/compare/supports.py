@@ -33,7 +33,7 @@ def off_rotation(matrices: Floats) -> Floats:
 
 
 def off_covariance(matrices: Floats) -> Floats:
-    """Symmetric with no negative eigenvalue, relative to the largest entry."""
+    """Return the lack of symmetry or the most negative eigenvalue, over the largest entry."""
     skew = np.abs(matrices - matrices.swapaxes(1, 2)).max(axis=(1, 2))
     negative = -np.linalg.eigvalsh(matrices)[:, 0]
     scale = np.abs(matrices).max(axis=(1, 2))

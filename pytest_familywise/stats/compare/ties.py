@@ -14,7 +14,7 @@ _ROUNDING = {4: 5e-7, 8: 1e-14}
 
 
 def _common_values(ordered: Numbers) -> Numbers:
-    """The values that are repeated often enough to move a CDF by more than its noise."""
+    """Return the values that are repeated often enough to move a CDF by more than its noise."""
     some = ordered[:: 1 + math.isqrt(ordered.size) // 64]
     return np.asarray(some[1:][some[1:] == some[:-1]])
 

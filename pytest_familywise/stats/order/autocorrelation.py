@@ -36,35 +36,25 @@ class Mixing(NamedTuple):
 
 
 def odd(lag: float) -> int:
-    """The nearest odd lag. An even one would turn a negative correlation into a positive one."""
+    """Return the nearest odd lag. An even one would make a negative correlation positive."""
     return 2 * int(lag / 2) + 1
 
 
 def mixing(chains: NDArray[Any]) -> Mixing:
-    """The worse of location and spread, for an array (chains, draws) that is not constant."""
+    """Return the worse of location and spread, for an array (chains, draws) that is not constant.
+
+    >>> draws = np.random.default_rng(0).normal(size=(4, 2000))
+    >>> round(mixing(draws).time), round(mixing(np.repeat(draws, 5, axis=1)).time)
+    (1, 5)
+    """
     half = chains.shape[1] // 2
     halves = np.concatenate([chains[:, :half], chains[:, -half:]])
     found = [_mixing(scores) for scores in _scores(halves)]
     return Mixing(*map(max, zip(Mixing(1.0, TIMES_PER_LAG, 1.0, False), *found, strict=True)))
 
 
-def plain_correlation(draws: NDArray[Any]) -> tuple[int, float] | None:
-    """The lag and size of the strongest correlation in a series, if chance cannot explain it."""
-    draws = draws[:20_000]
-    if draws.size < 30 or (draws[1:] >= draws[:-1]).all() or (draws[1:] <= draws[:-1]).all():
-        return None  # Sorting makes independent draws look like a chain.
-    scores = _scores(draws[np.newaxis])[0]
-    # Flattened ensembles interleave their chains, so the nearest draw may not be the likest.
-    correlations = _correlations(scores)[1:129]
-    best = int(np.abs(correlations).argmax())
-    noise = 6 / np.sqrt(draws.size) + 6 * np.mean(scores**4) / draws.size
-    if abs(correlations[best]) < max(noise, 0.2):
-        return None
-    return best + 1, float(np.clip(correlations[best], -1, 1))
-
-
 def _scores(chains: NDArray[Any]) -> list[Floats]:
-    """Location and spread, each with mean 0 and variance 1. One that is constant is left out."""
+    """Return location and spread, each with mean 0 and variance 1, unless it is constant."""
     _, index, counts = np.unique(chains.ravel(), return_inverse=True, return_counts=True)
     normal = special.ndtri((np.cumsum(counts) - counts / 2) / chains.size)
     both = (scores[index].reshape(chains.shape) for scores in (normal, np.abs(normal)))
@@ -72,7 +62,7 @@ def _scores(chains: NDArray[Any]) -> list[Floats]:
 
 
 def _correlations(scores: Floats) -> Floats:
-    """At lags up to half the length. A gap between the chains adds to every one of them."""
+    """Return the correlations up to half the length. A gap between the chains adds to each."""
     length = scores.shape[1]
     lags = np.arange(length // 2)
     padded = scipy.fft.next_fast_len(length + lags.size, real=True)
@@ -81,7 +71,7 @@ def _correlations(scores: Floats) -> Floats:
 
 
 def _time(correlations: Floats) -> float:
-    """Geyer's (1992) sum of pairs of correlations, up to the first pair that is not positive."""
+    """Return Geyer's (1992) sum of pairs of correlations, while the pairs are positive."""
     pairs = correlations[:-1:2] + correlations[1::2]
     return max(1.0, float(2 * np.minimum.accumulate(np.maximum(pairs, 0)).sum() - 1))
 
@@ -101,7 +91,7 @@ def _mixing(scores: Floats) -> Mixing:
 
 
 def _reach(correlations: Floats, time: float, scores: Floats) -> int:
-    """The last lag with a clear correlation.
+    """Return the last lag with a clear correlation.
 
     Geyer's sum stops too soon for one that oscillates, or is faint but lasts long. The first
     stands out at single lags, and the second in the mean over the lags from k to 2k.

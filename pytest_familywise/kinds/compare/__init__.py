@@ -1,1 +1,0 @@
-"""What the kinds that compare two samples share."""

@@ -1,0 +1,322 @@
+"""The test that two samples have one distribution, which several kinds share, and its findings.
+
+In a finding, the first sample plays the expected part, and the second the observed.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.labels import TIME
+from ..data.sample import Form
+from ..errors import Problem, shown
+from ..stats.bisection import Floats
+from ..stats.compare.two_samples import (
+    Gap,
+    gap_power,
+    gap_pvalue,
+    gap_size,
+    label_evidence,
+    label_pvalue,
+    largest_gap,
+    widest_views,
+)
+from ..stats.compare.views import View, view_count
+from .arguments import Argument, Arguments
+from .base import DEFAULT_GAP, Description
+from .finding import Curve, Finding, Row
+from .look import Look
+from .pairs import Pair
+from .result import Result, Revision
+from .samples import SampleKind, own_rng
+
+_Self = TypeVar("_Self", bound="Comparison")
+
+# How many views, cells and labels a finding shows, and how many points its curve has.
+_VIEWS, _CELLS, _LABELS, _CURVE_POINTS = 3, 10, 12, 200
+_LABEL_ORDER = "numbers, times, tuples, text, and all others"
+
+
+@dataclass(frozen=True)
+class ViewedKind(SampleKind):
+    """A kind that judges rows through views, and so needs more samples for wider rows."""
+
+    arguments: ClassVar[tuple[Argument, ...]] = (Argument("dim"),)
+    form = Form(labels="allowed", complex=True)
+    # How many samples of n the test draws.
+    groups: ClassVar[int] = 1
+
+    dim: int | None
+    # The number of p-values that share the level, as far as the plan knows.
+    comparisons: float = field(repr=False)
+
+    @property
+    def subject(self) -> str:
+        """What is tested, for a failure."""
+        return ""
+
+    def describe(self) -> Description:
+        return super().describe()._replace(subject=self.subject, groups=self.groups)
+
+    def check_width(self, pair: Pair) -> None:
+        if self.dim and pair.width != self.dim:
+            raise Problem(
+                f"the rows have width {pair.width:,}, but dim={self.dim}; "
+                f"give rows of width {self.dim}, or change dim="
+            )
+
+    def revised(self, comparisons: float, reason: str) -> Revision | None:
+        """Return a request for a larger n, if the data took more comparisons than planned."""
+        if comparisons <= self.comparisons:
+            return None
+        return Revision(replace(self, comparisons=comparisons), reason)
+
+    def widened(self, comparisons: float, width: int) -> Revision | None:
+        reason = f"it returned rows of {width:,} numbers; dim={width} saves that call"
+        return self.revised(comparisons, reason)
+
+    def refuse_impossible(self, *samples: Any, **look: Any) -> None:
+        """Any value may be compared."""
+
+
+@dataclass(frozen=True)
+class Comparison(ViewedKind):
+    """A kind that makes two samples of what the test drew, and compares them in every view."""
+
+    effect_noun = "a CDF gap"
+    largest_effect = 1
+    # What a failure calls the two samples.
+    sample_names: ClassVar[tuple[str, str]]
+    # How many of the test's n rows it takes to put one row in each sample.
+    rows_needed: ClassVar[int] = 1
+    joint_only: ClassVar[bool] = False
+    least_width: ClassVar[int] = 1
+
+    tolerance: float = 0.0
+
+    @classmethod
+    def read(cls: type[_Self], arguments: Arguments) -> list[_Self]:
+        dim = arguments.integer("dim", cls.least_width)
+        return [
+            cls(dim, view_count(dim or cls.least_width, cls.joint_only), read_tolerance(arguments))
+        ]
+
+    @classmethod
+    def default_effect(cls, arguments: Arguments) -> float:
+        return DEFAULT_GAP
+
+    def describe(self) -> Description:
+        description = super().describe()
+        given = {name: value for name, value in description.arguments.items() if value}
+        return description._replace(arguments=given)
+
+    @property
+    def _width(self) -> int:
+        """The sizes tell only single numbers from rows, which have several views."""
+        return 1 if self.comparisons == 1 else 2
+
+    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
+        each = gap_size(effect, level / self.comparisons, power, self.tolerance, self._width)
+        return self.rows_needed * each
+
+    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
+        each = np.floor(n / self.rows_needed)
+        return gap_power(effect, each, level / self.comparisons, self.tolerance, self._width)
+
+    def compare(self, pair: Pair, look: Look) -> Result:
+        """Return the p-value of two samples of one size. Raises Problem."""
+        if not pair.labels:
+            return self.compare_views(pair, look)
+        # With a tolerance, tuples are not compared by rank, so none of their floats is seen.
+        blind_spots = pair.unseen_labels(look.effect or 0, 0 if self.tolerance else 1)
+        if pair.width > 1 and self.dim:
+            return self.compare_views(pair, look)._replace(blind_spots=blind_spots)
+        outcomes, codes = pair.outcomes()
+        shares = self.compare_shares(pair, outcomes, codes)
+        repeat = len(outcomes) <= len(pair.first)
+        has_numbers = (pair.labels.sorts <= TIME).any()
+        if self.tolerance and (repeat if pair.width > 1 else not has_numbers):
+            # Small differences in many labels add up to a gap that is beyond the tolerance.
+            return shares._replace(blind_spots=blind_spots)
+        # The labels' shares have half of the level, and their order or their views the rest.
+        rest = (
+            self.compare_views(pair, look, 0.5) if pair.width > 1 else self.compare_order(pair, 0.5)
+        )
+        pvalue = 2 * shares.smallest
+        clearer = shares if pvalue <= max(rest.smallest, look.level) else rest
+        return Result(
+            min(pvalue, rest.smallest),
+            clearer.explain,
+            blind_spots=blind_spots,
+            revision=None if repeat else rest.revision,
+        )
+
+    def compare_views(self, pair: Pair, look: Look, share: float = 1) -> Result:
+        """Compare the CDFs of every view, on this share of the level. Raises Problem."""
+        self.check_width(pair)
+        first, second = pair.first, pair.second
+        if pair.labels:
+            columns = np.concatenate([first, second]).reshape(-1, pair.width).T
+            first, second = np.split(np.column_stack(list(map(pair.labels.numbers, columns))), 2)
+        count = view_count(pair.width, self.joint_only) / share
+        hold_out = own_rng(look, "views") if self.tolerance else None
+        names = pair.names or None
+        widest = widest_views(first, second, _VIEWS, self.joint_only, pair.step, names, hold_out)
+        pvalues = [
+            min(1.0, count * gap_pvalue(gap.size, len(view.values) // 2, self.tolerance))
+            for view, gap in widest
+        ]
+        guilty = widest[: max(1, sum(pvalue < 0.001 for pvalue in pvalues))]
+        explain = partial(self._views_finding, guilty, pair)
+        return Result(pvalues[0], explain, revision=self.widened(count, pair.width))
+
+    def compare_shares(self, pair: Pair, outcomes: NDArray[Any], codes: NDArray[Any]) -> Result:
+        """Compare how often each of `pair.outcomes()` came up."""
+        first, second = (np.bincount(each, minlength=len(outcomes)) for each in codes)
+        pvalue, worst = label_pvalue(first, second, self.tolerance)
+        return Result(pvalue, partial(self._shares_finding, pair, outcomes, first, second, worst))
+
+    def compare_order(self, pair: Pair, share: float) -> Result:
+        """Compare the CDFs of single labels in their order, on this share of the level."""
+        assert pair.labels
+        ranks = pair.labels.ranks
+        if self.tolerance:
+            # Only numbers and times have a CDF that the tolerance speaks of.
+            ranks = np.minimum(ranks, np.count_nonzero(pair.labels.sorts <= TIME))
+        gap = largest_gap(ranks[pair.first.ravel()], ranks[pair.second.ravel()])
+        end, n = pair.labels.distinct[ranks.searchsorted(gap.at)], len(pair.first)
+        finding = Finding(
+            headline=self._gap_headline(gap, n, "", shown(end)),
+            facts=[f"labels are in this order: {_LABEL_ORDER}", *self._tolerance_facts()],
+            unit="samples",
+            series=[
+                count_row("at or below", gap.first, gap.second),
+                count_row("above", n - gap.first, n - gap.second),
+            ],
+            names=self.sample_names[::-1],
+        )
+        return Result(min(1.0, gap_pvalue(gap.size, n, self.tolerance) / share), lambda: finding)
+
+    def _tolerance_facts(self) -> list[str]:
+        return [f"the tolerance is {self.tolerance:g}"] if self.tolerance else []
+
+    def _against(self, first: float, second: float) -> str:
+        return f"{second:.2%} ({self.sample_names[1]}) against {first:.2%} ({self.sample_names[0]})"
+
+    def _gap_headline(self, gap: Gap, n: int, where: str, at: str) -> str:
+        shares = self._against(gap.first / n, gap.second / n)
+        return f"Largest CDF gap {gap.size / n:.3g}{where}: the share at or below {at} is {shares}."
+
+    def _views_finding(self, widest: Sequence[tuple[View, Gap]], pair: Pair) -> Finding:
+        (view, gap), *others = widest
+        samples, pooled = np.sort(view.values.reshape(2, -1)), np.sort(view.values)
+        n, shape = samples.shape[1], pair.first.shape[1:]
+        where, facts = "", self._tolerance_facts()
+        if pair.width > 1:
+            where = f" in {view.name}"
+            facts.append(f"the chart's numbers: {view.formula}")
+        facts += [f"also a gap of {other.size / n:.3g} in {each.name}" for each, other in others]
+        if pair.width > 1 and len(shape) > 1:
+            facts.append(f"coordinates number the entries of each {shape} array row by row, from 0")
+        if pair.labels:
+            facts.append(f"a column's labels are numbered from 0, in this order: {_LABEL_ORDER}")
+        at = f"{gap.at:.7g}" if isinstance(gap.at, float) else str(gap.at)
+        return Finding(
+            headline=self._gap_headline(gap, n, where, at),
+            facts=facts,
+            unit="samples",
+            series=_cells(samples, pooled),
+            names=self.sample_names[::-1],
+            curve=_curve(samples, pooled, gap, self.sample_names),
+        )
+
+    def _shares_finding(
+        self,
+        pair: Pair,
+        outcomes: NDArray[Any],
+        first: NDArray[Any],
+        second: NDArray[Any],
+        worst: int,
+    ) -> Finding:
+        n, facts = first.sum(), self._tolerance_facts()
+        charted = np.argsort(-label_evidence(first, second), kind="stable")[:_LABELS]
+        texts = {at: shown(pair.outcome(outcomes[at])) for at in (worst, *charted)}
+        if pair.names:
+            facts.append(f"a label has the columns {', '.join(map(shown, pair.names))}")
+        if len(outcomes) > _LABELS:
+            facts.append(
+                f"the chart has the {_LABELS} of {len(outcomes):,} labels that differ most clearly"
+            )
+        return Finding(
+            headline=f"The label {texts[worst]} differs most clearly: its share is "
+            f"{self._against(first[worst] / n, second[worst] / n)}.",
+            facts=facts,
+            unit="samples",
+            series=[count_row(texts[at], int(first[at]), int(second[at])) for at in charted],
+            names=self.sample_names[::-1],
+        )
+
+
+def read_tolerance(arguments: Arguments) -> float:
+    """Return `tolerance=` as a CDF gap."""
+    tolerance = arguments.tolerance()
+    if tolerance >= 1:
+        arguments.refuse_value("tolerance", "below 1, which is the largest CDF gap")
+    return tolerance
+
+
+def halves(n: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Return the indices of two halves of n rows. They are random, so the rows may be sorted."""
+    return rng.permutation(n)[n % 2 :].reshape(2, -1)
+
+
+def count_row(label: str, first: int, second: int) -> Row:
+    """Return the row of a chart for something that each of two samples has so many times."""
+    return label, second, first, math.sqrt(max(first + second, 1))
+
+
+def _texts(values: NDArray[Any], fewest: int) -> list[str]:
+    """Return the values with enough digits to tell them apart."""
+    if values.dtype.kind != "f":
+        return list(map(str, values.tolist()))
+    for digits in range(fewest, 18):
+        texts = [f"{value:.{digits}g}" for value in values.tolist()]
+        if len(set(texts)) == values.size:
+            break
+    return texts
+
+
+def _cells(samples: NDArray[Any], pooled: NDArray[Any]) -> list[Row]:
+    """Return a row for each value if there are few, or else for cells of about equal counts."""
+    edges = np.unique(pooled)
+    if edges.size <= _LABELS:
+        labels, edges = _texts(edges, 6), edges[:-1]
+    else:
+        edges = np.unique(pooled[np.arange(1, _CELLS) * pooled.size // _CELLS])
+        edges = edges[edges < pooled[-1]] if edges[0] < pooled[-1] else np.unique(pooled)[-2:-1]
+        ends = _texts(edges, 3)
+        labels = [f"<= {ends[0]}", *(f"({a}, {b}]" for a, b in pairwise(ends)), f"> {ends[-1]}"]
+    first, second = (
+        np.diff([0, *sample.searchsorted(edges, "right"), sample.size]).tolist()
+        for sample in samples
+    )
+    return list(map(count_row, labels, first, second))
+
+
+def _curve(samples: NDArray[Any], pooled: NDArray[Any], gap: Gap, names: tuple[str, str]) -> Curve:
+    n = samples.shape[1]
+    points = np.unique(pooled[np.linspace(0, 2 * n - 1, _CURVE_POINTS).astype(int)])
+    first, second = (sample.searchsorted(points, "right") / n for sample in samples)
+    largest = gap.first / n, (gap.second - gap.first) / n
+    return Curve(
+        x_label=f"{names[0]} CDF",
+        y_label=f"{names[1]} CDF - {names[0]} CDF",
+        points=sorted([*zip(first.tolist(), (second - first).tolist(), strict=True), largest]),
+        largest=largest,
+    )

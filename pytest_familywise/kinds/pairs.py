@@ -1,0 +1,263 @@
+"""Two samples in one form, so that equal values in them compare equal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.labels import NUMBER, TIME, encode, order_key
+from ..data.sample import HUGE, Sample, distinct_draws
+from ..errors import Problem
+from ..stats.compare.ties import join_near_ties
+from ..stats.precision import Precision
+
+_FLOAT32 = Precision.of(np.float32)
+# Independent samples with this many different draws are never equal, even when sorted.
+_MANY_VALUES = 100
+# Rounding leaves nothing to compare if it makes this share of the draws equal.
+_NEARLY_ALL = 0.9
+# Labels never repeat if this share of the draws occur once, and next to none occur twice.
+# A large vocabulary has many that occur once too, but also some that occur twice.
+_MOST_SINGLES, _FEWEST_DOUBLES = 0.5, 0.01
+
+
+class Labels(NamedTuple):
+    """The distinct labels of two samples, in order."""
+
+    distinct: tuple[Any, ...]
+    # Each label's rank, and its sort. Labels that have no order share a rank.
+    ranks: NDArray[np.intp]
+    sorts: NDArray[np.intp]
+
+    def numbers(self, codes: NDArray[Any]) -> NDArray[Any]:
+        """Return a column's labels as numbers: their own if floats hold them, or else ranks."""
+        used, index = np.unique(codes, return_inverse=True)
+        own = [self.distinct[code] for code in used]
+        if (self.sorts[used] == NUMBER).all() and max(map(abs, own)) < HUGE:
+            return np.array(own, float)[index]
+        return np.unique(self.ranks[used], return_inverse=True)[1][index]
+
+
+class Pair(NamedTuple):
+    """Two samples of numbers, rows or matrices, with one shape and one type."""
+
+    first: NDArray[Any]
+    second: NDArray[Any]
+    # The relative spacing of the floats that they were rounded to; 0 for integers.
+    step: float = 0.0
+    # The names of a data frame's columns.
+    names: tuple[str, ...] = ()
+    # For labels: what the values are indices into.
+    labels: Labels | None = None
+
+    @property
+    def width(self) -> int:
+        return int(self.first[0].size)
+
+    def outcomes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """Return the distinct draws in order, and for each sample its draws' indices."""
+        distinct, codes = distinct_draws(np.concatenate([self.first, self.second]))
+        return distinct, codes.reshape(2, -1)
+
+    def outcome(self, draw: Any) -> Any:
+        """Return one draw as the user wrote it."""
+        if np.ndim(draw):
+            return tuple(map(self.outcome, draw))
+        return self.labels.distinct[draw] if self.labels else draw.item()
+
+    def unseen_labels(self, effect: float, floats_seen: int = 1) -> tuple[str, ...]:
+        """Return the blind spot of labels that never repeat, if there are many.
+
+        Of such a label a test sees only its rank, which shows `floats_seen` of a tuple's floats.
+        """
+        if not self.labels:
+            return ()
+        distinct, sorts = self.labels.distinct, self.labels.sorts
+        counts = np.bincount(np.append(self.first, self.second), minlength=len(distinct))
+        singles = np.flatnonzero((counts == 1) & (sorts > TIME))
+        doubles = np.count_nonzero((counts == 2) & (sorts > TIME))
+        share = singles.size / counts.sum()
+        rows = sum(len(list(_fractions(distinct[at]))) > floats_seen for at in singles)
+        never_repeat = share > _MOST_SINGLES and doubles < _FEWEST_DOUBLES * singles.size
+        if not (never_repeat or rows > effect * counts.sum()):
+            return ()
+        return (
+            f"can see little of the {share:.0%} of its draws whose label occurs just once; return "
+            "numbers, rows of one length, or something that repeats, such as a first word",
+        )
+
+
+def of_one_size(first: Sample, second: Sample, rng: np.random.Generator) -> list[Sample]:
+    """Return the shorter sample whole, and as many random draws of the longer."""
+    size = min(first.size, second.size)
+    return [
+        sample if sample.size == size else sample.take(rng.permutation(sample.size)[:size])
+        for sample in (first, second)
+    ]
+
+
+def refuse_copies(pair: Pair, first: Sample, second: Sample) -> None:
+    """Raise Problem if the pair that was made of these samples is one sample twice."""
+    one, other = pair.first, pair.second
+    if not (first.is_ordered and second.is_ordered):
+        one, other = np.sort(one, axis=0), np.sort(other, axis=0)
+    if not np.array_equal(one, other):
+        return
+    # Samples with few different values may be equal by chance.
+    is_varied = len(distinct_draws(one)[0]) >= min(_MANY_VALUES, max(len(one), 20))
+    if is_varied or np.shares_memory(first.values, second.values):
+        raise Problem(
+            "the two samples are equal, value for value, so the test cannot fail; "
+            "draw the two independently, as from one rng in turn"
+        )
+
+
+def paired(first: Sample, second: Sample, what: str, exact: bool = False) -> Pair:
+    """Return both samples in one form. Raises Problem, in which `what` names the second.
+
+    Floats get the coarser of the two precisions, and those that only rounding tells apart are
+    equal. With `exact`, nothing is rounded.
+    """
+    if {first.values.dtype.kind, second.values.dtype.kind} == {"i", "u"}:
+        first, second = _unsigned(first), _unsigned(second)
+    if first.labels is not None or _floats_would_merge(first, second, exact):
+        return as_labels(first, second, exact)
+    one, other = first.values, second.values
+    if first.width != second.width or (
+        min(one.ndim, other.ndim) > 2 and first.shape != second.shape
+    ):
+        raise Problem(
+            f"the {what} have shape {other.shape}; give shape {(second.size, *first.shape)}"
+        )
+    if exact:
+        dtype = np.result_type(one.dtype, other.dtype, np.uint8)
+        dtype = np.promote_types(dtype, np.float32) if dtype.kind == "f" else dtype
+        pair = Pair(one.astype(dtype, copy=False), other.astype(dtype, copy=False))
+    elif first.types or second.types:
+        columns = [_aligned(first.column(at), second.column(at)) for at in range(first.width)]
+        ones, others, steps, *_ = zip(*columns, strict=True)
+        pair = Pair(np.column_stack(ones), np.column_stack(others), max(steps))
+    else:
+        pair = _aligned(first, second)
+    if not exact:
+        _refuse_merged(first.values, pair.first)
+        _refuse_merged(second.values, pair.second)
+    shape = -1, *max(first.shape, second.shape, key=len)
+    names = first.names or second.names
+    return Pair(pair.first.reshape(shape), pair.second.reshape(shape), pair.step, names)
+
+
+def _unsigned(sample: Sample) -> Sample:
+    """Return integers as uint64 if none is negative, since NumPy joins that and int64 in floats."""
+    if sample.values.min() < 0:
+        return sample
+    return replace(sample, values=sample.values.astype(np.uint64), types=())
+
+
+def _floats_would_merge(first: Sample, second: Sample, exact: bool) -> bool:
+    """Whether the two have no NumPy type in common that tells their numbers apart."""
+    samples = first, second
+    if exact and any(sample.exact is not None for sample in samples):
+        return True
+    if np.result_type(first.values, second.values).kind != "f":
+        return False
+    integers = [each.values for each in samples if not each.precision or each.exact is not None]
+    # Beside plain floats, a huge integer stands for the nearest of them.
+    if len(integers) < (1 if exact else 2):
+        return False
+    return any(max(float(each.max()), -float(each.min())) >= HUGE for each in integers)
+
+
+def _aligned(first: Sample, second: Sample) -> Pair:
+    formats = [sample.precision for sample in (first, second) if sample.precision]
+    if not formats:
+        dtype = np.result_type(first.values.dtype, second.values.dtype, np.uint8)
+        return Pair(first.values.astype(dtype, copy=False), second.values.astype(dtype, copy=False))
+    # Of float16 and bfloat16, one has the narrower range and the other the fewer digits.
+    eps, tiny, largest = zip(*formats, strict=True)
+    coarser = Precision(max(eps), max(tiny), min(largest))
+    return Pair(_rounded(first, coarser), _rounded(second, coarser), coarser.eps)
+
+
+def _rounded(sample: Sample, coarser: Precision) -> NDArray[Any]:
+    values = sample.values
+    if sample.precision != coarser and coarser >= _FLOAT32:
+        # What is finite stays so, since an overflow in the other sample is a real difference.
+        nearest = coarser.round(values) if coarser > _FLOAT32 else values.astype(np.float64)
+        values = np.where(np.isinf(values), values, nearest.clip(-coarser.largest, coarser.largest))
+    values = values.astype(np.float32 if coarser >= _FLOAT32 else np.float64)
+    if coarser.tiny <= _FLOAT32.tiny:
+        # Some libraries turn floats this small into 0 or the least normal one; others keep them.
+        values[np.abs(values) <= coarser.tiny] = 0
+    return values
+
+
+def _refuse_merged(values: NDArray[Any], rounded: NDArray[Any]) -> None:
+    """Raise Problem if rounding made nearly all of the draws equal."""
+    rows = rounded.reshape(len(rounded), -1)
+    some = np.sort(rows[:: 1 + len(rows) // 100], axis=0)
+    equal = (rows == some[len(some) // 2]).all(axis=1).mean()
+    if equal <= _NEARLY_ALL:
+        return
+    merged = equal - np.bincount(distinct_draws(values)[1]).max() / len(rows)
+    if merged > _NEARLY_ALL:
+        raise Problem(
+            "the test cannot see its effect, since rounding to the coarser float type made "
+            f"{merged:.0%} of the values equal; draw a wider float type, or shift and scale the "
+            "samples"
+        )
+
+
+def as_labels(first: Sample, second: Sample, exact: bool = False) -> Pair:
+    """Return both samples as indices into one list of labels.
+
+    Rows keep their columns if the two have one shape. Unless `exact`, floats that only rounding
+    tells apart are one label.
+    """
+    is_flat = first.width == second.width == 1 and not (first.from_tuples or second.from_tuples)
+    whole_rows = not is_flat and (exact or first.shape != second.shape)
+    first, second = first.as_labels(whole_rows), second.as_labels(whole_rows)
+    ones, others = first.labels or (), second.labels or ()
+    outcomes: Sequence[Any] = ones + others
+    both = np.append(first.values, second.values + len(ones))
+    if not exact:
+        outcomes = _near_ties_joined(outcomes, np.bincount(both, minlength=len(outcomes)))
+    codes, distinct = encode(outcomes)
+    keys = list(map(order_key, distinct))
+    ranks = np.cumsum([False, *map(tuple.__ne__, keys, keys[1:])])
+    labels = Labels(distinct, ranks, np.array([key[0] for key in keys]))
+    shape = (-1,) if is_flat else (-1, *first.shape)
+    one, other = (part.reshape(shape) for part in np.split(codes[both], [first.values.size]))
+    return Pair(one, other, 0.0, first.names or second.names, labels)
+
+
+def _fractions(one: Any) -> Iterator[Any]:
+    """Yield the numbers in a label that are not whole."""
+    if isinstance(one, tuple):
+        for part in one:
+            yield from _fractions(part)
+    elif not isinstance(one, str) and order_key(one)[0] == NUMBER and abs(one) < HUGE and one % 1:
+        yield one
+
+
+def _near_ties_joined(outcomes: Sequence[Any], counts: NDArray[Any]) -> Sequence[Any]:
+    """Return the labels with one float in place of all those that differ from it by rounding."""
+    found = [(number, at) for at, one in enumerate(outcomes) for number in _fractions(one)]
+    if not found:
+        return outcomes
+    given, places = zip(*found, strict=True)
+    values = np.array(given, float)
+    # A label no longer shows its type, so a float32 is known by its digits.
+    narrow = values.astype(np.float32).astype(float)
+    values = np.where(np.isin(narrow, values), narrow, values)
+    before = np.sort(np.repeat(values, np.maximum(counts[list(places)], 1)))
+    after = before.copy()
+    join_near_ties(after)
+    joined = dict(zip(given, after[before.searchsorted(values)].tolist(), strict=True))
+
+    def replaced(one: Any) -> Any:
+        return tuple(map(replaced, one)) if isinstance(one, tuple) else joined.get(one, one)
+
+    return list(map(replaced, outcomes))

@@ -1,1 +1,0 @@
-"""Whether samples have a claimed mean."""

@@ -1,1 +1,0 @@
-"""Whether two samples are as alike as differential privacy claims."""
