@@ -8,16 +8,15 @@ import itertools
 import numpy as np
 from scipy import stats
 
+from pytest_familywise.engine.body import Body
 from pytest_familywise.engine.claim import read_claim
 from pytest_familywise.engine.family import FamilyProcedure
 from pytest_familywise.engine.holm import Holm
 from pytest_familywise.engine.planner import Request, plan_family
 from pytest_familywise.engine.procedure import Harness
+from pytest_familywise.engine.trials import feed
 from pytest_familywise.errors import Problem
 from pytest_familywise.kinds.arguments import Context
-from pytest_familywise.plugin.collect.signature import Signature
-from pytest_familywise.plugin.run.body import Body
-from pytest_familywise.plugin.run.loop import feed
 from pytest_familywise.settings import Settings
 from pytest_familywise.stats.quiet import quiet
 from pytest_familywise.stats.streams import MAIN_STREAM, Streams
@@ -35,18 +34,18 @@ class Simulation:
             claim = read_claim((), marker, Context(self.settings))
         self.planned = plan_family([Request("", claim)] * size, self.settings)
         self.plans = [getattr(planned, "plan", planned) for planned in self.planned]
-        named = ("rng", *["n"] * claim.passes_n, *getattr(claim.kinds[0], "passes", ()))
-        self._signature = Signature("n" if claim.passes_n else None, named, named)
+        self._size_name = "n" if claim.passes_n else None
         self._runs = itertools.count()
 
     def evidence(self, position, test):
-        if isinstance(planned := self.planned[position], Problem):
+        planned = self.planned[position]
+        if isinstance(planned, Problem):
             raise planned
         streams = Streams(self.settings.seed, str(next(self._runs)))
         context = Context(self.settings)
         procedure = FamilyProcedure(planned, self._marker, context, streams, Harness())
         fixtures = {"rng": streams.generator(MAIN_STREAM)}
-        feed(procedure.steps(), Body(test, fixtures, self._signature, streams, repr))
+        feed(procedure.steps(), Body(test, fixtures, streams, ("rng", "n"), self._size_name))
         return procedure.conclude()
 
     def rejects(self, tests):

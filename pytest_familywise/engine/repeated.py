@@ -1,7 +1,7 @@
-"""Running the trials of a `repeated` test."""
+"""The procedure of a `repeated` test, which is one series of trials."""
 
+from ..kinds.repeated import RateClaim
 from ..kinds.trials.outcomes import Passes
-from ..kinds.trials.repeated import RateClaim
 from ..kinds.trials.series import Series
 from ..stats.streams import MAIN_STREAM, Streams
 from .evidence import RateResult
@@ -12,8 +12,8 @@ class RateProof(Series, Procedure):
     """Counts the passes of a `repeated` test, and sees whether they prove its claim."""
 
     def __init__(self, claim: RateClaim, streams: Streams, harness: Harness):
-        self._claim, self._passes, self._needed = claim, Passes(), 0
-        super().__init__(streams, MAIN_STREAM, claim.times, self._passes, self._ends)
+        self._claim, self._needed = claim, 0
+        super().__init__(streams, MAIN_STREAM, claim.times, Passes(), self._ends)
 
     def steps(self) -> Steps[None]:
         self._needed = self._claim.passes_needed()
@@ -22,10 +22,10 @@ class RateProof(Series, Procedure):
         yield self
 
     def _proved(self) -> bool:
-        return self._passes.passes >= self._needed
+        return self.outcomes.total >= self._needed
 
     def _hopeless(self) -> bool:
-        return self._passes.count - self._passes.passes > self.most - self._needed
+        return self.outcomes.count - self.outcomes.total > self.most - self._needed
 
     def _ends(self, score: float) -> bool:
         if score:
@@ -37,13 +37,16 @@ class RateProof(Series, Procedure):
         return self._proved() or self._hopeless()
 
     def conclude(self) -> RateResult:
-        claim, passes, proved = self._claim, self._passes, self._proved()
+        claim, outcomes, proved = self._claim, self.outcomes, self._proved()
         # The interval's formula does not hold for a count that stopped because of its value.
-        interval = claim.interval(passes.passes, self.most) if passes.count == self.most else None
-        traceback = "" if proved else passes.traceback()
-        trials = passes.trials(self.retries)
+        is_whole = outcomes.count == self.most
+        interval = claim.interval(round(outcomes.total), self.most) if is_whole else None
+        traceback = "" if proved else outcomes.traceback()
+        notes = self.notes()
+        if self.skips:
+            notes += (f"left out the trials that skipped or xfailed ({self.remark()})",)
         return RateResult(
-            proved, trials, self._needed, claim.claim(), interval, traceback, self.notes()
+            proved, self.trials(), self._needed, claim.words, interval, traceback, notes
         )
 
     def conclude_early(self) -> RateResult | None:

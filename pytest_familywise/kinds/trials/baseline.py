@@ -1,4 +1,4 @@
-"""A claim that comes from a recorded baseline, and the check that records one."""
+"""A claim that comes from a recorded baseline, and the series of trials that records one."""
 
 import math
 from dataclasses import dataclass, field
@@ -13,12 +13,10 @@ from ...stats.trials.baselines import bets_against, longest_recording, trials_to
 from ...stats.trials.betting import Bets
 from ...stats.trials.moments import Moments
 from ..base import Description
+from ..baselines import Baseline, Lookup
 from ..look import Look
 from ..result import Result
-from .baseline_file import Baseline
-from .baseline_lookup import Lookup
-from .betting import BettingKind
-from .kind import each
+from .base import BettingKind, each, moments_of
 from .series import Series
 
 
@@ -80,18 +78,17 @@ class Recording(Series):
         self._effect = look.effect or 0.0
         self._wanted = 1
 
-    def _moments(self) -> Moments:
-        return Moments.of_sums(self.outcomes.count, *self.outcomes.sums())
-
     def _ends(self, score: float) -> bool:
         if self.outcomes.count == self._wanted:
             effect = self._effect / self._kind.mean_scale.width
             with quiet():
-                self._wanted = trials_to_record(self._moments(), effect, self._level, self._power)
+                self._wanted = trials_to_record(
+                    moments_of(self.outcomes), effect, self._level, self._power
+                )
         return self.outcomes.count == self._wanted
 
     def _entry(self) -> tuple[str, dict[str, Any]]:
-        found, scale = self._moments(), self._kind.mean_scale
+        found, scale = moments_of(self.outcomes), self._kind.mean_scale
         low, high = scale.bounds
         mean = min(max(scale.value(found.mean), low), high)
         if abs(mean - scale.worst) < self._effect:
@@ -100,16 +97,15 @@ class Recording(Series):
                 f"which cannot get worse by effect={self._effect:g}; mend the code or the marker"
             )
         sd = float(f"{scale.width * math.sqrt(found.variance):.9g}")
-        argument, nodeid, *_ = self._kind.lookup
+        argument, nodeid = self._kind.lookup.argument, self._kind.lookup.nodeid
         baseline = Baseline(argument, mean, sd, found.trials, low, high, self._effect, self._power)
         return nodeid, baseline._asdict()
 
     def result(self) -> Result:
-        trials = self.outcomes.trials(self.retries)
         return Result(
             1.0,
-            trials=trials,
-            remark="new baseline",
+            trials=self.trials(),
+            remark=f"new baseline {self.remark()}".strip(),
             notes=self.notes(),
             baseline=self._entry() if self.is_decided else None,
         )

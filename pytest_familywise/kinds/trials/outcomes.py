@@ -1,15 +1,86 @@
-"""Reading what a trial gave, as a score from 0 (the worst) to 1 (the best)."""
+"""Reading what each trial gave, as a score from 0 (the worst) to 1 (the best)."""
 
+import heapq
+import math
+import os
+import traceback
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from types import FrameType
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from ...data.sample import Form, Sample, allowed_range, read_sample
 from ...errors import Problem, shown
-from ..result import Trials
-from .cases import Cases
-from .failures import FailedTrial, Failures
+from ...stats.precision import FLOAT64
+from ..arguments import Arguments, as_number
 
-# So many equal outputs in a row are worth a note.
-LONG_TEST = 12
+# How many of the worst trials, worst cases and commonest assertions a failure lists.
+LISTED = 5
+LONGEST_MESSAGE = 4000
+# So many equal outputs are worth a note. Good code gives a perfect mark each time, so that waits.
+_LONG_TEST, _LONG_PERFECT_TEST = 12, 100
+_MOST_PLACES = 100
+# Past this many, the messages of one assertion differ only in their values.
+_MOST_MESSAGES = 4
+_MANY_OUTCOMES = (
+    "for several trials in one call give batch=, and for one pass over a fixed data set use "
+    'test="benchmark"'
+)
+
+
+class Scale(NamedTuple):
+    """Maps users' values to scores from 0 (the worst) to 1 (the best), and back.
+
+    >>> Scale(worst=10, best=0).score(2.5)
+    0.75
+    """
+
+    worst: float = 0.0
+    best: float = 1.0
+
+    @property
+    def width(self) -> float:
+        return abs(self.best - self.worst)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return min(self), max(self)
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.best < self.worst
+
+    def score(self, value: float) -> float:
+        return (value - self.worst) / (self.best - self.worst)
+
+    def value(self, score: float) -> float:
+        return self.worst + score * (self.best - self.worst)
+
+
+def read_scale(arguments: Arguments, lower_is_better: bool) -> Scale:
+    """Return the scale that `bounds=` gives. Raises Problem."""
+    try:
+        low, high = map(as_number, arguments.given.get("bounds", (0, 1)))
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not 0 < high - low < 1e150:
+        arguments.refuse_value("bounds", "two numbers (low, high), low < high, under 1e150 apart")
+        arguments.raise_problems()
+    return Scale(high, low) if lower_is_better else Scale(low, high)
+
+
+class FailedTrial(NamedTuple):
+    """What stands for the return value of a trial whose assertion failed."""
+
+    # None for a false outcome in a batch.
+    error: BaseException | None = None
+    # Makes the text of the error's traceback.
+    render: Callable[[BaseException], str] = repr
 
 
 class Outcomes(ABC):
@@ -20,14 +91,21 @@ class Outcomes(ABC):
 
     def __init__(self) -> None:
         self.count = 0
+        # The sums of the scores and of their squares.
+        self.total = self.squares = 0.0
 
     @abstractmethod
-    def add(self, returned: Any, cases: Cases | None) -> float:
-        """The trial's score. Raises Problem if the value is unusable."""
+    def add(self, returned: Any, case: int | None) -> float:
+        """Count one trial, and return its score. Raises Problem if the value is unusable."""
 
     @abstractmethod
-    def sums(self) -> tuple[float, float]:
-        """Of the scores, and of their squares."""
+    def split(self, returned: Any, size: int) -> list[Any]:
+        """Return what `add` takes for each trial of a batch. Raises Problem."""
+
+    @property
+    @abstractmethod
+    def varied(self) -> bool:
+        """Whether any two trials had different outcomes."""
 
     @abstractmethod
     def looks_cached(self) -> bool:
@@ -35,59 +113,258 @@ class Outcomes(ABC):
 
     @abstractmethod
     def summary(self, mean: float, count: int) -> str:
-        """Some trials in words, from their mean score."""
+        """Return some trials in words, from their mean score."""
 
-    def trials(self, retries: int) -> Trials:
-        return Trials(count=self.count, passes=None, retries=retries, failures=[])
+    def failures(self) -> list[tuple[int, str, str]]:
+        """Return the commonest failed assertions: how many, where, and the message."""
+        return []
 
-    def worst(self, below: float) -> list[str]:
-        """A line for each of the worst trials, of those whose score is under `below`."""
+    def worst(self, below: float) -> list[tuple[str, int | None]]:
+        """Return words and the case for the worst trials, of those that scored under `below`."""
         return []
 
     def traceback(self) -> str:
+        """Return the traceback of one typical failed trial, if there is one."""
         return ""
 
 
+def _read_batch(returned: Any, size: int, width: int, wanted: str) -> Sample:
+    """Return a batch as `size` rows of `width` numbers. Raises Problem."""
+    fix = f"return a list or array with {wanted} for each of its {size:,} trials"
+    if isinstance(returned, Mapping) or not _is_several(returned):
+        raise Problem(f"a batch returned {shown(returned)}; {fix}")
+    sample = read_sample(returned, Form(), what="outcomes of a batch")
+    if (sample.size, sample.width) != (size, width):
+        raise Problem(f"a batch returned outcomes of shape {sample.values.shape}; {fix}")
+    return sample
+
+
+def _is_several(value: Any) -> bool:
+    shape = getattr(value, "shape", None)
+    if isinstance(shape, tuple):
+        return shape != ()
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+def _unusable(returned: Any, message: str) -> Problem:
+    return Problem(f"{message}; {_MANY_OUTCOMES}" if _is_several(returned) else message)
+
+
+@dataclass
+class _Place:
+    """One line that asserts, and its failures."""
+
+    first: BaseException
+    render: Callable[[BaseException], str]
+    count: int = 0
+    messages: Counter[str] = field(default_factory=Counter)
+
+
 class Passes(Outcomes):
-    """Trials that assert, and return nothing."""
+    """Trials that assert, and return nothing. A batch returns a bool for each."""
 
     counts_assertions = True
 
     def __init__(self) -> None:
         super().__init__()
-        self.passes = 0
-        self._failures = Failures()
-        self._messages: set[str] = set()
+        self._places: dict[tuple[str, int], _Place] = {}
+        self._texts: set[str] = set()
 
-    def add(self, returned: object, cases: Cases | None) -> float:
+    def add(self, returned: object, case: int | None) -> float:
         if returned is None:
             self.count += 1
-            self.passes += 1
+            self.total = self.squares = self.total + 1
             return 1.0
         if not isinstance(returned, FailedTrial):
-            raise Problem(
+            raise _unusable(
+                returned,
                 f"a trial returned {shown(returned)}, which would count as a pass; "
-                "use assert, and return nothing"
+                "use assert, and return nothing",
             )
         self.count += 1
-        self._failures.add(returned)
-        if len(self._messages) < 2:
-            self._messages.add(str(returned.error))
+        if returned.error is not None:
+            self._add_failure(returned.error, returned.render)
         return 0.0
 
-    def sums(self) -> tuple[float, float]:
-        return self.passes, self.passes
+    def _add_failure(self, error: BaseException, render: Callable[[BaseException], str]) -> None:
+        if len(self._texts) < 2:
+            self._texts.add(str(error))
+        frames = list(traceback.walk_tb(error.__traceback__))
+        visible = [each for each in frames if not _is_hidden(each[0])] or frames
+        where = (visible[-1][0].f_code.co_filename, visible[-1][1]) if visible else ("", 0)
+        if where not in self._places:
+            if len(self._places) == _MOST_PLACES:
+                return
+            self._places[where] = _Place(error, render)
+        place = self._places[where]
+        place.count += 1
+        if len(place.messages) <= _MOST_MESSAGES:
+            place.messages[_message(error)] += 1
+
+    def split(self, returned: Any, size: int) -> list[Any]:
+        outcomes = _read_batch(returned, size, 1, "True or False").rows[:, 0].tolist()
+        for outcome in outcomes:
+            if outcome not in (0, 1):
+                raise Problem(
+                    f"a batch gave the outcome {shown(outcome)}; return True or False for each "
+                    'trial, or use test="score"'
+                )
+        return [None if outcome else FailedTrial() for outcome in outcomes]
+
+    @property
+    def varied(self) -> bool:
+        return 0 < self.total < self.count
 
     def looks_cached(self) -> bool:
         # A trial that passes shows us no output.
-        return self.count >= LONG_TEST and not self.passes and len(self._messages) == 1
+        return self.count >= _LONG_TEST and not self.total and len(self._texts) == 1
 
     def summary(self, mean: float, count: int) -> str:
         return f"{round(mean * count):,} of {count:,} trials passed"
 
-    def trials(self, retries: int) -> Trials:
-        failures = self._failures.commonest()
-        return Trials(count=self.count, passes=self.passes, retries=retries, failures=failures)
+    def failures(self) -> list[tuple[int, str, str]]:
+        rows = []
+        for (path, line), place in self._places.items():
+            where = f"{os.path.basename(path)}:{line}"
+            if len(place.messages) > _MOST_MESSAGES:
+                rows.append((place.count, where, f"such as {next(iter(place.messages))}"))
+            else:
+                rows += [(count, where, text) for text, count in place.messages.items()]
+        return sorted(rows, key=lambda row: -row[0])[:LISTED]
 
     def traceback(self) -> str:
-        return self._failures.traceback()
+        if not self._places:
+            return ""
+        place = max(self._places.values(), key=lambda place: place.count)
+        return _encodable(place.render(place.first)).strip("\n")
+
+
+def _is_hidden(frame: FrameType) -> bool:
+    return "__unittest" in frame.f_globals or "__tracebackhide__" in frame.f_code.co_varnames
+
+
+def _message(error: BaseException) -> str:
+    # pytest adds the values of the failed expression after the user's own message.
+    text = str(error).partition("\nassert ")[0]
+    return _encodable(text[:LONGEST_MESSAGE]) or type(error).__name__
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+class Scores(Outcomes):
+    """Trials that each return a bool, or a number within the bounds."""
+
+    def __init__(self, scale: Scale):
+        super().__init__()
+        self._scale = scale
+        self._low, self._high = scale.bounds
+        self._span = scale.best - scale.worst
+        # A heap of minus the score, minus the trial's number, the output and the case.
+        self._worst: list[tuple[float, int, object, int | None]] = []
+        self._first: object = None
+        self._varied = False
+
+    def add(self, returned: Any, case: int | None) -> float:
+        output, score = self._read(returned)
+        self.count += 1
+        self.total += score
+        self.squares += score * score
+        if len(self._worst) < LISTED:
+            heapq.heappush(self._worst, (-score, -self.count, output, case))
+        elif score < -self._worst[0][0]:
+            heapq.heapreplace(self._worst, (-score, -self.count, output, case))
+        if self.count == 1:
+            self._first = output
+        elif output != self._first:
+            self._varied = True
+        return score
+
+    def _read(self, returned: Any) -> tuple[object, float]:
+        """Return the output as plain numbers, and its score."""
+        value = self._number(returned)
+        return value, (value - self._scale.worst) / self._span
+
+    def _number(self, value: Any) -> float:
+        number = float(value) if isinstance(value, float | bool) else _as_float(value)
+        if self._low <= number <= self._high:
+            return number
+        if math.isnan(number):
+            message = f"a trial gave {shown(value)} as a score; return a bool or a number"
+            raise _unusable(value, message)
+        return float(self._within_bounds(read_sample([value]))[0, 0])
+
+    def _within_bounds(self, sample: Sample) -> Any:
+        """Return the rows as floats, with what rounding carried past a bound put back on it."""
+        rows = sample.rows.astype(float)
+        low, high = allowed_range(self._low, self._high, sample.precision or FLOAT64)
+        outside = rows[(rows < low) | (rows > high)]
+        if outside.size:
+            raise Problem(
+                f"a trial gave the score {float(outside[0])!r}, which is outside "
+                f"bounds=({self._low:.10g}, {self._high:.10g}); widen them, or clip the score "
+                "to them"
+            )
+        return np.clip(rows, self._low, self._high)
+
+    def split(self, returned: Any, size: int) -> list[Any]:
+        return list(self._within_bounds(_read_batch(returned, size, 1, "a score"))[:, 0].tolist())
+
+    @property
+    def varied(self) -> bool:
+        return self._varied
+
+    def looks_cached(self) -> bool:
+        best = self._scale.best
+        long = _LONG_PERFECT_TEST if self._first in (best, (best, best)) else _LONG_TEST
+        return not self._varied and self.count >= long
+
+    def summary(self, mean: float, count: int) -> str:
+        return f"mean score {self._scale.value(mean):.4g} in {_trials(count)}"
+
+    def worst(self, below: float) -> list[tuple[str, int | None]]:
+        return [
+            (f"trial {-number:,} gave {output}", case)
+            for score, number, output, case in sorted(self._worst, reverse=True)
+            if -score < below
+        ]
+
+
+class Pairs(Scores):
+    """Trials that each return the reference's score, then the candidate's. A tie scores 0.5."""
+
+    def _read(self, returned: Any) -> tuple[object, float]:
+        is_pair = isinstance(returned, tuple | list) and len(returned) == 2
+        if not (is_pair or getattr(returned, "shape", None) == (2,)):
+            message = (
+                f"a trial returned {shown(returned)}; return two scores, the reference's first"
+            )
+            raise _unusable(returned, message)
+        old, new = self._number(returned[0]), self._number(returned[1])
+        return (old, new), (1 + (new - old) / self._span) / 2
+
+    def split(self, returned: Any, size: int) -> list[Any]:
+        # In a batch of two, `return old, new` has the right shape and the wrong meaning.
+        if isinstance(returned, tuple) and not all(isinstance(part, tuple) for part in returned):
+            raise Problem(
+                f"a batch returned {shown(returned)}; return one pair for each trial, as in "
+                "list(zip(reference_scores, new_scores))"
+            )
+        sample = _read_batch(returned, size, 2, "a pair of scores, the reference's first,")
+        return list(self._within_bounds(sample).tolist())
+
+    def summary(self, mean: float, count: int) -> str:
+        return f"mean change {(2 * mean - 1) * self._span:+.4g} in {_trials(count)}"
+
+
+def _as_float(value: Any) -> float:
+    """Return a score as a float, or NaN if it is no number. Unlike an argument it may be a bool."""
+    plain = value.item() if getattr(value, "shape", None) == () else value
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        return math.nan
+    return float(plain) if isinstance(plain, bool | Decimal) else as_number(plain)
+
+
+def _trials(count: int) -> str:
+    return "1 trial" if count == 1 else f"{count:,} trials"

@@ -20,12 +20,13 @@ FETCHED = pytest.StashKey[tuple[str, ...]]()
 
 
 def seed_globals(streams: Streams, stream: Hashable) -> None:
-    """Each gets its own seed: NumPy and PyTorch would draw the same bits from one."""
+    """Seed the global generators, each differently: NumPy and PyTorch would draw the same bits."""
     import numpy as np
 
     random.seed(streams.entropy((stream, "random")))
     np.random.seed(streams.seed_for((stream, "numpy")))
-    if torch := sys.modules.get("torch"):
+    torch = sys.modules.get("torch")
+    if torch:
         torch.manual_seed(streams.seed_for((stream, "torch")))
 
 
@@ -54,7 +55,7 @@ class Fixtures:
         self._defined: dict[str, private.Definitions] = {}
 
     def lend(self, item: pytest.Function, test: MarkedTest | None) -> None:
-        """Must come before pytest's own setup of the test."""
+        """Let a test see our fixtures. This must come before pytest sets the test up."""
         if test and test.marker_fixtures:
             # A new list, because parametrized tests share theirs.
             item.fixturenames = list(dict.fromkeys([*item.fixturenames, *test.marker_fixtures]))

@@ -31,7 +31,9 @@ class Signature(NamedTuple):
 
 
 def own_parameters(item: pytest.Function) -> Mapping[str, object]:
-    if case := absl_case(item):
+    """Return the values that `parametrize` or absl gives the test."""
+    case = absl_case(item)
+    if case:
         return case.parameters
     return item.callspec.params if hasattr(item, "callspec") else {}
 
@@ -46,7 +48,7 @@ def never_takes(name: str) -> str:
 def read_signature(
     item: pytest.Function, argname: str, passes_n: bool, passes: tuple[str, ...] = ()
 ) -> Signature:
-    """Raises Problem if something that the marker passes could not reach the test."""
+    """Return how a test takes our values. Raises Problem if one of them could not reach it."""
     parameters, fixtures = own_parameters(item), fixtures_of(item)
     named: Collection[str] = argument_names(item)
     if is_unittest(item):
@@ -56,6 +58,8 @@ def read_signature(
     def is_projects(name: str) -> bool:
         return name in parameters or bool(visible_definitions(item, name))
 
+    # With `cases=lambda cases: cases`, the project's fixture holds the data set.
+    ours = {name for name in passes if name != "cases" or not is_projects(name)}
     for name in passes:
         if name in parameters or name not in named:
             raise Problem(
@@ -63,7 +67,7 @@ def read_signature(
                 "that name, and do not parametrize it"
             )
         for fixture, (*_, definition) in fixtures.items():
-            if fixture != name and name in definition.argnames:
+            if fixture != name and name in definition.argnames and name in ours:
                 raise Problem(
                     f"the fixture {fixture!r} takes {name!r}, but is set up once for all "
                     f"calls; use {name!r} in the test itself"
@@ -75,15 +79,20 @@ def read_signature(
             f"{argname!r} is already a {what} of this test; pass the size under another "
             'name, as in argname="size"'
         )
-    if passes_n and argname not in taken and not (asker := next(_takers_of_request(item), None)):
-        raise Problem(never_takes(argname))
-    if not passes_n and argname in item.fixturenames and not is_projects(argname):
+    if passes_n and argname not in taken:
+        asker = next(_takers_of_request(item), None)
+        if not asker:
+            raise Problem(never_takes(argname))
+    provided = {*ours, argname} if passes_n else ours
+    if argname not in provided and argname in item.fixturenames and not is_projects(argname):
         raise Problem(
             f"the test takes {argname!r}, but its marker passes no size (a pass-rate test "
-            "runs one trial per call); drop the parameter, or give n=, or effect= and test="
+            "runs one trial per call, unless it has batch= and no cases=); drop the parameter, "
+            "or give n=, or effect= and test="
         )
     streams = {name for name in RANDOM_FIXTURES if not is_projects(name)} - {argname}
-    provided = {*streams, *passes, *[argname] * passes_n}
+    provided = provided | streams
+    injected = {*RANDOM_FIXTURES}.intersection(named) - provided if is_unittest(item) else ()
     dependents = (
         name
         for name, definitions in fixtures.items()
@@ -93,7 +102,7 @@ def read_signature(
         size_name=argname if passes_n else None,
         provided=tuple(provided),
         named=tuple(provided.intersection(named)),
-        injected=tuple({*RANDOM_FIXTURES}.intersection(named) - provided) * is_unittest(item),
+        injected=tuple(injected),
         takes_our_streams=not streams.isdisjoint(_reachable(item, named)),
         dependent_fixture=next(dependents, asker),
         size_unconfirmed=asker is not None,
@@ -110,10 +119,11 @@ def _takers_of_request(item: pytest.Function) -> Iterator[str]:
 
 
 def _reachable(item: pytest.Function, names: Collection[str]) -> set[str]:
-    """The fixtures whose values can reach the test. An autouse one's cannot."""
+    """Return the fixtures whose values can reach the test. An autouse one's cannot."""
     fixtures, found, waiting = fixtures_of(item), set(), list(names)
     while waiting:
-        if (name := waiting.pop()) not in found:
+        name = waiting.pop()
+        if name not in found:
             found.add(name)
             waiting += [arg for definition in fixtures.get(name, ()) for arg in definition.argnames]
     return found

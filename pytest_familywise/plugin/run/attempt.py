@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import sys
+import traceback
 import unittest
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,21 +11,21 @@ from typing import Any
 
 import pytest
 
-from ...engine.procedure import Harness
+from ...engine.body import NEVER_AWAITED, Body, leaves
+from ...engine.procedure import Ending, Harness, plain_ending
+from ...engine.trials import NO_RULES, Rules, feed, feed_async
 from ...errors import Problem
 from ...settings import Settings
 from ..clock import real_seconds
-from ..collect.fixtures import FETCHED
+from ..collect.fixtures import FETCHED, seed_globals
 from ..collect.marked_test import MarkedTest, streams_of
 from ..collect.signature import never_takes
 from ..compat.private import fixture_value
 from ..compat.unittest_cases import absl_case
 from ..messages import MESSAGES
-from .body import NEVER_AWAITED, Body, ending_of
 from .cache import keep_for_next_run, recalled
-from .loop import feed, feed_async
 from .trial_cap import Allowance
-from .trial_queue import TrialLimits
+from .trial_inputs import Inputs
 
 _NEVER_CALLED = (
     "the test did not run to its end, yet nothing was raised; "
@@ -38,8 +40,20 @@ class Attempt:
         self.item, self.test, self._settings = item, test, settings
         self.started = real_seconds()
         self._streams = streams_of(item)
-        self.procedure = test.start(self._streams, _harness(item, test))
-        self._limits = _trial_limits(item.config, settings) if test.body_is_trial else None
+        self._harness = _harness(item, test)
+        self.procedure = test.start(self._streams, self._harness)
+        self._allowance: Allowance | None = None
+        self._rules = NO_RULES
+        if test.body_is_trial:
+            self._allowance = Allowance(settings.max_trials, item.config.stash[MESSAGES])
+            self._rules = Rules(
+                settings.retry_seconds,
+                settings.max_trials,
+                self._allowance.spend,
+                real_seconds,
+                Inputs(item, test.signature).check,
+                uses_anyio="anyio_backend" in item.fixturenames and "anyio" in sys.modules,
+            )
         self._is_async = inspect.iscoroutinefunction(item.obj)
         # What the loop refused, and whether it came to its end.
         self.problem: Problem | None = None
@@ -52,7 +66,8 @@ class Attempt:
     def __enter__(self) -> None:
         item = self.item
         self._original = function = item.obj
-        if case := absl_case(item):
+        case = absl_case(item)
+        if case:
             function = case.start_forwarding(function)
         self._absl_case = case
         # pytest leaves an async unittest method for unittest to look up by name.
@@ -66,15 +81,16 @@ class Attempt:
         self._attributes.pop(self.item.name, None)
         if self._absl_case:
             self._absl_case.stop_forwarding()
-        if self._limits:
-            self._limits.allowance.close()
+        if self._allowance:
+            self._allowance.close()
 
     def _loop(self, function: Callable[..., Any]) -> Callable[..., object]:
         # A Problem is raised once pytest is back with us, so that no framework can swallow it.
         def called(*args: object, **kwargs: object) -> None:
             __tracebackhide__ = True
             try:
-                feed(self.procedure.steps(), self._body(function, args, kwargs), self._limits)
+                body = self._body(function, args, kwargs)
+                feed(self.procedure.steps(), body, self._harness, self._rules)
             except Problem as problem:
                 self.problem = problem
             self._finished = True
@@ -82,24 +98,15 @@ class Attempt:
         async def awaited(*args: object, **kwargs: object) -> None:
             __tracebackhide__ = True
             try:
-                await feed_async(
-                    self.procedure.steps(), self._body(function, args, kwargs), self._limits
-                )
+                body = self._body(function, args, kwargs)
+                await feed_async(self.procedure.steps(), body, self._harness, self._rules)
             except Problem as problem:
                 self.problem = problem
             self._finished = True
 
         return awaited if self._is_async else called
 
-    @property
-    def trials_share_a_seed(self) -> bool:
-        signature = self.test.signature
-        return (
-            self.test.body_is_trial
-            and signature.takes_our_streams
-            and not {"rng", "seed"} & {*signature.named}
-            and "seed" in self.item.stash.get(FETCHED, ())
-        )
+    trials_share_a_seed = False
 
     def _body(
         self, function: Callable[..., Any], args: tuple[object, ...], fixtures: dict[str, object]
@@ -113,15 +120,9 @@ class Attempt:
         if self.test.body_is_trial:
             _make_subtests_plain(item)
         function = functools.partial(function, *args)
-        seeds_globals = self._settings.seed_globals
-        return Body(
-            function,
-            fixtures,
-            signature,
-            self._streams,
-            functools.partial(_render, item),
-            seeds_globals,
-        )
+        seeding = seed_globals if self._settings.seed_globals else None
+        named, size_name = signature.named, signature.size_name
+        return Body(function, fixtures, self._streams, named, size_name, seeding)
 
     def check_finished(self) -> None:
         """Raises Problem unless the loop ran to its end, on the planned size."""
@@ -134,9 +135,23 @@ class Attempt:
             raise Problem(never_takes(str(signature.size_name)))
 
 
-def _trial_limits(config: pytest.Config, settings: Settings) -> TrialLimits:
-    allowance = Allowance(settings.max_trials, config.stash[MESSAGES])
-    return TrialLimits(settings.retry_seconds, allowance)
+def ending_of(error: BaseException) -> Ending:
+    """Return what an exception of the test's body means to pytest."""
+    parts = leaves(error)
+    if parts != [error]:
+        endings = set(map(ending_of, parts))
+        worst_first = Ending.STOP, Ending.ERROR, Ending.FAILED, Ending.SKIPPED
+        return next(ending for ending in worst_first if ending in endings)
+    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+        return Ending.SKIPPED
+    if isinstance(error, pytest.exit.Exception):
+        return Ending.STOP
+    if not isinstance(error, pytest.fail.Exception):
+        return plain_ending(error)
+    # pytest-timeout raises the same class as `pytest.fail`.
+    frames = traceback.walk_tb(error.__traceback__)
+    is_timeout = any(frame.f_globals.get("__name__") == "pytest_timeout" for frame, _ in frames)
+    return Ending.STOP if is_timeout else Ending.FAILED
 
 
 def _harness(item: pytest.Function, test: MarkedTest) -> Harness:
@@ -154,7 +169,7 @@ def _render(item: pytest.Function, error: BaseException) -> str:
 
 
 def _make_subtests_plain(item: pytest.Function) -> None:
-    """A subtest would swallow its trial's failure, and report it as the whole test's."""
+    """Keep a subtest from swallowing its trial's failure and reporting it as the test's."""
     skips = pytest.skip.Exception, unittest.SkipTest
     for owner, name in ((item.instance, "subTest"), (item.funcargs.get("subtests"), "test")):
         if hasattr(owner, name):

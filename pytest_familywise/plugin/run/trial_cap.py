@@ -5,7 +5,7 @@ import threading
 from ..messages import Messages
 
 # A request crosses processes under xdist, so a long test asks for this share of what it has used.
-_BATCH_SHARE = 0.001
+_AHEAD_SHARE = 0.001
 
 
 class TrialCap:
@@ -16,7 +16,7 @@ class TrialCap:
         messages.listen("take trials", self._take)
 
     def _take(self, wanted: int) -> int:
-        """A negative number gives trials back."""
+        """Return how many trials are granted. A negative number gives some back."""
         granted = min(wanted, self._left)
         self._left -= granted
         return granted
@@ -31,21 +31,20 @@ class Allowance:
         self._spent = self._left = 0
         self._lock = threading.Lock()
 
-    def spend(self) -> bool:
-        """Whether one more call may be made."""
+    def spend(self, wanted: int) -> int:
+        """Return how many of the wanted trials may be made."""
+        if not self.cap:
+            return 0 if self._closed else wanted
         with self._lock:
-            if self._closed or not self.cap:
-                return not self._closed
-            if not self._left:
-                wanted = 1 + int(_BATCH_SHARE * self._spent)
-                self._left = self._messages.send("take trials", wanted, wait=True)
-                if not self._left:
-                    return False
-            self._spent, self._left = self._spent + 1, self._left - 1
-            return True
+            if self._left < wanted and not self._closed:
+                asked = wanted - self._left + int(_AHEAD_SHARE * self._spent)
+                self._left += self._messages.send("take trials", asked, wait=True)
+            granted = min(wanted, self._left)
+            self._spent, self._left = self._spent + granted, self._left - granted
+            return granted
 
     def close(self) -> None:
-        """Also stops the tasks that a timeout left on an event loop which outlives the test."""
+        """Give back what is left. Tasks that a timeout left on an event loop then get no more."""
         with self._lock:
             if self._left:
                 self._messages.send("take trials", -self._left)

@@ -1,0 +1,117 @@
+"""`test="rate"`: the share of trials that pass has not dropped."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..stats.bisection import Floats
+from ..stats.trials import rates
+from ..stats.trials.moments import Moments
+from ..stats.trials.wald import WaldTest, wald_rule
+from .arguments import Argument, Arguments, Range
+from .base import Kind
+from .baselines import look_up
+from .finding import Row
+from .look import Look
+from .trials.base import StoppingRule, TrialKind, each, read_power, stopping_level
+from .trials.baseline import BaselineKind
+from .trials.outcomes import Passes
+from .trials.series import SERVICE_ARGUMENTS, read_service
+
+_RATE = Range('a number above 0, and 1 at most, or "baseline"', lambda rate: 0 < rate <= 1)
+
+
+@dataclass(frozen=True)
+class Rate(TrialKind):
+    """The exact binomial test of a pass rate."""
+
+    name = "rate"
+    effect_noun = "a drop in the pass rate"
+    mean_noun = "pass rate"
+    arguments = (Argument("rate", required=True), *SERVICE_ARGUMENTS)
+
+    rate: float
+
+    @classmethod
+    def read(cls, arguments: Arguments) -> Sequence[Kind]:
+        service, power = read_service(arguments), read_power(arguments)
+        lookup = look_up(arguments, "rate", (0.0, 1.0), power)
+        if lookup:
+            rate = lookup.found.mean if lookup.found else 1.0
+            return [_BaselineRate(service=service, rate=rate, promised=power, lookup=lookup)]
+        rate = arguments.number("rate", _RATE) or 1.0
+        if arguments.settings.sizing == "sequential" and "n" not in arguments:
+            return [_SequentialRate(service, rate, power)]
+        return [cls(service, rate)]
+
+    @property
+    def largest_effect(self) -> float:  # type: ignore[override]
+        return self.rate
+
+    @property
+    def healthy(self) -> float:
+        return self.rate
+
+    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
+        return rates.rate_size(effect, level, power, np.full_like(level, self.rate))
+
+    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
+        return rates.rate_power(effect, n, level, np.full_like(level, self.rate))
+
+    def outcomes(self) -> Passes:
+        return Passes()
+
+    def rule(self, look: Look) -> StoppingRule:
+        return _BinomialTest(self.rate, look.n or 0)
+
+    def claim(self) -> str:
+        return f"healthy code passes at least {100 * self.rate:.10g}%"
+
+    def chart_row(self, found: Moments) -> tuple[str, Row]:
+        count, rate = found.trials, self.rate
+        noise = max(1, math.sqrt(count * rate * (1 - rate)))
+        return "trials", ("passed", round(count * found.mean), count * rate, noise)
+
+
+class _BinomialTest:
+    """The rule that takes all n trials. Any that never ran count as passes."""
+
+    def __init__(self, rate: float, n: int):
+        self._rate, self._n, self._failures = rate, n, 0
+
+    def add(self, score: float) -> bool:
+        self._failures += not score
+        return False
+
+    @property
+    def pvalue(self) -> float:
+        return rates.rate_pvalue(self._n - self._failures, self._n, self._rate)
+
+
+@dataclass(frozen=True)
+class _SequentialRate(Rate):
+    """Wald's test of a pass rate, which decides after each trial."""
+
+    stops_early = True
+
+    promised: float = field(repr=False)
+
+    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
+        return each(lambda *ask: wald_rule(self.rate, *ask).most_trials, effect, level, power)
+
+    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
+        return np.full_like(n, self.promised)
+
+    def expected(self, effect: Floats, n: Floats, level: Floats, power: Floats) -> Floats:
+        return each(lambda *ask: wald_rule(self.rate, *ask).mean_trials, effect, level, power)
+
+    def rule(self, look: Look) -> StoppingRule:
+        rule = wald_rule(self.rate, look.effect, look.level, look.power)
+        return WaldTest(rule, stopping_level(look))
+
+
+@dataclass(frozen=True)
+class _BaselineRate(BaselineKind, Rate):
+    """`rate="baseline"`."""
