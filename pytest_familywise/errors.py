@@ -29,7 +29,7 @@ class NoVerdict(Exception):
 
 
 class FamilywiseWarning(UserWarning):
-    """A test has less power than its plan says."""
+    """A category that users' warning filters may name. A test short of power fails instead."""
 
 
 _brief = reprlib.Repr()

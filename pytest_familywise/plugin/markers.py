@@ -72,27 +72,11 @@ def familywise(*args: Any, **arguments: Any) -> Any:
 
     `effect` is the smallest fault to catch; halving it takes four times the samples.
     Give a fixed `n=` in its place if you prefer. `power` (0.8) is the chance of catching
-    that fault. Any number may be a function of the test's parameters, by name.
+    that fault. `over={"a": (low, high)}` searches a parameter for where the claim fails.
+    Any number may be a function of the test's parameters, by name.
 
-    Claims about what the test returns, and what `effect` is for each:
-
-        dist=D, or cdf=F                   n samples; the largest gap between the CDFs
-        dist=D, detect=BROKEN              n samples; sized to catch that distribution
-        dist=D, chains=4                   MCMC chains of shape (4, n); a CDF gap
-        test="mean", mean=, bounds=        n samples; a shift in their mean
-        test="same"                        (reference, candidate); a CDF gap
-        test="independent"                 an (n, k) array; a CDF gap
-        test="invariant"                   (before, after) a kernel's steps; a CDF gap
-        test="private", epsilon=           outputs on two inputs; an excess probability
-        test="z", "t", "ks", "chisquare"   your own p-value, or a result with .pvalue
-
-    Claims about a body that is one trial, and takes no `n`:
-
-        test="rate", rate=0.95             it asserts; a drop in the share that pass
-        test="score", at_least=0.8         it returns a score; a drop in the mean
-        test="paired"                      it returns (old, new) scores; a drop between them
-
-    With no arguments, the test returns a p-value or calls `record`.
+    The README has the table of claims. With no arguments, the test returns a p-value or
+    calls `record`.
     """
     return pytest.mark.familywise(*args, **arguments)
 

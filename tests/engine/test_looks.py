@@ -117,7 +117,7 @@ def test_counts_its_calls(n):
     return 0.001
 def test_fetches_late(n, request): return 0.001 * (request.getfixturevalue("data") == n)
 @familywise(test="mean", mean=0, bounds=(-1, 1), effect=0.5)
-def test_has_no_more_data(n): return np.full(min(n, calls.append(n) or calls[1]), 0.38)
+def test_has_no_more_data(n): return np.full(min(n, 120), 0.36)
 class TestCase(unittest.TestCase):
     def test_records_late(self, n): pass
     def tearDown(self): record(0.001)
