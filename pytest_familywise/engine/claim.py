@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import Problem, blaming, shown
 from ..kinds.arguments import DIST, OPEN_UNIT, POSITIVE, Argument, Arguments, Context, suggestion
 from ..kinds.base import Kind
-from ..kinds.chains.kind import Chains
+from ..kinds.chains import Chains
 from ..kinds.samples import SampleKind
 from ..kinds.table import KINDS
 from .space import Space, read_space

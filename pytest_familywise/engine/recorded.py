@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import Problem, printable
 from ..kinds.arguments import Context
-from ..kinds.chains.kind import Chains
+from ..kinds.chains import Chains
 from ..kinds.look import Look
 from ..kinds.pvalues.reading import read_pvalues
 from ..kinds.result import Promise, Result, combined
@@ -33,7 +33,8 @@ def judge_data(
     effect = arguments.effect()
     arguments.raise_problems()
     arguments.given.pop("effect", None)
-    n = (Chains if "chains" in arguments else kind_class).drawn(data)
+    chains = arguments.integer("chains")
+    n = Chains.drawn(data, kind_class, chains) if chains else kind_class.drawn(data)
     arguments.given["n"] = n
     settings = context.settings._replace(pinned_n=(), pinned_cells=None, calibrate=None)
     request = Request("", claim_from(kind_class, arguments), once="it is already drawn")

@@ -4,7 +4,7 @@ from .base import Kind
 from .benchmark import Benchmark
 from .independent import Independent
 from .invariant import Invariant
-from .mean.kind import Mean
+from .mean import Mean
 from .multivariate import Multivariate
 from .private import Private
 from .pvalues.bare import Bare
