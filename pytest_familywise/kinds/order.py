@@ -35,6 +35,8 @@ def judge_order(sample: Sample) -> Result:
     rows = sample.rows
     columns = [rows[:, at] for at in examined]
     found = serial_dependence(columns, are_labels=sample.labels is not None)
+    if found.pvalue == 1:
+        return Result(1.0)
     name = sample.column_name(examined[found.column])
     return Result(found.pvalue, lambda: _finding(columns[found.column], found, name, sample))
 
@@ -111,7 +113,7 @@ def _likeness(scores: Floats, correlations: Floats, lag: int, start: int) -> tup
     # In a chain the correlation falls geometrically. Within a group it hardly falls.
     one, two = correlations[1:3]
     if two - one**2 < (one - one**2) / 2:
-        return fault, ["Likely cause: each draw depends on the last.", _CHAINS]
+        return fault, ["Likely cause: each draw depends on the last.", _CHAINS, _GROUPS]
     return fault, ["Likely cause: a batch of draws shares noise.", _GROUPS, _CHAINS]
 
 

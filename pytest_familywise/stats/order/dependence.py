@@ -29,9 +29,8 @@ _SPANS = (4, 16)
 # The correlations that the bets are tuned for.
 _STAKES = 0.5 ** np.arange(7)[:, np.newaxis]
 _LARGEST_LOSS = 0.9
-# A z-score that independent draws do not reach at any lag.
-_CLEAR_Z = 5.5
-_CLEAR_EVIDENCE = 10
+# A z-score, and a log of evidence, that independent draws hardly ever reach at any lag.
+_CLEAR_Z, _CLEAR_EVIDENCE = 5.5, 10
 
 
 class Dependence(NamedTuple):
@@ -159,13 +158,16 @@ def _best_guess(scores: Floats, scores_share: float = 1.0) -> Guess:
     z = sums / np.sqrt(np.maximum(np.arange(n - 1, 0, -1), n / 16))
     guesses = []
     for lag in {1, int(z.argmax()) + 1}:
-        # A quarter of the level favours short lags, and a quarter is spread over all.
-        share = (1 / (lag * (lag + 1)) + 1 / n) / 4
-        guesses.append(Guess(lag, 1, max(z[lag - 1], 0) ** 2 / 2, scores_share, share))
+        guesses.append(Guess(lag, 1, max(z[lag - 1], 0) ** 2 / 2, scores_share, lag_share(lag, n)))
     for span in _SPANS:
         evidence = max(sums[:span].sum(), 0) ** 2 / (2 * n * span)
         guesses.append(Guess(1, span, evidence, scores_share, 0.5 / len(_SPANS)))
     return max(guesses, key=lambda guess: guess.promise)
+
+
+def lag_share(lag: int, n: int) -> float:
+    """Return a lag's share of the level. Short lags get more, and all together get a half."""
+    return (1 / (lag * (lag + 1)) + 1 / n) / 4
 
 
 def _are_mirrored(scores: Floats) -> bool:
@@ -221,5 +223,6 @@ def _test_copy(values: NDArray[Any], lag: int, length: int) -> float:
     if designs.are_antithetic(both, length):
         return 1.0
     scores = designs.rank_scores(both)
+    # The data chose the lag and the length.
     choices = len(values) * WINDOW // 2
     return math.exp(min(0, math.log(choices) - log_winnings(scores, length)))

@@ -97,10 +97,9 @@ def is_sorted(values: NDArray[Any]) -> bool:
         return True
     if copies_in_turn(values) > 1:
         return False
-    # A Metropolis chain has that too, but its runs are short or it moves in small steps.
-    moves = rank_scores(values[np.cumsum(run_lengths(values)) - 1])
-    jumps_freely = 4 * steps < values.size and moves[1:] @ moves[:-1] < steps / 3
-    return bool(_are_whole(distinct) or jumps_freely)
+    # A Metropolis chain has that too, but its runs vary as much as they are long.
+    lengths = run_lengths(values)
+    return _are_whole(distinct) or bool(lengths.mean() > max(4, 1.5 * lengths.std()))
 
 
 def is_even(values: NDArray[Any], scores: Floats, lag: int) -> bool:
@@ -129,11 +128,13 @@ def is_even(values: NDArray[Any], scores: Floats, lag: int) -> bool:
         chance = _EVEN_AS_EXPECTED if is_expected else _EVEN_BY_CHANCE
         chances.update(dict.fromkeys(_powers(base, lag), chance))
     # A rare value needs long stretches to show that it is evenly spread.
-    longest = n if is_commonest.mean() > 1 - _RARE else _LONGEST_CYCLE
+    is_rare = is_commonest.mean() > 1 - _RARE
+    if is_periodic or (lag > _LONGEST_CYCLE and not is_rare):
+        scores = scores[:lag]
     return any(
-        _has_even_sums(scores[:lag] if is_periodic else scores, width, chance)
+        _has_even_sums(scores, width, chance)
         for width, chance in chances.items()
-        if width <= longest
+        if is_rare or width <= _LONGEST_CYCLE
     )
 
 
@@ -254,7 +255,8 @@ def without_groups(values: NDArray[Any], scores: Floats, lag: int) -> Floats:
     explained = lengths @ means**2 - _GROUP_COST * means.size + _BATCH_HANDICAP
     rest = scores
     if explained > _explained_by_batches(totals, most):
-        rest = scores - np.repeat(means, lengths)
+        # One draw of a rare value is no group.
+        rest = scores - np.repeat(np.where(lengths > 1, means, 0), lengths)
     totals = np.concatenate([[0], np.cumsum(rest)])
     low = np.maximum(np.arange(n) - _TREND_WIDTH // 2, 0)
     high = np.minimum(np.arange(n) + _TREND_WIDTH // 2 + 1, n)

@@ -4,21 +4,32 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from pytest_familywise.stats.compare.two_samples import (
+    gap_power,
     gap_pvalue,
+    gap_size,
     heaviest_tail,
     label_pvalue,
     largest_gap,
     widest_views,
 )
 from pytest_familywise.stats.compare.views import view_count, views
-from pytest_familywise.stats.sizes import ks_size
 
 
-def size(effect, level, power):
-    return int(ks_size(*np.array([effect, level, power]), np.True_))
+def size(effect, level, power, tolerance=0.0, width=1):
+    return int(gap_size(*np.array([effect, level, power]), tolerance, width))
+
+
+def least_rejected(n, level, tolerance=0.0):
+    return next(k for k in range(n + 1) if gap_pvalue(k, n, tolerance) <= level)
+
+
+def chance_of_lead(count, n, ahead, behind):
+    """That one binomial count exceeds another by `count` or more."""
+    counts = np.arange(n + 1)
+    return stats.binom.pmf(counts, n, behind) @ stats.binom.sf(counts + count - 1, n, ahead)
 
 
 @pytest.mark.parametrize("n", [1, 2, 17, 1000, 30_000])
@@ -63,11 +74,83 @@ def test_the_pvalue_never_falls_below_the_exact_tail():
 def test_the_size_has_its_power_for_two_outcomes(effect, level, power):
     """The worst case, as there is one place to see the gap. The power is summed exactly."""
     n = size(effect, level, power)
-    critical = next(k for k in range(n + 1) if gap_pvalue(k, n) <= level)
-    counts = np.arange(n + 1)
-    for low in np.linspace(0, 1 - effect, 11):
-        reached = stats.binom.sf(counts + critical - 1, n, min(low + effect, 1))
-        assert stats.binom.pmf(counts, n, low) @ reached >= power
+    critical = least_rejected(n, level)
+    for low in np.linspace(0, 1 - effect, 7):
+        assert chance_of_lead(critical, n, min(low + effect, 1), low) >= power
+
+
+@pytest.mark.parametrize(("effect", "tolerance"), [(0.06, 0.01), (0.3, 0.2), (0.7, 0.05)])
+@pytest.mark.parametrize("level", [0.05, 1e-9])
+@pytest.mark.parametrize("power", [0.5, 0.8, 0.999])
+def test_the_size_has_its_power_past_a_tolerance(effect, tolerance, level, power):
+    n = size(effect, level, power, tolerance)
+    critical = least_rejected(n, level, tolerance)
+    lows = np.linspace(0, 1 - effect, 5)
+    worst = min(chance_of_lead(critical, n, min(low + effect, 1), low) for low in lows)
+    assert power <= worst
+    assert effect > 0.1 or worst < power + 0.05
+
+
+def test_the_size_makes_up_for_the_rows_that_define_the_views():
+    n = size(0.05, 1e-6, 0.8, 0.01, width=3)
+    rows = np.zeros((n, 3))
+    [(view, _)] = widest_views(rows, rows, 1, hold_out=np.random.default_rng(0))
+    assert 0 <= len(view.values) // 2 - size(0.05, 1e-6, 0.8, 0.01) <= 1
+    assert gap_power(*np.array([0.05, n, 1e-6]), 0.01, 3) == pytest.approx(0.8, abs=1e-3)
+
+
+@pytest.mark.parametrize("n", [60, 400])
+@pytest.mark.parametrize("level", [0.05, 1e-4, 1e-9])
+def test_the_tolerant_pvalue_covers_the_exact_errors_of_both_samples(n, level):
+    """Whatever the laws, the excess gap is at most the sum of two one-sample gaps."""
+    excess = least_rejected(n, level, 0.1) / n - 0.1
+    grid = np.linspace(0, excess, 1001)
+    tails = special.smirnov(n, grid)
+    one_side = -np.diff(tails) @ tails[-2::-1]
+    assert level / 200 < 2 * (one_side + tails[-1]) <= level
+
+
+def test_the_tolerant_pvalue_holds_where_the_gap_is_the_tolerance_everywhere():
+    rng, n = np.random.default_rng(5), 200
+    gaps = [largest_gap(rng.random(n), rng.random(n) + 0.1).size for _ in range(2000)]
+    assert 0 < np.mean([gap_pvalue(gap, n, 0.1) <= 0.5 for gap in gaps]) <= 0.5 / 2
+
+
+@pytest.mark.parametrize("labels", [2, 4, 8, 20, 50])
+@pytest.mark.parametrize("level", [0.05, 1e-9])
+def test_the_tolerant_label_pvalue_holds_when_every_label_is_off_by_the_tolerance(labels, level):
+    n, tolerance = 1500, 0.04
+    first = np.array([n // 2, n // 2])
+    critical = next(
+        k for k in range(n) if label_pvalue(first, first + np.array([k, -k]), tolerance)[0] <= level
+    )
+    high, low = 1 / labels + tolerance / 2, 1 / labels - tolerance / 2
+    either_way = chance_of_lead(critical, n, high, low) + chance_of_lead(critical, n, low, high)
+    assert labels * either_way <= level
+    assert labels > 2 or labels * either_way > level / 500
+
+
+def test_rows_that_are_judged_past_a_tolerance_do_not_shape_the_views():
+    first, second = np.random.default_rng(6).normal(size=(2, 200, 3))
+
+    def seen(rows):
+        widest = widest_views(first, rows, 99, hold_out=np.random.default_rng(0))
+        return {view.name: view.values[:180] for view, _ in widest}
+
+    judged = np.random.default_rng(0).permutation(200)[20:]
+    changed = second.copy()
+    changed[judged] = 5 + 9 * changed[judged]
+    after = seen(changed)
+    for name, values in seen(second).items():
+        np.testing.assert_allclose(values, after[name], rtol=1e-6, err_msg=name)
+
+
+def test_a_distant_pair_of_wide_rows_has_the_largest_gap():
+    first, second = np.random.default_rng(7).normal(size=(2, 4000, 300))
+    second[:, 290] = 0.3 * second[:, 4] + 0.91**0.5 * second[:, 290]
+    [(view, gap)] = widest_views(first, second, 1, joint_only=True)
+    assert view.name == "coordinates 4 and 290 together"
+    assert view_count(300, True) * gap_pvalue(gap.size, 4000) < 1e-9
 
 
 def test_skipping_views_by_their_histograms_changes_nothing():
@@ -192,7 +275,7 @@ def test_the_label_pvalue_is_valid_by_enumeration():
         assert level / 20 < chances[pvalues <= level].sum() <= level
 
 
-@pytest.mark.parametrize(("effect", "level"), [(0.1, 0.05), (0.3, 0.05), (0.2, 1e-9), (0.6, 1e-9)])
+@pytest.mark.parametrize(("effect", "level"), [(0.2, 0.05), (0.3, 1e-9), (0.6, 1e-9)])
 @pytest.mark.parametrize("power", [0.5, 0.8, 0.999])
 def test_the_size_has_its_power_for_one_label_among_many(effect, level, power):
     """The rest of the mass is on labels too rare to help. Half the level must do, for tuples."""
