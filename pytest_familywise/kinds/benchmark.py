@@ -154,7 +154,7 @@ class Benchmark(Kind):
             old = None
             if claim.limit is None:
                 # Rounded as in the file, so that an identical pass shows no change.
-                items = items._replace(scores=rounded(items.scores, claim.scale.bounds))
+                items = items._replace(scores=_rounded(items.scores, claim.scale.bounds))
                 old = self._old_scores(column.name, claim, items)
             metrics.append(_Metric(column.name, claim, items, old, level, look.power))
         for name in (self.recorded or {}).keys() - set(returned_names):
@@ -197,7 +197,7 @@ class Benchmark(Kind):
         worst = min(metrics, key=lambda metric: metric.pvalue)
         entry, remarks, notes = {}, [], []
         for metric in metrics:
-            remark = metric.remark()
+            remark = f"{metric.change()}, could catch {metric.reach:.2g}"
             if is_recording and metric.old is not None:
                 remark = f"new baseline {metric.number(metric.mean)}"
                 entry[metric.name] = _stored(metric.claim, metric.items)._asdict()
@@ -357,7 +357,7 @@ class _Metric:
             )
         return (
             f"{has}, but {needs}{of} at level {self.level:.3g}; add items, or give "
-            f"effect={_rounded_up(self.reach):g} or more"
+            f"effect={_rounded_up(self.reach):g} or more. This pass gave {self.change()}"
         )
 
     def has_clear_gain(self) -> bool:
@@ -380,15 +380,13 @@ class _Metric:
         drops = self._healthy - self._scores
         return [int(at) for at in np.argsort(-drops, kind="stable")[:_LISTED] if drops[at] > 0]
 
-    def remark(self) -> str:
+    def change(self) -> str:
         before, after = self.number(self._before), self.number(self.mean)
         change = self.number(self.mean - self._before, "+")
         if self.old is None:
-            words = f"{after} for {self.claim.side}={self._before:.10g} ({change})"
-        else:
-            worse, better = self._tally
-            words = f"{before} -> {after} ({change}, {worse:,} worse, {better:,} better)"
-        return f"{words}, catches {self.reach:.2g}"
+            return f"{after} for {self.claim.side}={self._before:.10g} ({change})"
+        worse, better = self._tally
+        return f"{before} -> {after} ({change}, {worse:,} worse, {better:,} better)"
 
     def title(self) -> str:
         is_lower = self.mean < self._before

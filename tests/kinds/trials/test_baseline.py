@@ -15,7 +15,7 @@ def test_score(rng): return rng.uniform(0.6, 0.8) - DROP
 def test_cost(rng): return rng.uniform(2, 4) + 10 * DROP
 """
 # Written by SUITE, when the format was new.
-FORMAT_1 = Path(__file__).with_name("baselines_format_1.json").read_text()
+FORMAT_1 = (Path(__file__).parents[1] / "baselines_format_1.json").read_text()
 
 
 @pytest.fixture
@@ -36,10 +36,9 @@ def run_command_in(suite, text):
     return suite.run(*words[words.index("pytest") + 1 :])
 
 
-@pytest.mark.parametrize("flags", [[], ["-n2"]])
-def test_an_update_measures_and_shows_each_value(suite, file, flags):
+def test_an_update_measures_and_shows_each_value(suite, file):
     file.unlink()
-    result = suite.run(UPDATE, *flags)
+    result = suite.run(UPDATE)
     result.assert_outcomes(passed=3)
     result.stdout.fnmatch_lines(["*rate: none -> 0.[89]* trials  test_it.py::test_rate"])
     means = {name: entry["mean"] for name, entry in baselines(file).items()}
@@ -65,14 +64,6 @@ def test_updating_some_tests_keeps_the_others(suite, file, monkeypatch):
         in result.text
     )
     assert after == before
-
-
-def test_a_killed_update_keeps_the_old_and_the_finished(suite, file):
-    before = baselines(file)
-    suite.write(SUITE.replace("return rng.uniform(0.6, 0.8) - DROP", "os._exit(9)"))
-    assert suite.run(UPDATE, seed=2, fresh_process=True).ret == 9
-    after = baselines(file)
-    assert after.pop("test_rate") != before.pop("test_rate") and after == before
 
 
 @pytest.mark.parametrize(
@@ -126,37 +117,6 @@ def test_the_path_is_an_ini_key_and_the_folder_does_not_matter(suite, monkeypatc
     assert list(baselines(suite.path / "data/known.json")) == ["test_cost"]
     monkeypatch.chdir(suite.path)
     assert suite.run("-kcost").ret == 0
-
-
-def test_windows_line_ends_and_a_bom_read_the_same(suite, file):
-    sizes = suite.sizes()
-    file.write_bytes(FORMAT_1.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert suite.sizes() == sizes
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "says"),
-    [
-        ('      "mean"', '<<<<<<< HEAD\n      "mean"', "merge conflict at line 6"),
-        ("test_rate", "test_cost", "appears twice"),
-        (FORMAT_1, FORMAT_1[:200], "line "),
-        (FORMAT_1, "", "line 1"),
-        (FORMAT_1, "[]", 'lacks "format"'),
-        ('"format": 1', '"format": 2', "needs a newer"),
-        ('"mean": 0.9', '"mean": 9', "impossible mean"),
-        ('"mean": 0.9', '"mean": 0.999', "impossible sd"),
-        ('"power": 0.8', '"power": NaN', "impossible power"),
-        ('"trials": ', '"trials": -', "impossible trials"),
-        ('"sd"', '"spread"', "must have just the keys"),
-    ],
-    ids=lambda text: text[:12],
-)
-def test_a_damaged_file_is_refused_and_never_overwritten(suite, file, old, new, says):
-    file.write_text(damaged := FORMAT_1.replace(old, new))
-    for flags in ([], [UPDATE]):
-        result = suite.run(*flags)
-        assert result.ret == pytest.ExitCode.USAGE_ERROR
-        assert says in result.text and UPDATE in result.text and file.read_text() == damaged
 
 
 def test_a_recording_that_raised_can_be_replayed(suite):

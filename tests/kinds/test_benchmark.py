@@ -1,0 +1,273 @@
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pytest_familywise.engine.claim import read_claim
+from pytest_familywise.errors import Problem
+from pytest_familywise.kinds.arguments import Context
+from pytest_familywise.kinds.baselines import BaselinesFile, read_entry
+from pytest_familywise.kinds.look import Look
+from pytest_familywise.settings import Settings
+from tests.benchmark import fixed_sets
+
+UPDATE = "--familywise-update-baselines"
+DOCS = Path(__file__).parents[2] / "docs"
+LOOK = Look(None, 1e-6, None, None)
+RIGHT = {f"q{i}": i % 10 > 0 for i in range(1000)}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "baselines.json"
+
+
+def kind_of(settings=None, **marker):
+    context = Context(settings or Settings(0), "test_it")
+    return read_claim((), {"test": "benchmark", **marker}, context).kinds[0]
+
+
+def recorded(file, returned, **marker):
+    """Record a pass, and return the kind that holds later ones against it."""
+    marker = marker or {"at_least": "baseline"}
+    settings = Settings(0, baselines=file)
+    result = kind_of(settings._replace(update_baselines=True), **marker).judge(returned, LOOK)
+    BaselinesFile(file, "pytest").save({"test_it": read_entry(*result.baseline)})
+    return kind_of(settings, **marker)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+
+
+def test_a_failure_reads_like_a_review(file):
+    new = RIGHT | {f"q{i}": False for i in range(1, 50)} | {"q500": True, "q600": True}
+    result = recorded(file, RIGHT).judge(dict(reversed(new.items())), LOOK)
+    finding, (details,) = result.explain(), result.details["benchmark"]
+    assert result.pvalue < 1e-6 and not result.notes
+    assert finding["title"] == (
+        "score fell from 0.9000 to 0.8570: 45 of 1,000 items got worse, and 2 better"
+    )
+    assert re.search(r"drop of 0.0430 .* \[0.02\d+, 0.0[67]\d+\]", finding["headline"])
+    assert finding["facts"][1] == "  q49: 1 -> 0" and "35 more" in finding["facts"][-1]
+    assert details["worst"][0] == {"id": "q49", "old": 1, "new": 0}
+    assert details["interval"][0] < details["change"] == pytest.approx(-0.043)
+
+
+def test_a_passing_row_shows_the_change_and_a_clear_gain_suggests_recording(file):
+    kind = recorded(file, RIGHT)
+    slight = kind.judge(RIGHT | {"q0": True}, LOOK)
+    assert slight.remark == "0.9000 -> 0.9010 (+0.0010, 0 worse, 1 better), could catch 0.028"
+    assert not slight.notes
+    clear = kind.judge(RIGHT | {f"q{i}": True for i in range(300)}, LOOK)
+    assert clear.pvalue == 1 and UPDATE in clear.notes[0]
+
+
+@pytest.mark.parametrize("bounds", [(0, 1), (0, 100), (-np.e, np.pi), (0, 1e-4), (1e6, 1e6 + 1)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_identical_pass_shows_no_change(file, bounds, dtype):
+    scores = np.append(np.random.default_rng(0).uniform(*bounds, 500), bounds).astype(dtype)
+    result = recorded(file, scores, at_least="baseline", bounds=bounds).judge(scores, LOOK)
+    (details,) = result.details["benchmark"]
+    assert (details["worse"], details["better"], details["change"]) == (0, 0, 0)
+
+
+def test_a_large_baseline_is_small_and_a_changed_item_is_one_line(file):
+    right = np.random.default_rng(0).random(15_000) < 0.86
+    recorded(file, right)
+    before = file.read_text()
+    right[7000 + right[7000:].argmax()] = False
+    recorded(file, right)
+    added = set(file.read_text().splitlines()) - set(before.splitlines())
+    assert len(before) < 30_000 and len(added) == 2 and any('"mean"' in line for line in added)
+
+
+def test_each_metric_has_its_own_claim_and_a_failure_names_it(file):
+    marker = {"at_least": {"em": "baseline", "f1": 0.5}, "at_most": "baseline"}
+    scores = {"em": RIGHT, "f1": [0.5] * 300, "tokens": [200] * 400}
+    kind = recorded(file, scores, **marker, bounds={"tokens": (0, 1000)})
+    assert kind.judge(scores | {"tokens": [100] * 400}, LOOK).pvalue == 1
+    result = kind.judge(scores | {"tokens": [300] * 399 + [900], "f1": [0.45] * 300}, LOOK)
+    finding = result.explain()
+    assert result.label == "tokens" and result.pvalue == 3 * result.smallest < 1e-9
+    assert finding["title"].startswith("tokens rose from 200.0 to 301.5: 400 of 400")
+    assert re.search(r"rise of 101.5 .* \[[\d.]+, 1[\d.]+\]", finding["headline"])
+    assert finding["facts"][1] == "  399: 200 -> 900"
+    assert "f1 is 0.4500, below at_least=0.5" in finding["facts"]
+
+
+def test_a_perfect_claim_fails_on_one_item():
+    kind = kind_of(at_least=1)
+    assert kind.judge([1] * 50, LOOK).pvalue == 1 and not kind.judge([1] * 50, LOOK).blind_spots
+    assert kind.judge([1] * 49 + [0], LOOK).pvalue < 1e-9
+
+
+def test_a_set_that_is_too_small_says_how_many_items_it_needs(file):
+    marker = {"at_least": "baseline", "effect": 0.01}
+    (reason,) = recorded(file, [1] * 1000, **marker).judge([1] * 1000, LOOK).blind_spots
+    needed = int(re.search(r"needs ([\d,]+)", reason)[1].replace(",", ""))
+    assert "effect=0.028 or more" in reason
+    for count in (needed - 1, needed):
+        result = recorded(file, [1] * count, **marker).judge([1] * count, LOOK)
+        assert bool(result.blind_spots) == (count < needed)
+
+
+def test_each_metric_may_have_its_own_effect():
+    kind = kind_of(at_least=0.9, effect={"x": 0.2, "y": 0.01})
+    (reason,) = kind.judge({"x": RIGHT, "y": RIGHT, "z": RIGHT}, LOOK).blind_spots
+    assert "a drop of 0.01 in y" in reason
+
+
+@pytest.mark.parametrize(("flips", "effect"), [(0.01, 0.036), (0.03, 0.04)])
+def test_noise_neither_fails_a_healthy_pass_nor_hides_the_effect(file, flips, effect):
+    """The first set is just large enough, and the second seems too small in most passes."""
+    rng, healthy = np.random.default_rng(0), fixed_sets.chances(flips)
+    broken = healthy * (1 - effect / healthy.mean())
+    kind = recorded(file, fixed_sets.draw(rng, healthy), at_least="baseline", effect=effect)
+
+    def is_red(chance):
+        result = kind.judge(fixed_sets.draw(rng, chance), LOOK)
+        return result.pvalue <= 1e-6 or bool(result.blind_spots)
+
+    assert not any(is_red(healthy) for _ in range(15))
+    assert sum(is_red(broken) for _ in range(15)) >= 10
+
+
+@pytest.mark.parametrize(
+    ("returned", "says"),
+    [({"accuracy": 0.5, "f1": 0.4}, "not their mean"), ([0] * 500, "every item has the worst")],
+)
+def test_a_test_that_could_never_fail_does_not_pass(file, returned, says):
+    assert says in recorded(file, returned).judge(returned, LOOK).blind_spots[0]
+
+
+@pytest.mark.parametrize(
+    ("returned", "marker", "says"),
+    [
+        (RIGHT | {"new": 1}, {}, "has 1,000 scores, but the test returned 1,001"),
+        (dict(list(RIGHT.items())[1:]) | {"new": 1}, {}, "other ids, and the item 'q0' is gone"),
+        (dict(list(RIGHT.items())[:-1]) | {"new": 1}, {}, "other ids;"),
+        (list(RIGHT.values()), {}, "other ids"),
+        ({"em": RIGHT}, {}, "lacks the metric 'em'"),
+        (RIGHT, {"bounds": (0, 2)}, "for bounds=(0, 1)"),
+        (RIGHT, {"at_least": None, "at_most": "baseline"}, "at_least=, not at_most="),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_baseline_that_does_not_fit_gives_the_command(file, returned, marker, says):
+    recorded(file, RIGHT)
+    kind = kind_of(Settings(0, baselines=file), **{"at_least": "baseline", **marker})
+    with pytest.raises(Problem, match=re.escape(says) + ".*" + UPDATE):
+        kind.judge(returned, LOOK)
+
+
+def test_no_metric_goes_unchecked(file):
+    with pytest.raises(Problem, match="has the metric 'y', which the test did not return"):
+        recorded(file, {"x": RIGHT, "y": RIGHT}).judge({"x": RIGHT}, LOOK)
+    with pytest.raises(Problem, match="'y' has no claim"):
+        kind_of(at_least={"x": 0.9}).judge({"x": RIGHT, "y": RIGHT}, LOOK)
+    with pytest.raises(Problem, match="names the metric 'z'"):
+        kind_of(at_least=0.9, effect={"z": 0.1}).judge({"x": RIGHT, "y": RIGHT}, LOOK)
+
+
+@pytest.mark.parametrize(
+    ("marker", "says"),
+    [
+        ({}, "needs one of at_least= and at_most="),
+        ({"at_least": 0.5, "at_most": 0.9}, "needs one of"),
+        ({"at_least": {"x": 0.5}, "at_most": {"x": 0.9}}, "needs one of"),
+        ({"at_least": 0.5, "n": 100}, "n= does not belong"),
+        ({"at_least": 86}, "at_least=86 must be"),
+        ({"at_least": 0}, "other than 0"),
+        ({"at_least": {"x": "Baseline"}}, "'Baseline' for 'x' must be"),
+        ({"at_least": 0.5, "bounds": (1, 0)}, "low < high"),
+        ({"at_least": 0.5, "bounds": {"x": (0, np.inf)}}, "for 'x' must be two finite"),
+        ({"at_least": 0.5, "effect": 2}, "effect=2 must be"),
+        ({"at_least": 0.5, "cases": [1]}, "cases= does not belong"),
+    ],
+)
+def test_a_bad_marker_is_refused(marker, says):
+    with pytest.raises(Problem, match=says):
+        kind_of(**marker)
+
+
+@pytest.mark.parametrize("sizing", ["holm", "sequential"])
+def test_the_body_runs_once_and_its_claim_may_come_from_a_fixture(suite, sizing):
+    result = suite.write("""
+        calls = []
+        @pytest.fixture(params=["small", "large"])
+        def model(request): return {"accuracy": {"small": 0.5, "large": 0.9}[request.param]}
+        @familywise(test="benchmark", at_least=lambda model: model["accuracy"])
+        def test_it(model):
+            calls.append(model)
+            return np.arange(500) % 2
+        def test_calls(): assert len(calls) == 2
+    """).run(f"--familywise-sizing={sizing}")
+    result.assert_outcomes(passed=2, failed=1)
+    assert result.tests["test_it[large]"]["message"] == "score is 0.5000, below at_least=0.9"
+    assert "0.5000 for at_least=0.5 (+0.0000), could catch" in result.text
+
+
+def test_the_command_in_a_failure_records_again(suite):
+    source = """
+        @familywise(test="benchmark", at_least="baseline")
+        def test_it(): return [1] * {}
+    """
+    suite.write(source.format(100)).run(UPDATE)
+    result = suite.write(source.format(101)).run()
+    words = shlex.split(result.tests["test_it"]["message"].rpartition(": ")[2])
+    suite.run(*words[words.index("pytest") + 1 :]).assert_outcomes(passed=1)
+    assert result.ret == 1 and suite.run().ret == 0
+
+
+def test_the_digits_example(suite, monkeypatch):
+    pytest.importorskip("sklearn.linear_model")
+    for name in ("test_digits.py", "familywise-baselines.json", "pytest.ini"):
+        shutil.copy(DOCS / "examples" / name, suite.path)
+    monkeypatch.setenv("WEIGHT_BITS", "6")
+    result = suite.run("--familywise-markdown=passed.md")
+    assert result.ret == 0 and result.tests["test_digits"]["benchmark"][0]["worse"] > 0
+    assert "0.9249 -> 0.9274" in (suite.path / "passed.md").read_text()
+    monkeypatch.setenv("WEIGHT_BITS", "3")
+    result = suite.run("--familywise-markdown=failed.md")
+    for line in blocks("benchmarks.md", "text")[0].splitlines():
+        assert line in result.text and line in (suite.path / "failed.md").read_text()
+
+
+def test_the_examples_that_need_a_model(suite, monkeypatch):
+    """Stand-ins give the fixtures, and samples in the form that lm-evaluation-harness logs."""
+    stand_ins = """
+import sys, types
+def right(item): return item % 7 > 0 and (item % 3 > 0 or "BROKEN" not in os.environ)
+def simple_evaluate(model, model_args, tasks, log_samples):
+    return {"samples": {tasks[0]: [
+        {"doc_id": i, "doc": {}, "filter": name, "exact_match": np.float64(right(i))}
+        for name in ("strict-match", "flexible-extract") for i in range(300)
+    ]}}
+sys.modules["lm_eval"] = types.SimpleNamespace(simple_evaluate=simple_evaluate)
+def grade(question, answer): return right(question.id)
+@pytest.fixture
+def model(): return types.SimpleNamespace(generate=lambda questions: questions)
+@pytest.fixture
+def questions(): return [types.SimpleNamespace(id=i) for i in range(300)]
+@pytest.fixture
+def summaries():
+    return [types.SimpleNamespace(id=i, rouge=0.4 * right(i), tokens=90) for i in range(2000)]
+"""
+    pages = [*blocks("benchmarks.md", "py"), *blocks("benchmark-recipes.md", "py")]
+    suite.write("\n".join([stand_ins, *pages]))
+    suite.run(UPDATE).assert_outcomes(passed=3)
+    assert len(json.loads((suite.path / "familywise-baselines.json").read_text())["baselines"]) == 3
+    monkeypatch.setenv("BROKEN", "1")
+    assert all("fell from" in test["message"] for test in suite.run().report["tests"])
+
+
+def test_the_other_recipes_catch_their_faults(suite):
+    source = "\n".join(blocks("benchmark-recipes.md", "python"))
+    broken = source.replace("0.1 * rng", "0.14 * rng").replace("< 0.1", "< 0.18")
+    result = suite.write(broken).run("--familywise-alpha=1e-6")
+    assert [test["rejected"] for test in result.report["tests"]] == [True, True]
