@@ -47,14 +47,14 @@ def split_metrics(returned: Any, known: Collection[str] = ()) -> list[Column]:
     returned = _plain(returned)
     columns = _frame_columns(returned)
     if columns:
-        return _table(columns, _index_of(returned))
+        return _table(columns, _index_of(returned), known)
     if isinstance(returned, Mapping) and _has_metrics_as_keys(returned, known):
-        return _table([(str(name), _plain(part)) for name, part in returned.items()], None)
+        return _table([(str(name), _plain(part)) for name, part in returned.items()], None, known)
     column = _column(UNNAMED, returned, None)
     is_objects = isinstance(column.cells, list) and column.cells
     if is_objects and isinstance(_plain(column.cells[0]), Mapping):
-        return _table(_transposed(column), column.ids)
-    # A pandas Series, or a list, may be all that a marker with one named metric gets.
+        return _table(_transposed(column), column.ids, known)
+    # Scores with no name are those of the marker's only metric.
     return [column._replace(name=next(iter(known))) if len(known) == 1 else column]
 
 
@@ -134,13 +134,15 @@ def _transposed(column: Column) -> list[tuple[str, Any]]:
     return [(str(name), [row[name] for row in rows]) for name in rows[0]]
 
 
-def _table(columns: Sequence[tuple[str, Any]], ids: Sequence[object] | None) -> list[Column]:
+def _table(columns: Sequence[tuple[str, Any]], ids: Sequence[object] | None, known: Collection[str]) -> list[Column]:
     """Return named columns, less the one that holds the ids, if there is one."""
     names = [name for name, _ in columns]
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise Problem(f"two metrics are called {shown(repeated[0])}; give each its own name")
-    id_names = [name for name in names if name == "id"] or [n for n in names if n.endswith("_id")]
+    id_names = [name for name in names if name.endswith("_id") and name not in known]
+    if "id" in names:
+        id_names = ["id"]
     if len(id_names) == 1:
         cells = _column("id", dict(columns)[id_names[0]], ()).cells
         ids = cells.tolist() if hasattr(cells, "tolist") else list(cells)

@@ -156,7 +156,7 @@ class Benchmark(Kind):
                 # Rounded as in the file, so that an identical pass shows no change.
                 items = items._replace(scores=_rounded(items.scores, claim.scale.bounds))
                 old = self._old_scores(column.name, claim, items)
-            metrics.append(_Metric(column.name, claim, items, old, level, look.power))
+            metrics.append(Metric(column.name, claim, items, old, level, look.power))
         for name in (self.recorded or {}).keys() - set(returned_names):
             raise self._mismatch(f"has the metric {shown(name)}, which the test did not return")
         return self._result(metrics)
@@ -192,7 +192,7 @@ class Benchmark(Kind):
             f"{self.place.command}"
         )
 
-    def _result(self, metrics: Sequence["_Metric"]) -> Result:
+    def _result(self, metrics: Sequence["Metric"]) -> Result:
         is_recording = self.place is not None and self.recorded is None
         worst = min(metrics, key=lambda metric: metric.pvalue)
         entry, remarks, notes = {}, [], []
@@ -278,7 +278,7 @@ def _stored(claim: _Claim, items: Items) -> ItemScores:
     return ItemScores(claim.side, mean, len(ids), digest(ids), *bounds, usual, others)
 
 
-class _Metric:
+class Metric:
     """One metric of one pass, held against its claim."""
 
     def __init__(
@@ -449,7 +449,7 @@ def _rounded_up(value: float) -> float:
     return math.ceil(value / step) * step
 
 
-def _finding(worst: _Metric, metrics: Sequence[_Metric]) -> Finding:
+def _finding(worst: Metric, metrics: Sequence[Metric]) -> Finding:
     """Return a review of the worst metric, and of each other that fails by itself."""
     change, *facts = worst.review()
     for metric in metrics:

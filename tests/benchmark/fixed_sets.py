@@ -5,6 +5,8 @@ Run it with `python -m tests.benchmark.fixed_sets`. Every run draws a new baseli
 
 import numpy as np
 
+from pytest_familywise.data.items import Items
+from pytest_familywise.kinds.benchmark import Benchmark, Metric
 from pytest_familywise.stats.benchmarks import Drops, Noise
 
 ITEMS, ACCURACY, LEVEL = 1319, 0.86, 1e-6
@@ -44,6 +46,16 @@ def reported_reach(rng, flips, runs, baseline=True):
     return np.median([Noise.between(*p).detectable(ITEMS, LEVEL, 0.8) for p in drawn])
 
 
+def red_with_effect(rng, flips, effect, drop, runs):
+    """How often a test with `effect=` fails, whether convicted or found too small."""
+    values = {"at_least": {None: "baseline"}, "at_most": {}, "bounds": {}, "effect": {None: effect}}
+    claim, healthy, red = Benchmark(values).claim(None), chances(flips), 0
+    for old, new in passes(rng, healthy, healthy * (1 - drop / healthy.mean()), runs):
+        metric = Metric("score", claim, Items([""] * ITEMS, new), old, LEVEL, 0.8)
+        red += metric.pvalue <= LEVEL or bool(metric.blind_spot())
+    return red / runs
+
+
 def healthy_cases(rng):
     """The chances before and after changes that leave the mean as it is."""
     spread = rng.beta(0.6, 0.1, ITEMS)
@@ -68,10 +80,14 @@ def main():
         print(f"  {flips:.0%} flip, drop {drop:.3f}: {power(rng, flips, drop, 4000):.3f}")
     print("The drop that a healthy run reports it could catch (median), and the power there")
     for flips, baseline in [(0, True), (0.01, True), (0.03, True), (0.1, True), (0.01, False)]:
-        reach = reported_reach(rng, flips, 51, baseline)
+        reach = reported_reach(rng, flips, 201, baseline)
         claim = "baseline" if baseline else "a number"
         caught = power(rng, flips, reach, 4000, baseline)
         print(f"  {claim}, {flips:.0%} flip: {reach:.4f}, power {caught:.3f}")
+    print("Share of 1,000 runs that fail with effect=, when healthy and at that drop")
+    for flips, effect in [(0.01, 0.036), (0.03, 0.04)]:
+        shares = [red_with_effect(rng, flips, effect, drop, 1000) for drop in (0, effect)]
+        print(f"  {flips:.0%} flip, effect={effect}: {shares[0]:.3f}, {shares[1]:.3f}")
     print("Share of 20,000 healthy runs with p at or below 0.05, 0.001 and 1e-6")
     for name, (old, new) in healthy_cases(rng).items():
         found = pvalues(rng, old, new, 20_000)

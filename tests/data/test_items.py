@@ -102,6 +102,7 @@ def test_metrics_may_have_different_items():
 def test_the_names_in_the_marker_tell_metrics_from_ids():
     square = {"a": {"x": 1, "y": 0}, "b": {"x": 1, "y": 1}}
     assert list(read(square, ["a"])) == ["a", "b"] and list(read(square, ["x"])) == ["x", "y"]
+    assert list(read({"speaker_id": SCORES}, ["speaker_id"])) == ["speaker_id"]
 
 
 def test_ids_are_the_same_whatever_their_types():

@@ -13,7 +13,6 @@ from pytest_familywise.kinds.arguments import Context
 from pytest_familywise.kinds.baselines import BaselinesFile, read_entry
 from pytest_familywise.kinds.look import Look
 from pytest_familywise.settings import Settings
-from tests.benchmark import fixed_sets
 
 UPDATE = "--familywise-update-baselines"
 DOCS = Path(__file__).parents[2] / "docs"
@@ -122,19 +121,17 @@ def test_each_metric_may_have_its_own_effect():
     assert "a drop of 0.01 in y" in reason
 
 
-@pytest.mark.parametrize(("flips", "effect"), [(0.01, 0.036), (0.03, 0.04)])
-def test_noise_neither_fails_a_healthy_pass_nor_hides_the_effect(file, flips, effect):
-    """The first set is just large enough, and the second seems too small in most passes."""
-    rng, healthy = np.random.default_rng(0), fixed_sets.chances(flips)
-    broken = healthy * (1 - effect / healthy.mean())
-    kind = recorded(file, fixed_sets.draw(rng, healthy), at_least="baseline", effect=effect)
-
-    def is_red(chance):
-        result = kind.judge(fixed_sets.draw(rng, chance), LOOK)
-        return result.pvalue <= 1e-6 or bool(result.blind_spots)
-
-    assert not any(is_red(healthy) for _ in range(15))
-    assert sum(is_red(broken) for _ in range(15)) >= 10
+@pytest.mark.parametrize(
+    ("worse", "better", "is_red"),
+    [(20, 20, False), (55, 20, False), (64, 20, True), (80, 80, True)],
+    ids=["noisy by chance", "effect ruled out", "effect not ruled out", "surely too noisy"],
+)
+def test_a_pass_that_looks_too_noisy_for_its_effect(file, worse, better, is_red):
+    old = np.repeat([1, 0], [1134, 185])
+    new = np.repeat([0, 1, 0], [worse, 1134 - worse + better, 185 - better])
+    result = recorded(file, old, at_least="baseline", effect=0.038).judge(new, LOOK)
+    assert result.pvalue > 1e-6 and bool(result.blind_spots) == is_red
+    assert result.effect > 0.045 if is_red else result.effect == 0.038
 
 
 @pytest.mark.parametrize(
