@@ -4,14 +4,15 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, MappingView, Sequence
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import Problem, shown
+from ..errors import Problem, printable, shown
 from ..stats.bisection import Floats
-from .sample import Form, allowed_range, _frame_columns, read_sample
+from .sample import Form, allowed_range, frame_columns, read_sample
 
 # The name of a metric that the test did not name.
 UNNAMED = "score"
@@ -45,7 +46,7 @@ def split_metrics(returned: Any, known: Collection[str] = ()) -> list[Column]:
     [Column(name='f1', ids=[7, 9], cells=[0.5, 1.0])]
     """
     returned = _plain(returned)
-    columns = _frame_columns(returned)
+    columns = frame_columns(returned)
     if columns:
         return _table(columns, _index_of(returned), known)
     if isinstance(returned, Mapping) and _has_metrics_as_keys(returned, known):
@@ -134,7 +135,9 @@ def _transposed(column: Column) -> list[tuple[str, Any]]:
     return [(str(name), [row[name] for row in rows]) for name in rows[0]]
 
 
-def _table(columns: Sequence[tuple[str, Any]], ids: Sequence[object] | None, known: Collection[str]) -> list[Column]:
+def _table(
+    columns: Sequence[tuple[str, Any]], ids: Sequence[object] | None, known: Collection[str]
+) -> list[Column]:
     """Return named columns, less the one that holds the ids, if there is one."""
     names = [name for name, _ in columns]
     repeated = [name for name, count in Counter(names).items() if count > 1]
@@ -149,7 +152,7 @@ def _table(columns: Sequence[tuple[str, Any]], ids: Sequence[object] | None, kno
         columns = [column for column in columns if column[0] != id_names[0]]
     if not columns:
         raise Problem(f"the test returned no scores; {_FORMS}")
-    return [_column(name, data, ids) for name, data in columns]
+    return [_column(printable(name), data, ids) for name, data in columns]
 
 
 def read_items(column: Column, bounds: tuple[float, float]) -> Items:
@@ -192,7 +195,7 @@ def _check_one(cell: Any, what: str) -> None:
 
 
 def _id_texts(ids: Iterable[object]) -> list[str]:
-    texts = [_shortened(_id_text(each)) for each in ids]
+    texts = [_shortened(printable(_id_text(each))) for each in ids]
     if len(set(texts)) < len(texts):
         text, count = Counter(texts).most_common(1)[0]
         raise Problem(
@@ -208,6 +211,8 @@ def _id_text(value: Any) -> str:
         return str(value)
     if isinstance(value, tuple | list):
         return ", ".join(map(_id_text, value))
+    if isinstance(value, Enum):
+        return value.name
     if isinstance(value, PurePath):
         return value.as_posix()
     if getattr(value, "shape", None) == ():
@@ -226,4 +231,4 @@ def _shortened(text: str) -> str:
 def digest(ids: Iterable[str]) -> str:
     """Return a short fingerprint of a set of ids."""
     text = "\0".join(sorted(ids))
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

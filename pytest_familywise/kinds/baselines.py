@@ -193,7 +193,7 @@ def _text(nodeid: str, entry: Entry) -> str:
         plain = entry._asdict()
     else:
         plain = {"metrics": {name: entry[name]._asdict() for name in sorted(entry)}}
-    text = json.dumps(plain, indent=2).replace("\n", "\n    ")
+    text = json.dumps(plain, indent=2, ensure_ascii=False).replace("\n", "\n    ")
     # The items' lines are the deepest, and their indent would double the file's size.
     text = text.replace("\n" + " " * 12, "\n\t")
     return f"    {json.dumps(nodeid)}: {text}"

@@ -201,8 +201,8 @@ class Benchmark(Kind):
             if is_recording and metric.old is not None:
                 remark = f"new baseline {metric.number(metric.mean)}"
                 entry[metric.name] = _stored(metric.claim, metric.items)._asdict()
-            remarks.append(f"{metric.label} {remark}" if metric.name != UNNAMED else remark)
-        gains = [metric.label for metric in metrics if metric.has_clear_gain()]
+            remarks.append(f"{metric.name} {remark}" if metric.name != UNNAMED else remark)
+        gains = [metric.name for metric in metrics if metric.has_clear_gain()]
         if gains and self.place and not any(metric.pvalue <= metric.level for metric in metrics):
             notes.append(
                 f"is clearly better than its baseline in {' and '.join(gains)}; to keep that "
@@ -212,7 +212,7 @@ class Benchmark(Kind):
             worst.pvalue,
             partial(_finding, worst, metrics),
             checks=len(metrics),
-            label=worst.label,
+            label=worst.name,
             remark="; ".join(remarks),
             notes=tuple(notes),
             blind_spots=tuple(filter(None, (metric.blind_spot() for metric in metrics))),
@@ -240,7 +240,7 @@ class Benchmark(Kind):
 
 def _by_metric(value: Any) -> dict[str | None, Any]:
     if isinstance(value, Mapping):
-        return {str(name): each for name, each in value.items()}
+        return {printable(str(name)): each for name, each in value.items()}
     return {} if value is None else {None: value}
 
 
@@ -285,7 +285,7 @@ class Metric:
         self, name: str, claim: _Claim, items: Items, old: Floats | None, level: float, power: float
     ):
         """`old` has the recorded scores, if the claim is "baseline"."""
-        self.name, self.label, self.claim = name, printable(name), claim
+        self.name, self.claim = name, claim
         self.items, self.old, self.level, self._power = items, old, level, power
         self._count, self.mean = len(items.ids), float(items.scores.mean())
         scale = claim.scale
@@ -337,7 +337,7 @@ class Metric:
 
     def blind_spot(self) -> str:
         """Return why this set cannot catch its effect, or any fault at all, if it cannot."""
-        claim, of = self.claim, "" if self.name == UNNAMED else f" in {self.label}"
+        claim, of = self.claim, "" if self.name == UNNAMED else f" in {self.name}"
         room = float(np.mean(self._healthy)) * claim.scale.width
         if not room:
             return f"cannot catch any {claim.change}{of}, since every item has the worst score"
@@ -393,10 +393,10 @@ class Metric:
         after = self.number(self.mean)
         if self.old is None:
             where = "below" if is_lower else "above"
-            return f"{self.label} is {after}, {where} {self.claim.side}={self._before:.10g}"
+            return f"{self.name} is {after}, {where} {self.claim.side}={self._before:.10g}"
         worse, better = self._tally
         return (
-            f"{self.label} {'fell' if is_lower else 'rose'} from {self.number(self._before)} to "
+            f"{self.name} {'fell' if is_lower else 'rose'} from {self.number(self._before)} to "
             f"{after}: {worse:,} of {self._count:,} items got worse, and {better:,} better"
         )
 
@@ -412,7 +412,7 @@ class Metric:
         worst = self._worst()
         for at in worst:
             old = "" if self.old is None else f"{self.old[at]:.6g} -> "
-            lines.append(f"  {printable(self.items.ids[at])}: {old}{self.items.scores[at]:.6g}")
+            lines.append(f"  {self.items.ids[at]}: {old}{self.items.scores[at]:.6g}")
         more = self._tally[0] - len(worst)
         if more and self.old is not None:
             lines.append(f"  ... and {more:,} more that got worse")
@@ -432,7 +432,7 @@ class Metric:
             "better": better,
             "worst": [
                 {
-                    "id": printable(self.items.ids[at]),
+                    "id": self.items.ids[at],
                     "old": None if self.old is None else float(self.old[at]),
                     "new": float(self.items.scores[at]),
                 }
@@ -455,5 +455,5 @@ def _finding(worst: Metric, metrics: Sequence[Metric]) -> Finding:
     for metric in metrics:
         if metric is not worst and metric.pvalue <= metric.level:
             facts += [metric.title(), *(f"  {line}" for line in metric.review())]
-    headline = f"{worst.label}: {change}"
+    headline = f"{worst.name}: {change}"
     return Finding(title=worst.title(), headline=headline, facts=facts, unit="score", series=[])

@@ -136,7 +136,8 @@ class Noise:
         down = broken + up * self.largest_gain / self.largest_loss
         middle, reach = items * up, 7 * math.sqrt(items * up * (1 - up)) + 7
         least, most = max(math.floor(middle - reach), 0), min(math.ceil(middle + reach), items)
-        gains = np.arange(least, most + 1, math.ceil((most + 1 - least) / _MOST_COUNTS), float)
+        step = math.ceil((most + 1 - least) / _MOST_COUNTS)
+        gains = np.arange(least, most + 1, step, dtype=float)
         chances = stats.binom.pmf(gains, items, up)
         losses = self._losses_to_convict(gains, level)
         caught = stats.binom.sf(losses - 1, items - gains, min(down / max(1 - up, TINY), 1.0))

@@ -85,6 +85,12 @@ def test_a_large_baseline_is_small_and_a_changed_item_is_one_line(file):
     assert len(before) < 30_000 and len(added) == 2 and any('"mean"' in line for line in added)
 
 
+def test_ids_stay_readable_text_in_the_file(file):
+    scores = dict.fromkeys(["caf\xe9", "two\nlines", "\udc80", "=======", '"'], 0) | RIGHT
+    assert recorded(file, scores).judge(scores, LOOK).details["benchmark"][0]["worse"] == 0
+    assert '"caf\xe9": 0' in file.read_text(encoding="utf-8")
+
+
 def test_each_metric_has_its_own_claim_and_a_failure_names_it(file):
     marker = {"at_least": {"em": "baseline", "f1": 0.5}, "at_most": "baseline"}
     scores = {"em": RIGHT, "f1": [0.5] * 300, "tokens": [200] * 400}

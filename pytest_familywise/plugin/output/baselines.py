@@ -1,4 +1,4 @@
-"""`--familywise-update-baselines`: the controller saves the baseline of each test that ends well."""
+"""`--familywise-update-baselines`: the controller saves the baselines of tests that end well."""
 
 import os
 import shlex
