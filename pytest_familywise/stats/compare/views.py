@@ -42,11 +42,6 @@ class View(NamedTuple):
     values: Numbers
 
 
-def pair_reach(width: int) -> int:
-    """Return how far apart two columns may be and still be viewed together."""
-    return width - 1
-
-
 def view_count(width: int, joint_only: bool = False) -> int:
     """Return an upper bound on the number of views that `views` chooses from.
 

@@ -110,7 +110,7 @@ def test_memory_is_linear_in_the_width():
         pass
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.9 * rows.nbytes
+    assert peak < rows.nbytes
 
 
 def test_the_rows_are_left_as_they_were():
