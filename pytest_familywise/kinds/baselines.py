@@ -143,7 +143,7 @@ def _item_scores(nodeid: str, entry: Any) -> ItemScores:
         "usual": low <= usual <= high,
         "others": all(low <= score <= high for score in others),
         # A line that a merge has lost or changed shows here.
-        "mean": abs(total - items * mean) <= items * slack,
+        "mean": low <= mean <= high and abs(total - items * mean) <= items * slack,
     }
     _check_values(nodeid, entry, sound)
     return ItemScores(**{**entry, "items": int(items)})

@@ -20,7 +20,7 @@ from .baselines import DIGITS, ItemScores, Place, find_item_scores
 from .finding import Finding
 from .look import Look
 from .result import Result
-from .trials.scores import Scale
+from .trials.outcomes import Scale
 
 _SIDES = ("at_least", "at_most")
 _PER_METRIC = (*_SIDES, "bounds", "effect")

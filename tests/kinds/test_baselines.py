@@ -70,6 +70,7 @@ def test_a_file_of_format_2_serves_its_tests(suite, file):
         ('"law, 10": 0', '"law, 10": null', "impossible others"),
         ('"law, 10"', '"law, 20"', "appears twice"),
         ('"items": 40', '"items": 2', "impossible items"),
+        ('"mean": 0.9,', '"mean": Infinity,', "impossible mean"),
     ],
     ids=lambda text: text[:12],
 )
