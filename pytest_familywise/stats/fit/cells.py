@@ -4,13 +4,15 @@ Cells are given by their inner edges; each cell includes its upper edge.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..bisection import Floats
-from .laws import Continuous, Law, Table
-from .rounding import blur
+from ..precision import FLOAT64
+from .intervals import Ordered, doubt, halfway
+from .laws import Continuous, Lattice, Law, Table
 
 # An outcome that is this likely is never pooled, so the stated power covers a fault in it.
 LEAST_PROMISED = 0.001
@@ -23,12 +25,43 @@ _NEGLIGIBLE = 0.02
 _FEWEST_FOR_NAMED_BUG = 6
 
 
+class Counts(NamedTuple):
+    """The samples in each cell, and the law's mass there."""
+
+    edges: Floats
+    observed: Floats
+    masses: Floats
+
+    @property
+    def expected(self) -> Floats:
+        return np.asarray(self.observed.sum() * self.masses)
+
+
+def count_cells(law: Law, edges: Floats, samples: Ordered, least_mass: float = 1e-9) -> Counts:
+    """Return the counts of the cells. Short floats move the edges, and may merge cells.
+
+    A cell that they leave with less than `least_mass` joins its neighbour.
+    """
+    # A value on a lattice may be a rounding above its edge, but not a quarter.
+    cuts = edges + 0.25 if isinstance(law, Lattice) else edges
+    precision = samples.precision
+    if precision != FLOAT64 and edges.size:
+        # Halfway between two short floats, rounding cannot carry a sample across.
+        cuts = pool(law, np.unique(halfway(precision.round(cuts), precision, 1)), least_mass)
+        if masses(law, cuts).min() < 0.99 * least_mass:
+            cuts = cuts[:0]
+        edges = law.snapped(cuts) if isinstance(law, Lattice) else precision.round(cuts)
+    observed = np.diff(np.concatenate([[0.0], samples.up_to(cuts), [samples.size]]))
+    return Counts(edges, observed, masses(law, cuts))
+
+
 def masses(law: Law, edges: Floats) -> Floats:
+    """Return the probability of each cell."""
     return np.diff(np.concatenate([[0], law.cdf(edges), [1]]))
 
 
 def count_pooled(law: Law, edges: Floats) -> int:
-    """How many of the listed outcomes share their cell with another."""
+    """Return how many of the listed outcomes share their cell with another."""
     if law.atoms is None:
         return 0
     outcomes = np.bincount(np.searchsorted(edges, law.atoms))
@@ -44,12 +77,12 @@ def has_unpromised(law: Law, rare: float) -> bool:
 
 
 def quantile_cells(law: Law, count: int, tail_cuts: int = 0) -> Floats:
-    """Equally likely cells, with the outer two split again `tail_cuts` times."""
+    """Return equally likely cells, with the outer two split again `tail_cuts` times."""
     tails = 1 / (count * 4.0 ** np.arange(1, tail_cuts + 1))
     edges = law.cuts(np.concatenate([tails, np.arange(1, count) / count, 1 - tails]))
     if isinstance(law, Continuous):
         # Where floats are too coarse to split the mass, rounding would pick the cell.
-        edges = edges[blur(law, edges) < 1e-7]
+        edges = edges[doubt(law, edges) < 1e-7]
     return pool(law, edges, 0.25 / (count * 4.0**tail_cuts))
 
 
@@ -69,21 +102,22 @@ def pool(law: Law, edges: Floats, least_mass: float) -> Floats:
 
 
 def rare_mass(law: Law, effect: float = 1.0) -> float:
-    """Below this an outcome is rare: under 1%, and under a tenth of a typical one.
+    """Return the mass below which an outcome is rare.
 
-    A small effect needs so many samples that rarer outcomes count as common.
+    It is 1% at most, and a tenth of a typical outcome's. A small effect needs so many samples that
+    rarer outcomes count as common.
     """
     typical = 1.0 if law.atoms is None else float(np.sum(masses(law, law.atoms) ** 2))
     return _ROUNDING * min(0.01, 0.1 * typical, max(10 * effect * effect, 1e-12))
 
 
 def rarest_first(law: Table) -> NDArray[np.intp]:
-    """An order of the outcomes in which each rare one has neighbours of like probability."""
+    """Return an order of the outcomes in which a rare one has neighbours of like probability."""
     return np.argsort(np.minimum(law.masses, rare_mass(law)), kind="stable")
 
 
 def standard_cells(law: Law, effect: float) -> Floats:
-    """A cell for each outcome that is common or promised. Runs of the others are pooled."""
+    """Return a cell for each outcome that is common or promised. Runs of others are pooled."""
     if isinstance(law, Continuous):
         return quantile_cells(law, _EQUAL_CELLS)
     edges = _wide_cells(law) if law.atoms is None else law.atoms
@@ -99,17 +133,17 @@ def standard_cells(law: Law, effect: float) -> Floats:
 
 
 def _wide_cells(law: Law) -> Floats:
-    """For outcomes too many to list: equally likely cells, cut around each promised one."""
+    """Return equally likely cells for a wide law, cut around each promised outcome."""
     edges = quantile_cells(law, _EQUAL_CELLS)
-    if np.max(law.cdf(law.grid) - law.below(law.grid), initial=0) < LEAST_PROMISED / 4:
+    if np.max(law.mass(law.grid), initial=0) < LEAST_PROMISED / 4:
         return edges
     points = law.cuts(np.arange(LEAST_PROMISED / 2, 1, LEAST_PROMISED))
-    likely = points[law.cdf(points) - law.below(points) >= LEAST_PROMISED * _ROUNDING]
+    likely = points[law.mass(points) >= LEAST_PROMISED * _ROUNDING]
     return np.union1d(edges, np.append(likely, likely - 1))
 
 
 def _cuts(mass: Floats, alone: float, pooled: float) -> list[int]:
-    """After which pieces to cut: around those of mass `alone`, and else after mass `pooled`."""
+    """Return the pieces to cut after: around those of mass `alone`, else every `pooled`."""
     single = mass >= alone * _ROUNDING
     totals = np.cumsum(mass)
     # The total at which the run that each piece is in comes to an end.
@@ -125,7 +159,7 @@ def _cuts(mass: Floats, alone: float, pooled: float) -> list[int]:
 
 
 def coarsening_cells(law: Law) -> list[Floats]:
-    """Ever coarser cells, for a sample whose size cannot be raised."""
+    """Return ever coarser cells, for a sample whose size cannot be raised."""
     if law.atoms is None:
         return [quantile_cells(law, count) for count in (_EQUAL_CELLS, 10, 5, 2)]
     rare = rare_mass(law)
@@ -134,7 +168,7 @@ def coarsening_cells(law: Law) -> list[Floats]:
 
 
 def candidate_cells(law: Law) -> list[Floats]:
-    """Cells of many grains, among which a named bug picks the cheapest."""
+    """Return cells of many grains, among which a named bug picks the cheapest."""
     if law.atoms is None:
         grains = [(count, cuts) for count in (6, 12, 24) for cuts in range(3)]
         grains += [(64, cuts) for cuts in range(5)]

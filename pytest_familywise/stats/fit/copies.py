@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .intervals import Ordered
 from .laws import Law
-from .ordered import Ordered
 
 _BLOCK = 2**16
 # A small stake against one less finds a few copies among many values that are seen once.
@@ -41,13 +41,13 @@ class Copies(NamedTuple):
 
 
 def tally_counts(counts: NDArray[Any]) -> Counter[int]:
-    """How many values are seen once, twice and so on, from the count of each."""
+    """Return how many values are seen once, twice and so on, from the count of each."""
     times, values = np.unique(counts[counts > 0], return_counts=True)
     return Counter(dict(zip(map(int, times), values.tolist(), strict=True)))
 
 
 def tally_samples(samples: NDArray[Any]) -> Counter[int]:
-    """The same from sorted samples, a block at a time."""
+    """Return what `tally_counts` does, from sorted samples. It reads a block at a time."""
     tally: Counter[int] = Counter()
     start = 0
     while start < samples.size:
@@ -67,7 +67,12 @@ def tally_samples(samples: NDArray[Any]) -> Counter[int]:
 
 
 def repeated_streams(tally: Mapping[int, int]) -> Copies:
-    """Tests a tally from `tally_samples` or `tally_counts`."""
+    """Test a tally from `tally_samples` or `tally_counts`.
+
+    >>> found = repeated_streams({3: 100})
+    >>> found.copies, found.pvalue < 1e-9
+    (3, True)
+    """
     times, values = np.array(list(tally)), np.array(list(tally.values()))
     n, distinct = int(times @ values), int(values.sum())
     if distinct == n:
@@ -95,10 +100,11 @@ def are_evenly_spread(law: Law, samples: Ordered) -> bool:
 
     Stratified samplers and shuffled epochs do that. Their equal counts are not copies.
     """
-    values = np.unique(samples.at(np.linspace(0, samples.size - 1, _VALUES_CHECKED).astype(int)))
-    below = samples.up_to(np.nextafter(values, -np.inf))
-    counts = samples.up_to(values) - below
-    if not (repeated := (counts > 1) & (below > 0)).any():
+    ranks = np.linspace(0, samples.size - 1, _VALUES_CHECKED).astype(np.int64)
+    values, below, up_to = samples.runs(ranks)
+    counts = up_to - below
+    repeated = (counts > 1) & (below > 0)
+    if not repeated.any():
         return False
     # Each value stands for all the mass since the one before it.
     masses = law.cdf(values[repeated]) - law.cdf(samples.at(below[repeated] - 1))

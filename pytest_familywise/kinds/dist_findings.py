@@ -1,22 +1,31 @@
-"""Where rejected samples differ from what was expected."""
+"""The findings of `dist=`: where rejected samples differ from their law."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from ...errors import shown
-from ...stats.bisection import Floats
-from ...stats.fit import cells, copies, fit, tails
-from ...stats.fit.laws import Continuous, Law
-from ...stats.fit.ordered import Ordered
-from ..finding import Finding, Row
-from .cdf import PlainCdf
+from ..data.cdf import PlainCdf
+from ..errors import shown
+from ..stats.bisection import Floats
+from ..stats.fit import cells, copies, tails
+from ..stats.fit.intervals import Ordered
+from ..stats.fit.ks import Gap
+from ..stats.fit.laws import Continuous, Law
+from ..stats.fit.smooth import Shape
+from .finding import Finding, Row
 
 _CHART_CELLS = 10
 _FURTHEST = 3
 _CURVE_POINTS = 200
+# What it means that the mean of each Hermite polynomial is too low, or too high.
+_SHAPES = {
+    1: ("The samples are too small on the whole", "The samples are too large on the whole"),
+    2: ("The samples are spread too narrowly", "The samples are spread too widely"),
+    3: ("The samples lean too far to the lower tail", "The samples lean too far to the upper tail"),
+    4: ("The samples' tails are too light", "The samples' tails are too heavy"),
+}
 
 
 def _value(law: Law, x: float, digits: int = 16) -> str:
@@ -32,7 +41,7 @@ def _cell_label(law: Law, low: float, high: float, digits: int) -> str:
     if not isinstance(law, Continuous):
         only = np.array([min(high, law.high)])
         cell = cells.masses(law, np.array([low, high]))[1]
-        if np.isfinite(only[0]) and math.isclose((law.cdf(only) - law.below(only))[0], cell):
+        if np.isfinite(only[0]) and math.isclose(law.mass(only)[0], cell):
             return _value(law, only[0], digits)
     if low == -np.inf:
         return "all" if high == np.inf else f"<= {_value(law, high, digits)}"
@@ -42,7 +51,7 @@ def _cell_label(law: Law, low: float, high: float, digits: int) -> str:
 
 
 def _digits(law: Law, edges: list[float]) -> int:
-    """Enough to tell the edges apart."""
+    """Return enough digits to tell the edges apart."""
     fewest = 3 if isinstance(law, Continuous) else 12
     return next(
         (d for d in range(fewest, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17
@@ -54,7 +63,7 @@ def _row(label: str, observed: float, expected: float) -> Row:
     return label, observed, expected, math.sqrt(max(expected, 1))
 
 
-def _rows(law: Law, counts: fit.Counts) -> list[Row]:
+def _rows(law: Law, counts: cells.Counts) -> list[Row]:
     edges = counts.edges.tolist()
     digits = _digits(law, edges)
     labels = [_cell_label(law, *ends, digits) for ends in pairwise([-np.inf, *edges, np.inf])]
@@ -70,14 +79,23 @@ def _chart_edges(law: Law) -> Floats:
 
 
 def _overview(law: Law, samples: Ordered) -> list[Row]:
-    return _rows(law, fit.count_cells(law, _chart_edges(law), samples))
+    return _rows(law, cells.count_cells(law, _chart_edges(law), samples))
 
 
 def _finding(headline: str, series: list[Row], facts: Sequence[str] = ()) -> Finding:
     return {"headline": headline, "facts": list(facts), "unit": "samples", "series": series}
 
 
-def of_cells(law: Law, counts: fit.Counts) -> Finding:
+def located(explain: Callable[[], Finding], where: str) -> Finding:
+    """Return a column's finding with the column's name, if it has one, in its headline."""
+    finding = explain()
+    headline = finding["headline"]
+    if where:
+        finding["headline"] = f"In {where}: {headline[0].lower()}{headline[1:]}"
+    return finding
+
+
+def of_cells(law: Law, counts: cells.Counts) -> Finding:
     rows = _rows(law, counts)
     furthest = sorted(rows, key=lambda row: -abs(row[1] - row[2]) / row[3])[:_FURTHEST]
     facts = [
@@ -86,7 +104,7 @@ def of_cells(law: Law, counts: fit.Counts) -> Finding:
     return _finding("Cells furthest from their expected counts:", rows, facts)
 
 
-def of_gap(law: Law, samples: Ordered, gap: fit.Gap) -> Finding:
+def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
     relation = "at or below" if gap.inclusive else "below"
     place = _value(law, gap.at, _digits(law, _chart_edges(law).tolist()) + 3)
     headline = (
@@ -102,6 +120,8 @@ def of_gap(law: Law, samples: Ordered, gap: fit.Gap) -> Finding:
         ]
     elif isinstance(law, PlainCdf) and gap.observed == 0 and samples.up_to(points[:1])[0] > 1:
         finding["facts"] = ["If the CDF jumps at the smallest sample, cdf= must give 0 below it."]
+    if tolerance:
+        finding["facts"].append(f"That is clearly more than the tolerance of {tolerance:g}.")
     expected = law.cdf(points)
     gaps = samples.up_to(points) / samples.size - expected
     largest = gap.expected, gap.observed - gap.expected
@@ -112,6 +132,17 @@ def of_gap(law: Law, samples: Ordered, gap: fit.Gap) -> Finding:
         "largest": largest,
     }
     return finding
+
+
+def of_shape(law: Law, samples: Ordered, shape: Shape) -> Finding:
+    edges = cells.quantile_cells(law, 6, tail_cuts=3)
+    rows = _rows(law, cells.count_cells(law, edges, samples))
+    cell, seen, due, _ = max(rows, key=lambda row: abs(row[1] - row[2]) / row[3])
+    headline = (
+        f"{_SHAPES[shape.degree][shape.too_high]}: {seen:,.0f} are in the cell {cell}, "
+        f"where {due:,.1f} are expected."
+    )
+    return _finding(headline, rows)
 
 
 def of_tail(law: Law, samples: Ordered, tail: tails.Tail) -> Finding:
@@ -126,7 +157,7 @@ def of_tail(law: Law, samples: Ordered, tail: tails.Tail) -> Finding:
 
 
 def of_rare(
-    law: Law, samples: Ordered, outcomes: fit.Outcomes, rare: tails.RareOutcomes
+    law: Law, samples: Ordered, outcomes: tails.Outcomes, rare: tails.RareOutcomes
 ) -> Finding:
     count, surplus = rare.outcomes.size, rare.observed > rare.expected
     if count == 1:
@@ -143,7 +174,7 @@ def of_rare(
     return _finding(headline, [row, *_overview(law, samples)], [fact])
 
 
-def of_surplus(law: Law, samples: Ordered, outcomes: fit.Outcomes, one: tails.Surplus) -> Finding:
+def of_surplus(law: Law, samples: Ordered, outcomes: tails.Outcomes, one: tails.Surplus) -> Finding:
     value = _value(law, outcomes.values[one.outcome])
     headline = (
         f"The outcome {value} is too {'common' if one.observed > one.expected else 'rare'}: "

@@ -1,4 +1,4 @@
-"""The power of Pearson's test against the worst fault of a given Cohen's w."""
+"""The power of Pearson's test: against the worst fault of a Cohen's w, or against a named one."""
 
 import math
 from typing import NamedTuple
@@ -7,14 +7,16 @@ import numpy as np
 from scipy import special
 
 from ..bisection import Floats, smallest_n
-from ..sizes import chisquare_size, noncentral_sf
+from ..sizes import Curve, chisquare_size, noncentral_sf
 from .cells import LEAST_PROMISED
-from .pearson import COUNT_SLACK, Cells, trusted_count
+from .pearson import COUNT_SLACK, Cells, nearest_within, small_terms, trusted_count
 
 # The shares of w^2 that a fault may spend on thinning the rarer cells.
 _THINNED = np.array([0, 0.03, 0.12, 0.3, 0.6, 1])
 # Sizes are searched in steps of this ratio.
 _SIZE_STEP = 1.002
+# Counts are skewed and discrete, which only the curve of the worst fault allows for.
+_MARGIN = 1.1
 
 
 class _Weakness(NamedTuple):
@@ -59,16 +61,17 @@ class Weaknesses(NamedTuple):
 
 
 def worst_power(effect: Floats, n: Floats, level: Floats, cells: Weaknesses) -> Floats:
-    """The least power over all faults of this effect; only an estimate below 0.5."""
+    """Return the least power over all faults of this effect. Below 0.5 it is an estimate."""
     critical = special.chdtri(cells.usual.df, level)
     power = _worst_power(effect, n, critical, cells.usual)
-    if (small := n * cells.least_common * COUNT_SLACK < trusted_count(level)).any():
+    small = n * cells.least_common * COUNT_SLACK < trusted_count(level)
+    if small.any():
         return np.where(small, _worst_power(effect, n, critical, cells.small), power)
     return power
 
 
 def worst_size(effect: Floats, level: Floats, power: Floats, cells: Weaknesses) -> Floats:
-    """The first n that has this power, to within 0.2%, if its counts can be trusted."""
+    """Return the first n that has this power, to within 0.2%, if its counts can be trusted."""
     critical, power = special.chdtri(cells.usual.df, level), np.maximum(power, 0.5)
     textbook = chisquare_size(effect, level, power, np.asarray(cells.usual.df))
 
@@ -83,7 +86,7 @@ def worst_size(effect: Floats, level: Floats, power: Floats, cells: Weaknesses) 
 
 
 def _worst_power(effect: Floats, n: Floats, critical: Floats, cells: _Weakness) -> Floats:
-    """Two kinds of fault lose power, and the worst is a mixture of them.
+    """Return the least power over mixtures of the two kinds of fault that lose power.
 
     A surplus in the weakest cell makes its count scatter more. Thinning the rarer cells makes
     theirs scatter less, which lowers the statistic. For each mixture we take the statistic's
@@ -114,3 +117,93 @@ def _worst_power(effect: Floats, n: Floats, critical: Floats, cells: _Weakness) 
     scale = np.maximum(variance / (2 * noise + 4 * shift), 0.5)
     powers = noncentral_sf(critical / scale, noise / scale, shift / scale)
     return np.asarray(np.minimum(powers.min(axis=-1), textbook))
+
+
+class Departure(NamedTuple):
+    """How a named bug changes the counts of the cells."""
+
+    effect: float
+    df: int
+    # Variance of the standardized counts along the departure; 1 on correct code.
+    spread: float
+    # Their total variance; df on correct code.
+    noise: float
+
+
+def departure(expected: Floats, broken: Floats) -> Departure:
+    """Return Cohen's w between two sets of cell probabilities, and how the counts scatter."""
+    ratio = broken / expected
+    squared = float(np.sum(expected * (ratio - 1) ** 2))
+    along = float(np.sum(broken * (ratio - 1 - squared) ** 2)) / max(squared, 1e-300)
+    noise = float(np.sum(ratio * (1 - broken)))
+    return Departure(
+        math.sqrt(squared), max(expected.size - 1, 1), max(along, 0.01), max(noise, 0.01)
+    )
+
+
+def _curve(effect: Floats, level: Floats, bug: Departure) -> Curve:
+    """Return the power at each n, which is the lower of two curves.
+
+    The textbook's takes the counts' variance from the correct distribution, and the second
+    takes it from the broken one.
+    """
+    critical = special.chdtri(bug.df, level)
+
+    def power_at(n: Floats) -> Floats:
+        shift = n * effect**2 / _MARGIN
+        return np.minimum(
+            noncentral_sf(critical, bug.df, shift),
+            noncentral_sf(critical / bug.spread, bug.noise / bug.spread, shift / bug.spread),
+        )
+
+    return power_at
+
+
+def named_bug_power(effect: Floats, n: Floats, level: Floats, bug: Departure) -> Floats:
+    return _curve(effect, level, bug)(n)
+
+
+def named_bug_size(effect: Floats, level: Floats, power: Floats, bug: Departure) -> Floats:
+    return smallest_n(_curve(effect, level, bug), power)
+
+
+class Tolerant(NamedTuple):
+    """A test that lets a Cohen's w of `tolerance` pass, and the fault that it is sized for."""
+
+    tolerance: float
+    df: int
+    masses: tuple[float, ...]
+    # The masses of a named bug. Without them the fault is a surplus in the first of two cells.
+    broken: tuple[float, ...] = ()
+
+    @classmethod
+    def against_worst(cls, cells: Cells, tolerance: float) -> "Tolerant":
+        weakness = Weaknesses.of(cells).usual
+        return cls(tolerance, int(weakness.df), (weakness.weakest, 1 - weakness.weakest))
+
+
+def _tolerant_terms(effect: Floats, test: Tolerant) -> tuple[Floats, Floats]:
+    """Return what one broken sample adds to the statistic, and the scatter of the latter's root."""
+    masses = np.array(test.masses)
+    if test.broken:
+        broken, most = np.array(test.broken), np.full_like(effect, np.inf)
+    else:
+        first = np.minimum(masses[0] + effect * math.sqrt(masses.prod()), 1)
+        broken, most = np.stack([first, 1 - first], -1), np.maximum(effect - test.tolerance, 0) ** 2
+    nearest = nearest_within(broken, masses, test.tolerance)
+    shift = np.maximum(small_terms(broken, nearest).sum(axis=-1), 1e-300)
+    variance = np.sum(broken * np.log(np.maximum(broken / nearest, 1)) ** 2, axis=-1)
+    return np.minimum(shift, most) / _MARGIN, np.sqrt(np.clip(variance / shift, 1, 100))
+
+
+def tolerant_power(effect: Floats, n: Floats, level: Floats, test: Tolerant) -> Floats:
+    """Return the power, without counting on the noise of the cells that the fault leaves alone."""
+    shift, scatter = _tolerant_terms(effect, test)
+    lead = np.sqrt(n * shift) - np.sqrt(special.chdtri(test.df, level))
+    return np.asarray(special.ndtr(lead / scatter))
+
+
+def tolerant_size(effect: Floats, level: Floats, power: Floats, test: Tolerant) -> Floats:
+    shift, scatter = _tolerant_terms(effect, test)
+    lead = scatter * special.ndtri(np.maximum(power, 0.5))
+    return np.asarray(np.ceil((np.sqrt(special.chdtri(test.df, level)) + lead) ** 2 / shift))

@@ -1,0 +1,270 @@
+"""The one adapter for laws: SciPy's distributions and mappings become Laws."""
+
+import inspect
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from ..errors import Problem, blaming, shown
+from ..stats.bisection import Floats
+from ..stats.fit.laws import LARGEST_SUMMED_SUPPORT, Continuous, Function, Lattice, Law, Table
+from ..stats.precision import Precision
+from .labels import REAL, label
+from .sample import Sample
+
+_FORMS = "a distribution such as stats.gamma(2), or a mapping to probabilities"
+# Past this, floats cannot tell every integer from its neighbours.
+_HUGE = 2**52
+_FLOAT32 = Precision.of(np.float32)
+# The types that a table may have been worked out in, coarsest first. The first is bfloat16.
+_TABLE_TYPES = (_FLOAT32._replace(eps=2.0**-7), Precision.of(np.float16), _FLOAT32)
+# How far from 1 the sum of a table may always be, and that of a pmf.
+_TABLE_ERROR, _PMF_ERROR = 1e-6, 1e-5
+
+
+class Distribution(NamedTuple):
+    """One law for all the columns or, with array parameters, a law for each."""
+
+    laws: Sequence[Law]
+    # What messages call it.
+    text: str
+    # The shape of the parameters.
+    shape: tuple[int, ...] = ()
+    # Makes the laws in place of `laws`, if that can be done only once the samples are seen.
+    laws_for: Callable[[Sample], Sequence[Law]] | None = None
+
+
+def is_scipy_like(value: object) -> bool:
+    """Whether the value has the methods of a univariate SciPy distribution."""
+    return hasattr(value, "cdf") and inspect.isroutine(getattr(value, "support", None))
+
+
+def read_distribution(name: str, value: Any, like: Law | None = None) -> Distribution:
+    """Return the laws of the argument `name`. Raises Problem.
+
+    `like` is a law that they will be compared with, and so must share their outcomes with.
+
+    >>> laws, text, shape, _ = read_distribution("dist", scipy.stats.poisson([1, 2]))
+    >>> text, shape, laws[1].cdf(np.array([0.0])).round(4).tolist()
+    ('poisson([1, 2])', (2,), [0.1353])
+    """
+    if isinstance(value, Mapping):
+        return Distribution([_read_mapping(name, value, like)], shown(dict(value)))
+    if like and like.labels:
+        raise Problem(f"{name}= must be a mapping, as dist's outcomes are not numbers")
+    is_family = isinstance(value, scipy.stats.rv_continuous | scipy.stats.rv_discrete)
+    if inspect.isclass(value) or (is_family and value.numargs):
+        raise Problem(f"{name}= needs its parameters: call it, as in stats.gamma(2)")
+    if not is_scipy_like(value):
+        message = f"{name}={shown(value)} must be {_FORMS}"
+        if hasattr(value, "__len__"):
+            message += "; for a list of probabilities, write dict(enumerate(p))"
+        raise Problem(message)
+    dist = value() if is_family else value
+    # SciPy answers outside the support without any calculation.
+    shape = np.shape(dist.cdf(-np.inf))
+    lows, highs = (np.broadcast_to(np.asarray(end, float), shape) for end in dist.support())
+    if not lows.size or not (lows <= highs).all():
+        raise Problem(f"{name}={_describe(dist)} has invalid parameters")
+    laws = [
+        _read_column(_Column(name, dist, shape, index), lows[index], highs[index], like)
+        for index in np.ndindex(shape)
+    ]
+    return Distribution(laws, _describe(value), shape)
+
+
+def _as_float(value: object) -> float:
+    """Return a real number as a float, and anything else as NaN."""
+    if not isinstance(value, REAL):
+        return math.nan
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def _read_mapping(name: str, mapping: Mapping[Any, Any], like: Law | None) -> Table:
+    masses: dict[Hashable, float] = defaultdict(float)
+    for outcome, given in mapping.items():
+        plain = label(given)
+        mass = math.nan if isinstance(plain, bool) else _as_float(plain)
+        if not 0 <= mass <= 1 + _TABLE_ERROR:
+            raise Problem(
+                f"{name}= gives {shown(outcome)} the probability {shown(given)}; "
+                "it must be a number from 0 to 1"
+            )
+        if mass:
+            masses[label(outcome)] += mass
+    total = math.fsum(masses.values())
+    if abs(total - 1) > max(_TABLE_ERROR, _rounding_of_sum(list(masses.values()), len(mapping))):
+        raise Problem(f"the probabilities of {name}= sum to {total:.9g}; they must sum to 1")
+    values = {outcome: _as_float(outcome) for outcome in masses}
+    labels = like.labels if like else ()
+    if labels or not all(math.isfinite(v) and v == outcome for outcome, v in values.items()):
+        # Rare outcomes sit together, so that pooling neighbours pools them.
+        labels = tuple(dict.fromkeys([*labels, *sorted(masses, key=masses.__getitem__)]))
+        values = {outcome: float(index) for index, outcome in enumerate(labels)}
+    outcomes = sorted(masses, key=values.__getitem__)
+    return Table(
+        np.array([values[outcome] for outcome in outcomes]),
+        np.array([masses[outcome] for outcome in outcomes]),
+        labels,
+    )
+
+
+def _rounding_of_sum(masses: list[float], count: int) -> float:
+    """Return how far from 1 rounding can take the sum of a table with `count` entries.
+
+    The values show their type, even after `tolist()`, since a short type holds them all exactly.
+    """
+    for precision in _TABLE_TYPES:
+        if (precision.round(masses) == masses).all():
+            # Each entry is rounded and may underflow, and so was the sum that they were divided by.
+            underflow = count * precision.tiny * precision.eps / 2
+            return precision.eps + underflow + _FLOAT32.eps * (4 + count / 64)
+    return 0.0
+
+
+def _describe(dist: Any) -> str:
+    """Return a distribution much as the user wrote it."""
+    if hasattr(dist, "kwds"):
+        given = [*map(_brief, dist.args), *(f"{k}={_brief(v)}" for k, v in dist.kwds.items())]
+        return f"{dist.dist.name}({', '.join(given)})"
+    return str(getattr(dist, "name", None) or " ".join(str(dist).split()))
+
+
+def _brief(value: Any) -> str:
+    if np.size(value) > 8:
+        return f"<{np.size(value):,} values>"
+    return str(np.asarray(value).tolist() if np.ndim(value) else value)
+
+
+class _Column(NamedTuple):
+    """One column of a SciPy distribution whose parameters have this shape."""
+
+    name: str
+    dist: Any
+    shape: tuple[int, ...]
+    index: tuple[int, ...]
+
+    @property
+    def family(self) -> Any:
+        """What a frozen distribution was made from. SciPy's newer ones have none."""
+        return self.dist.dist if hasattr(self.dist, "kwds") else None
+
+    def parameters(self) -> dict[str, Any]:
+        names = [*(self.family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+        given: dict[str, Any] = dict(zip(names, self.dist.args, strict=False)) | self.dist.kwds
+        if not self.shape:
+            return given
+        # The last axis of this one parameter runs over the trials, and not over the columns.
+        vector = "p" if self.family.name == "poisson_binom" else None
+        for name, value in given.items():
+            own_axes = np.shape(value)[-1:] if name == vector else ()
+            given[name] = np.broadcast_to(value, self.shape + own_axes)[self.index]
+        return given
+
+    def method(self, name: str) -> Function:
+        """Return a function of the distribution, for this column alone."""
+        whole = getattr(self.dist, name)
+        if not self.shape:
+            return self.guarded(name, whole)
+        if self.family:
+            return self.guarded(name, partial(getattr(self.family, name), **self.parameters()))
+
+        # SciPy's newer distributions cannot be taken apart, so each call works out every column.
+        def of_column(x: Floats) -> Any:
+            return np.moveaxis(whole(x.reshape(-1, *[1] * len(self.shape))), 0, -1)[self.index]
+
+        return self.guarded(name, of_column)
+
+    def guarded(self, name: str, function: Function) -> Function:
+        """Return the function, made to give NaN where its numerics give up."""
+
+        def call(x: Floats) -> Floats:
+            with blaming(f"the {name} method of {self.name}=", "check its parameters"):
+                try:
+                    return np.asarray(function(x), np.float64)
+                except (OverflowError, RuntimeError):
+                    return np.full(x.shape, np.nan)
+
+        return call
+
+
+def _read_column(column: _Column, low: float, high: float, like: Law | None) -> Law:
+    dist, low, high = column.dist, float(low), float(high)
+    if isinstance(column.family, scipy.stats.rv_discrete):
+        return _read_discrete(column, like)
+    cdf, quantile = column.method("cdf"), column.method("ppf" if hasattr(dist, "ppf") else "icdf")
+    # SciPy does not export the base class of its newer discrete distributions.
+    if any(base.__name__ == "DiscreteDistribution" for base in type(dist).__mro__):
+        return Lattice(cdf, column.method("pmf"), low, high, quantile)
+    pdf = column.method("pdf") if _may_have_holes(column.family or dist) else None
+    return Continuous(cdf, low, high, quantile, pdf=pdf)
+
+
+def _may_have_holes(family: Any) -> bool:
+    """Whether a continuous distribution may be impossible somewhere between its ends."""
+    if isinstance(family, scipy.stats.rv_histogram) or type(family).__name__ == "Mixture":
+        return True
+    is_users = isinstance(family, scipy.stats.rv_continuous) and not _is_scipys(family)
+    return is_users and type(family)._pdf is not scipy.stats.rv_continuous._pdf
+
+
+def _is_scipys(family: Any) -> bool:
+    return type(family).__module__.startswith("scipy.")
+
+
+def _read_discrete(column: _Column, like: Law | None) -> Law:
+    family, parameters = column.family, column.parameters()
+    loc = np.asarray(parameters.pop("loc", 0)).item()
+    if hasattr(family, "xk"):
+        possible = family.pk > 0
+        outcomes = [outcome + loc for outcome in family.xk[possible].tolist()]
+        if any(float(outcome) != outcome for outcome in outcomes):
+            raise Problem(
+                f"{column.name}= has values that no float can hold; give them as a mapping"
+            )
+        return Table(np.array(outcomes, float), family.pk[possible])
+    if isinstance(family, type(scipy.stats.randint)):
+        # SciPy's formulas lose a narrow range of huge integers, and overflow on a wide one.
+        low, high = int(parameters["low"]), int(parameters["high"])
+        start = low if high - low < _HUGE else 0
+        law, loc = Lattice.equally_likely(float(low - start), float(high - start)), loc + start
+    else:
+        law = _read_integers(column, parameters)
+        # SciPy's own distributions have no holes, so their samples need not all be looked up.
+        law.holes = not _is_scipys(family)
+    origin = int(loc) if abs(loc) > _HUGE else 0
+    origin = like.origin if like else origin
+    law.shift(float(loc - origin), origin)
+    return law
+
+
+def _read_integers(column: _Column, parameters: dict[str, Any]) -> Lattice:
+    family, generic = column.family, scipy.stats.rv_discrete
+    cdf, quantile, pmf = (
+        column.guarded(name, partial(getattr(family, name), **parameters))
+        for name in ("cdf", "ppf", "pmf")
+    )
+    low, high = map(float, family.support(**parameters))
+    if isinstance(family, type(scipy.stats.zipfian)) and high <= LARGEST_SUMMED_SUPPORT:
+        # SciPy sums the whole support afresh for each point of its pmf and its CDF.
+        first = pmf(np.ones(1))
+        return Lattice.summed(lambda k: first * k ** -float(parameters["a"]), low, high)
+    if type(family)._cdf is not generic._cdf:
+        # SciPy's own search takes one quantile at a time, and can fail on an endless support.
+        return Lattice(cdf, pmf, low, high, None if type(family)._ppf is generic._ppf else quantile)
+    # SciPy would add up the pmf afresh for each sample, however far out that is.
+    law = Lattice.summed(pmf, low, high)
+    is_whole = high - low < LARGEST_SUMMED_SUPPORT
+    if law.error > _PMF_ERROR and (is_whole or law.total > 1) and not _is_scipys(family):
+        raise Problem(
+            f"the probabilities of {column.name}= sum to {law.total:.9g}; they must sum to 1"
+        )
+    return law
