@@ -72,7 +72,9 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
     if not lows.size or not (lows <= highs).all():
         raise Problem(f"{name}={_describe(dist)} has invalid parameters")
     laws = [
-        _read_column(_Column(name, dist, shape, index), lows[index], highs[index], like)
+        _read_column(
+            _Column(name, dist, shape, index), float(lows[index]), float(highs[index]), like
+        )
         for index in np.ndindex(shape)
     ]
     return Distribution(laws, _describe(value), shape)
@@ -150,7 +152,7 @@ class _Column(NamedTuple):
     name: str
     dist: Any
     shape: tuple[int, ...]
-    index: tuple[int, ...]
+    at: tuple[int, ...]
 
     @property
     def family(self) -> Any:
@@ -166,7 +168,7 @@ class _Column(NamedTuple):
         vector = "p" if self.family.name == "poisson_binom" else None
         for name, value in given.items():
             own_axes = np.shape(value)[-1:] if name == vector else ()
-            given[name] = np.broadcast_to(value, self.shape + own_axes)[self.index]
+            given[name] = np.broadcast_to(value, self.shape + own_axes)[self.at]
         return given
 
     def method(self, name: str) -> Function:
@@ -179,7 +181,7 @@ class _Column(NamedTuple):
 
         # SciPy's newer distributions cannot be taken apart, so each call works out every column.
         def of_column(x: Floats) -> Any:
-            return np.moveaxis(whole(x.reshape(-1, *[1] * len(self.shape))), 0, -1)[self.index]
+            return np.moveaxis(whole(x.reshape(-1, *[1] * len(self.shape))), 0, -1)[self.at]
 
         return self.guarded(name, of_column)
 
@@ -197,7 +199,7 @@ class _Column(NamedTuple):
 
 
 def _read_column(column: _Column, low: float, high: float, like: Law | None) -> Law:
-    dist, low, high = column.dist, float(low), float(high)
+    dist = column.dist
     if isinstance(column.family, scipy.stats.rv_discrete):
         return _read_discrete(column, like)
     cdf, quantile = column.method("cdf"), column.method("ppf" if hasattr(dist, "ppf") else "icdf")

@@ -117,9 +117,7 @@ def _rounded_places(law: Table, precision: Precision) -> Mapping[Any, float]:
     if not law.labels and precision == FLOAT64:
         return law.places
     held = {
-        float(outcome): value  # type: ignore[arg-type]
-        for outcome, value in law.places.items()
-        if isinstance(outcome, REAL)
+        float(outcome): value for outcome, value in law.places.items() if isinstance(outcome, REAL)
     }
     places = dict(zip(precision.round(list(held)).tolist(), held.values(), strict=True))
     if len(places) < len(law.places):
@@ -148,7 +146,7 @@ def _check_support(samples: Ordered, law: Law, text: str) -> None:
     for start in range(0, values.size, _BLOCK):
         distinct, repeats = np.unique(values[start : start + _BLOCK], return_counts=True)
         if samples.ends is not None:
-            repeats = np.diff(samples.count(start + np.arange(distinct.size + 1)))
+            repeats = np.diff(samples.covered(start + np.arange(distinct.size + 1)))
         outside = ~_possible(law, distinct, samples.precision)
         count += int(repeats[outside].sum())
         examples += list(distinct[outside][:1])
@@ -192,7 +190,8 @@ def _in_holes(law: Continuous, x: Floats, precision: Precision) -> NDArray[np.in
     margin = _HOLE_MARGIN * np.diff(law.quantile(np.array([0.01, 0.99])))
     least, most = reach(law, x[suspects], precision)
     low, high = law.interval(least - margin, most + margin)
-    return suspects[(high <= low) & (law.pdf(least - margin) == 0) & (law.pdf(most + margin) == 0)]
+    is_empty = (high <= low) & (law.pdf(least - margin) == 0) & (law.pdf(most + margin) == 0)
+    return np.asarray(suspects[is_empty])
 
 
 def _check_infinities(samples: Ordered, law: Law, text: str) -> None:

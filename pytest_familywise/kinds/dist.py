@@ -106,9 +106,7 @@ class Dist(SampleKind):
 
         Another kind that can state its claim as univariate laws may return this from its `read`.
         """
-        name = next(
-            (each for each in ("cdf", "logpdf", "logpmf") if each in arguments), "dist"
-        )
+        name = next((each for each in ("cdf", "logpdf", "logpmf") if each in arguments), "dist")
         tests, tolerance = _read_tests(name, dist, arguments), arguments.tolerance()
         given_dim = arguments.integer("dim")
         dim = len(dist.laws) if dist.shape and dist.laws else given_dim
@@ -116,14 +114,17 @@ class Dist(SampleKind):
             raise Problem(f"dim={given_dim} differs from the {dim:,} columns of {name}=; drop it")
         bugs, texts = _read_bugs(arguments.given.get("detect"), dist)
         plain = {"test": arguments.test_name, name: dist.text, "detect": texts, "dim": given_dim}
-        described = {key: value for key, value in {**plain, "tolerance": tolerance}.items() if value}
+        described = {
+            key: value for key, value in {**plain, "tolerance": tolerance}.items() if value
+        }
         stated = _Stated(dist, texts, dim, tolerance, "n" in arguments, described)
         laws = list(zip(dist.laws, bugs, strict=True))
         # A replay names its way by the number of cells, so keep one of each.
         ways: dict[int, Dist] = {}
         if "ks" in tests:
             use_dkw = arguments.settings.sizing == "holm"
-            methods = [gap_method(*each, tolerance, use_dkw) for each in laws or [(None, None)]]
+            methods = [gap_method(*each, tolerance, use_dkw) for each in laws]
+            methods = methods or [gap_method(None, None, tolerance, use_dkw)]
             ways[0] = GapTest(stated, tuple(methods), dim or 1)
         if "chisquare" in tests:
             choices = [cell_methods(*each, arguments.effect(), tolerance) for each in laws]
@@ -141,7 +142,9 @@ class Dist(SampleKind):
         tolerance = self.stated.tolerance
         if tolerance >= self.largest_effect:
             raise Problem(f"tolerance={tolerance:g} lets every fault pass; give a smaller one")
-        least = min((t.effect for t in self._targets if t.effect and not t.escape), default=math.inf)
+        least = min(
+            (t.effect for t in self._targets if t.effect and not t.escape), default=math.inf
+        )
         if least <= tolerance:
             raise Problem(
                 f"detect= names a bug with {super().aim(least)}, which tolerance={tolerance:g} "
@@ -184,7 +187,7 @@ class Dist(SampleKind):
         are_numbers = all(issubclass(each, REAL) for each in self._outcome_types)
         return Form(labels="never" if are_numbers else "always", weights=True)
 
-    def test(self, sample: Sample, look: Look) -> Result:  # type: ignore[override]
+    def test(self, sample: Sample, look: Look) -> Result:
         sample, laws = self._with_laws(sample)
         width, blind_spots, worst = sample.width, {}, None
         look = look._replace(level=look.level / width)
@@ -194,8 +197,8 @@ class Dist(SampleKind):
             try:
                 law, samples = self._placed(sample, index, laws)
                 found = self._test_column(law, samples, method, look)
-            except TooCoarse as reason:
-                found = self._blind(f"{_COARSE.format(self.stated.dist.text)}: {reason}")
+            except TooCoarse as cause:
+                found = self._blind(f"{_COARSE.format(self.stated.dist.text)}: {cause}")
             blind_spots.update(dict.fromkeys(found.blind_spots))
             if worst is None or found.smallest < worst.smallest:
                 explain = found.explain and partial(findings.located, found.explain, where)
@@ -208,7 +211,7 @@ class Dist(SampleKind):
             revision=Revision(replace(self, width=width), reason) if width > self.width else None,
         )
 
-    def refuse_impossible(self, sample: Sample, look: Look) -> None:  # type: ignore[override]
+    def refuse_impossible(self, sample: Sample, look: Look) -> None:
         sample, laws = self._with_laws(sample)
         for index in range(sample.width):
             with suppress(TooCoarse):
@@ -231,7 +234,9 @@ class Dist(SampleKind):
         # A CDF gap within the tolerance may lie outside the support. Cohen's w cannot.
         strict = not self.stated.tolerance or isinstance(self, CellTest)
         try:
-            return place(sample.column(index), laws[index % len(laws)], self.stated.dist.text, strict)
+            return place(
+                sample.column(index), laws[index % len(laws)], self.stated.dist.text, strict
+            )
         except Problem as problem:
             where = sample.column_name(index)
             if not where or isinstance(problem, TooCoarse):
@@ -286,14 +291,15 @@ class GapTest(Dist):
         blind_spots = list(self._failings_of_law(intervals, effect))
         if intervals.fall > _HIDDEN * effect:
             found = Result(1.0)
-        if not isinstance(law, Table) and intervals.doubts.max() > 2 * _HIDDEN * effect:
-            if not blind_spots and self._may_hide(intervals, gap, effect, look.level):
-                blind_spots.append(f"{_COARSE.format(self.stated.dist.text)}; {_FINER}")
+        if not blind_spots and self._may_hide(intervals, gap, effect, look.level):
+            blind_spots.append(f"{_COARSE.format(self.stated.dist.text)}; {_FINER}")
         return found._replace(blind_spots=tuple(blind_spots))
 
     def _may_hide(self, intervals: Intervals, gap: Gap, effect: float, level: float) -> bool:
         """Whether the allowance for rounding may be hiding a fault that the floats could show."""
         law, samples, precision = intervals.law, intervals.samples, intervals.precision
+        if intervals.doubts.max() <= 2 * _HIDDEN * effect:
+            return False
         if precision == FLOAT64:
             # A jump in the CDF, or a pile at the end of the support, is level on one side.
             x = samples.at(np.array([samples.size // 2]))
@@ -316,7 +322,9 @@ class CellTest(Dist):
 
     @cached_property
     def _cells(self) -> list[tuple[Law, pearson.Cells]]:
-        return [(method.law, method.cells) for method in self.methods if method.law and method.cells]
+        return [
+            (method.law, method.cells) for method in self.methods if method.law and method.cells
+        ]
 
     @cached_property
     def _rarest(self) -> float:

@@ -75,7 +75,7 @@ def _chart_edges(law: Law) -> Floats:
         edges = cells.pool(law, law.atoms, cells.rare_mass(law))
         if edges.size <= _CHART_CELLS:
             return edges
-    return cells.quantile_cells(law, _CHART_CELLS)
+    return cells.quantile_cells(law, _CHART_CELLS, to_test=False)
 
 
 def _overview(law: Law, samples: Ordered) -> list[Row]:
@@ -135,7 +135,7 @@ def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
 
 
 def of_shape(law: Law, samples: Ordered, shape: Shape) -> Finding:
-    edges = cells.quantile_cells(law, 6, tail_cuts=3)
+    edges = cells.quantile_cells(law, 6, tail_cuts=3, to_test=False)
     rows = _rows(law, cells.count_cells(law, edges, samples))
     cell, seen, due, _ = max(rows, key=lambda row: abs(row[1] - row[2]) / row[3])
     headline = (

@@ -76,11 +76,11 @@ def has_unpromised(law: Law, rare: float) -> bool:
     return bool(((mass > 0) & (mass < min(rare, LEAST_PROMISED * _ROUNDING))).any())
 
 
-def quantile_cells(law: Law, count: int, tail_cuts: int = 0) -> Floats:
+def quantile_cells(law: Law, count: int, tail_cuts: int = 0, to_test: bool = True) -> Floats:
     """Return equally likely cells, with the outer two split again `tail_cuts` times."""
     tails = 1 / (count * 4.0 ** np.arange(1, tail_cuts + 1))
     edges = law.cuts(np.concatenate([tails, np.arange(1, count) / count, 1 - tails]))
-    if isinstance(law, Continuous):
+    if to_test and isinstance(law, Continuous):
         # Where floats are too coarse to split the mass, rounding would pick the cell.
         edges = edges[doubt(law, edges) < 1e-7]
     return pool(law, edges, 0.25 / (count * 4.0**tail_cuts))

@@ -47,7 +47,7 @@ class Ordered(NamedTuple):
     def _index(self, ranks: Ranks) -> Ranks:
         return ranks if self.ends is None else np.searchsorted(self.ends, ranks, side="right")
 
-    def count(self, index: Any) -> Ranks:
+    def covered(self, index: Any) -> Ranks:
         """Return how many samples the first `index` of the values stand for."""
         return np.asarray(index if self.ends is None else np.append(0, self.ends)[index])
 
@@ -59,15 +59,15 @@ class Ordered(NamedTuple):
         """Return the distinct samples at these ranks, how many are below each, and up to each."""
         values = np.unique(self.values[self._index(ranks)])
         before, up_to = self.values.searchsorted(values), self.values.searchsorted(values, "right")
-        return values.astype(np.float64), self.count(before), self.count(up_to)
+        return values.astype(np.float64), self.covered(before), self.covered(up_to)
 
     def up_to(self, points: Floats) -> Ranks:
         """Return how many samples are at or below each point."""
         if self.values.dtype == np.float64 or self.values.size <= 2**18:
-            return self.count(np.searchsorted(self.values, points, side="right"))
+            return self.covered(np.searchsorted(self.values, points, side="right"))
         # NumPy's search would make a float64 copy of all the samples.
         index = [bisect_right(self.values, x, key=float) for x in points.tolist()]
-        return self.count(np.array(index, int))
+        return self.covered(np.array(index, int))
 
 
 def unrounded(x: Floats, precision: Precision, direction: int) -> Floats:
@@ -91,9 +91,7 @@ def halfway(x: Floats, precision: Precision, direction: int) -> Floats:
     return np.where(flushed | np.isinf(x) | np.isinf(whole), whole, half)
 
 
-def reach(
-    law: Law, x: Floats, precision: Precision, exact: bool = False
-) -> tuple[Floats, Floats]:
+def reach(law: Law, x: Floats, precision: Precision, exact: bool = False) -> tuple[Floats, Floats]:
     """Return the least and the greatest value of the law that each sample may stand for.
 
     With `exact`, short floats are taken to have been rounded once, to the nearest.

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -115,6 +115,8 @@ class Continuous(Law):
         self._quantiles: dict[float, float] = {}
 
     def cdf(self, x: Floats) -> Floats:
+        if not x.size:
+            return x
         shares = self._cdf(np.clip(x, *self._inside))
         return np.where(x <= self.low, 0, np.where(x >= self.high, 1, np.clip(shares, 0, 1)))
 
@@ -231,8 +233,9 @@ class Lattice(Law):
             steps = np.ceil(np.clip(part, 1e-300, 1) * (points[after] - points[after - 1]))
             return np.asarray(points[after - 1] + steps)
 
-        cdf = partial(np.interp, xp=points, fp=shares)
-        law = cls(cdf, pmf, low, high, quantile, error=abs(1 - total))
+        law = cls(
+            lambda k: np.interp(k, points, shares), pmf, low, high, quantile, error=abs(1 - total)
+        )
         law.total = total
         return law
 
@@ -251,6 +254,8 @@ class Lattice(Law):
         return self._integer(x) + self.loc
 
     def _integer_cdf(self, k: Floats) -> Floats:
+        if not k.size:
+            return k
         asked = np.clip(np.where(np.isinf(k), 0, k), self._first, self._last)
         shares = np.where(k >= self._last, 1, np.clip(self._cdf(asked), 0, 1))
         return np.where((k < self._first) | (k == -np.inf), 0, shares)
