@@ -129,6 +129,8 @@ def is_even(values: NDArray[Any], scores: Floats, lag: int) -> bool:
         chances.update(dict.fromkeys(_powers(base, lag), chance))
     # A rare value needs long stretches to show that it is evenly spread.
     is_rare = is_commonest.mean() > 1 - _RARE
+    if is_rare and _has_even_gaps(~is_commonest, is_periodic):
+        return True
     if is_periodic or (lag > _LONGEST_CYCLE and not is_rare):
         scores = scores[:lag]
     return any(
@@ -221,6 +223,14 @@ def _cycle_length(marks: Bools) -> int:
     """Return the usual distance from the start of one run of marks to the next."""
     starts = np.flatnonzero(marks[1:] & ~marks[:-1])
     return round(np.median(np.diff(starts))) if starts.size > 2 else marks.size
+
+
+def _has_even_gaps(marks: Bools, is_periodic: bool) -> bool:
+    """Return whether rare marks come at regular distances. By chance those vary by their mean."""
+    gaps = np.diff(np.flatnonzero(marks))
+    # An epoch repeats its few gaps, so they must be more regular to count.
+    most = 0.5 if is_periodic else 0.7
+    return bool(gaps.size >= 4 and gaps.std() < most * gaps.mean())
 
 
 def _has_even_sums(scores: Floats, width: int, chance: float) -> bool:
