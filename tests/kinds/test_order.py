@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from pytest_familywise.data.sample import Form, read_sample
 from pytest_familywise.kinds.order import judge_order
 from tests.orders import DEPENDENT, LAWS, mixture, repeated
+from tests.simulation import Simulation
 
 
 def judged(data):
@@ -72,3 +74,17 @@ def test_counts_have_no_order():
     counts = read_sample(dict.fromkeys(range(500), 2), Form(labels="allowed"))
     as_runs = counts.take(np.repeat(np.random.default_rng(6).permutation(500), 2))
     assert judge_order(as_runs).pvalue == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "law", "dist"),
+    [
+        ("an epoch twice", "33 values", stats.randint(0, 33)),
+        ("each draw twice", "poisson", stats.poisson(4)),
+        ("8 draws share noise", "normal", stats.norm()),
+    ],
+)
+def test_dependent_draws_with_the_right_law_fail_a_run(fault, law, dist):
+    run = Simulation({"dist": dist, "effect": 0.02}, alpha=1e-6, sizing="sequential")
+    assert run.rejections(lambda n, rng: LAWS[law](DEPENDENT[fault](rng, n)), 5) == 5
+    assert run.rejections(lambda n, rng: LAWS[law](rng.random(n)), 5) == 0

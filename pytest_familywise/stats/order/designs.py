@@ -291,8 +291,11 @@ def _explained_by_batches(totals: Floats, fewest: int) -> float:
     most = -math.inf
     for size in range(_SHORT_RANGE, min(_TREND_WIDTH, totals.size // (fewest + 1))):
         sums = np.diff(totals[::size])
+        # Many groups whose size is a power of 2 are most likely batches.
+        is_usual = _prime_base(size) == 2 and sums.size >= 2 * fewest
+        cost = _GROUP_COST / 2 if is_usual else _GROUP_COST
         if sums[1:] @ sums[:-1] < sums @ sums / 3:
-            most = max(most, float(sums @ sums) / size - _GROUP_COST * sums.size)
+            most = max(most, float(sums @ sums) / size - cost * sums.size)
     return most
 
 
