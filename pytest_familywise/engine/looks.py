@@ -8,7 +8,7 @@ from ..kinds.look import Call, Look
 from ..kinds.pvalues.kind import PValueKind
 from ..kinds.result import Checked, Result, combined
 from ..kinds.samples import EARLY_SHARE, SampleKind
-from ..kinds.trials.kind import TrialKind
+from ..kinds.trials.base import TrialKind
 from ..kinds.trials.series import Series
 from ..settings import Settings
 from ..stats.streams import MAIN_STREAM, Streams

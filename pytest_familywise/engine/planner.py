@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import Problem, check_limit
 from ..kinds.base import Description, Kind
 from ..kinds.pvalues.kind import PValueKind
-from ..kinds.trials.kind import TrialKind
+from ..kinds.trials.base import TrialKind
 from ..settings import Settings
 from ..stats.bisection import Bools, Floats, crossing
 from ..stats.quiet import quiet
@@ -330,7 +330,9 @@ class _Batch:
         lone_power: float,
         expected: float,
     ) -> Planned:
-        request, settings, kind = self._requests[index], self._settings, way.kind
+        request, settings = self._requests[index], self._settings
+        # Kinds that are equal for sizing may differ in other ways.
+        kind = request.claim.kinds[self._claim.kinds.index(way.kind)]
         claim, notes = request.claim, [*description.notes, *way.notes]
         if claim.n and kind.is_sized and math.isnan(effect):
             if not (isinstance(kind, PValueKind) or settings.pinned_n):

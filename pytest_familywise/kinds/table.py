@@ -6,16 +6,16 @@ from .independent import Independent
 from .invariant import Invariant
 from .mean import Mean
 from .multivariate import Multivariate
+from .paired import Paired
 from .private import Private
 from .pvalues.bare import Bare
 from .pvalues.chisquare import ChiSquare
 from .pvalues.custom import CustomSize
 from .pvalues.ks import KolmogorovSmirnov
 from .pvalues.shift import TTest, ZTest
+from .rate import Rate
 from .same import Same
-from .trials.paired import Paired
-from .trials.rate import Rate
-from .trials.score import Score
+from .score import Score
 from .univariate.kind import Dist
 
 KINDS: list[type[Kind]] = [

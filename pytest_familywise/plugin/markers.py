@@ -109,7 +109,7 @@ def our_repeated_mark(item: pytest.Item) -> pytest.Mark | None:
     lines = (line for line in item.config.getini("markers") if line != _REPEATED)
     if not any(re.match(r"\s*repeated\s*([(:]|$)", line) for line in lines):
         return mark
-    from ..kinds.trials.repeated import has_our_arguments
+    from ..kinds.repeated import has_our_arguments
 
     return mark if has_our_arguments(mark.args, mark.kwargs) else None
 

@@ -13,7 +13,7 @@ from ...engine.planner import Request, plan_family
 from ...engine.search import Search
 from ...errors import Problem
 from ...kinds.arguments import Context, parameters_of
-from ...kinds.trials.kind import TrialKind
+from ...kinds.trials.base import TrialKind
 from ...settings import Settings
 from ...stats.quiet import quiet
 from ..compat import legacy

@@ -10,7 +10,7 @@ import pytest
 from ...engine.repeated import RateProof
 from ...errors import Problem
 from ...kinds.arguments import Context
-from ...kinds.trials.repeated import read_rate_claim
+from ...kinds.repeated import read_rate_claim
 from ...settings import Settings
 from ..compat.private import will_not_run
 from ..markers import our_repeated_mark

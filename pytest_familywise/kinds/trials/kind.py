@@ -1,3 +1,0 @@
-"""Forwards to the new path."""
-
-from .base import TrialKind as TrialKind

@@ -1,3 +1,0 @@
-"""Forwards to the new path."""
-
-from ..paired import Paired as Paired

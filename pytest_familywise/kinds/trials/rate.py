@@ -1,3 +1,0 @@
-"""Forwards to the new path."""
-
-from ..rate import Rate as Rate

@@ -1,3 +1,0 @@
-"""Forwards to the new path."""
-
-from ..score import Score as Score
