@@ -2,6 +2,7 @@
 
 from .base import Kind
 from .benchmark import Benchmark
+from .dist import Dist
 from .independent import Independent
 from .invariant import Invariant
 from .mean import Mean
@@ -16,7 +17,6 @@ from .pvalues.shift import TTest, ZTest
 from .rate import Rate
 from .same import Same
 from .score import Score
-from .univariate.kind import Dist
 
 KINDS: list[type[Kind]] = [
     Multivariate,

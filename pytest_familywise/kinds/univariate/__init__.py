@@ -1,1 +1,0 @@
-"""Samples against a univariate distribution."""

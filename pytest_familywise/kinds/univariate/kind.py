@@ -1,5 +1,0 @@
-"""Where kinds/table.py still looks for Dist."""
-
-from ..dist import Dist
-
-__all__ = ["Dist"]
