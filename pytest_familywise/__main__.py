@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from .reports.markdown import append_markdown
-from .reports.matrix import matrix_lines, read_matrix
+from .reports.summary import append_markdown, merge_reports, summary_lines
 
 
-def main() -> int:
+def main(words: list[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
     parser = argparse.ArgumentParser(prog="python -m pytest_familywise")
     merge = parser.add_subparsers(dest="command", required=True).add_parser(
         "merge",
@@ -18,19 +18,19 @@ def main() -> int:
     )
     merge.add_argument("reports", nargs="+", type=Path, metavar="REPORT")
     merge.add_argument("--markdown", type=Path, metavar="PATH", help="append a summary to PATH")
-    arguments = parser.parse_args()
-    matrix = read_matrix(arguments.reports)
-    # A console may lack the letters of a node id.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    print("\n".join(matrix_lines(matrix)))
-    if path := arguments.markdown:
+    arguments = parser.parse_args(words)
+    summary = merge_reports(arguments.reports)
+    print("\n".join(summary_lines(summary)))
+    path = arguments.markdown
+    if path:
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            append_markdown(path, matrix)
+            append_markdown(path, summary)
         except OSError as error:
             merge.error(f"--markdown: cannot write to {path} ({error}); choose another path")
-    return 0 if matrix.is_green else 1
+    return 0 if summary.is_green else 1
 
 
 if __name__ == "__main__":
+    # A console may lack the letters of a node id.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(main())

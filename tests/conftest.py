@@ -1,7 +1,10 @@
+import compileall
 import json
 import textwrap
 
 import pytest
+
+import pytest_familywise
 
 PRELUDE = """\
 import os, unittest
@@ -12,6 +15,8 @@ from pytest_familywise import record
 familywise = pytest.mark.familywise
 repeated = pytest.mark.repeated
 """
+# The plugin loads scipy.stats in case a test will. That costs each fresh process over a second.
+WITHOUT_SCIPY = "from pytest_familywise.plugin import startup; startup.import_module = str"
 
 
 class Suite:
@@ -23,7 +28,10 @@ class Suite:
     def write(self, source, name="test_it.py"):
         path = self.path / name
         path.parent.mkdir(exist_ok=True)
-        path.write_text(PRELUDE + textwrap.dedent(source) + "\n", encoding="utf-8")
+        prelude = PRELUDE
+        if "stats" not in source:
+            prelude = prelude.replace("from scipy import stats", WITHOUT_SCIPY)
+        path.write_text(prelude + textwrap.dedent(source) + "\n", encoding="utf-8")
         return self
 
     def pvalues(self, *pvalues, marks=None):
@@ -35,7 +43,7 @@ class Suite:
             )
         )
 
-    def run(self, *args, seed=1, fresh_process=False):
+    def run(self, *args, seed=1, fresh_process=False, **options):
         """The result has the JSON `report`, its `tests` by name, and the output as `text`."""
         path = self.path / "report.json"
         path.unlink(missing_ok=True)
@@ -45,7 +53,7 @@ class Suite:
         if any(str(arg).startswith("-n") for arg in args):
             args = ["-p", "xdist", *args]
         run = self.pytester.runpytest_subprocess if fresh_process else self.pytester.runpytest
-        result = run(*args)
+        result = run(*args, **options)
         result.text = f"{result.stdout}\n{result.stderr}"
         assert "INTERNALERROR" not in result.text
         if path.exists() and path.stat().st_size:
@@ -61,8 +69,16 @@ class Suite:
         return [test["planned_n"] for test in result.report["tests"]]
 
 
+@pytest.fixture(scope="session")
+def compiled():
+    """The suites below write no bytecode, so each fresh process would compile the plugin anew."""
+    import scipy.stats  # noqa: F401 - WITHOUT_SCIPY also reaches the runs in this process
+
+    compileall.compile_dir(pytest_familywise.__path__[0], quiet=2)
+
+
 @pytest.fixture
-def suite(pytester, monkeypatch):
+def suite(pytester, monkeypatch, compiled):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise")
     monkeypatch.setenv("COLUMNS", "200")

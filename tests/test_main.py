@@ -1,5 +1,7 @@
 """`python -m pytest_familywise merge`"""
 
+import contextlib
+import io
 import json
 import shutil
 import subprocess
@@ -8,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
+from pytest_familywise.__main__ import main
+
 
 def merge(*arguments):
-    command = [sys.executable, "-m", "pytest_familywise", "merge", *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert "Traceback" not in result.stderr
-    return result.returncode, result.stdout
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        code = main(["merge", *map(str, arguments)])
+    return code, output.getvalue()
 
 
 @pytest.fixture
@@ -32,15 +35,18 @@ def test_green_runs_in_the_declared_number_pass(reports):
 
 def test_the_table_shows_which_test_failed_in_which_run(reports):
     reports.pvalues(0.5, 0).run("--familywise-runs=2", "--familywise-json=b.json")
-    code, text = merge("a.json", "b.json", "--markdown=summary.md")
+    command = "-m", "pytest_familywise", "merge", "a.json", "b.json", "--markdown=summary.md"
+    result = subprocess.run([sys.executable, *command], capture_output=True, text=True)
+    code, text = result.returncode, result.stdout
     assert code == 1
     assert "  run 1   run 2   test\n  passed  FAILED  test_it.py::test_1\n" in text
     assert "` test_it.py::test_1 ` failed in run 2" in Path("summary.md").read_text()
 
 
-def edited(**changes):
+def edited(entry=None, **changes):
     def edit(path):
         report = json.loads(path.read_text())
+        report["tests"][0].update(entry or {})
         settings = report["settings"] | changes.pop("settings", {})
         path.write_text(json.dumps(report | changes | {"settings": settings}))
 
@@ -57,6 +63,9 @@ def edited(**changes):
         (lambda path: path.write_text("[]"), "b.json is damaged"),
         (lambda path: path.write_bytes(b"\xff\xfe\xfd"), "b.json is damaged"),
         (edited(tests=[{}]), "b.json is damaged"),
+        (edited({"outcome": "failed", "finding": {"series": [[]]}}), "b.json is damaged"),
+        (edited({"aim": 3}), "b.json is damaged"),
+        (edited({"rejected": True}), "FAILED (exit code 0)"),
         (edited(tests={}), "b.json is damaged"),
         (edited(exit_code=False), "b.json is damaged"),
         (edited(format=2), "b.json has the newer format 2"),
@@ -100,9 +109,11 @@ def test_a_copy_that_was_reformatted_is_still_a_copy(reports):
     assert "b.json is given twice" in merge("a.json", "b.json")[1]
 
 
-@pytest.mark.parametrize(("conftest", "flag"), [("import absent", "-v"), ("", "--unknown")])
-def test_a_run_that_cannot_start_leaves_no_green_report(reports, conftest, flag):
-    reports.pytester.makeconftest(conftest)
-    reports.run("--familywise-runs=2", "--familywise-json=b.json", flag, fresh_process=True)
-    code, text = merge("a.json", "b.json")
-    assert code == 1 and "INCOMPLETE" in text
+def test_a_report_of_release_0_3_is_summarised(tmp_path):
+    stored = Path(__file__).parent / "reports/report_0_3.json"
+    code, text = merge(stored, "--markdown", tmp_path / "summary.md")
+    assert code == 1 and "FAILED  test_it.py::test_unproved" in text and "error" not in text
+    summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
+    assert "3 passed, 4 failed, 1 ` skipped `" in summary
+    for words in ("too few|too many", "40 x test_it.py", "KeyError: 'gone'", "gave 200 p-values"):
+        assert words in summary

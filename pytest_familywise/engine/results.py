@@ -1,4 +1,4 @@
-"""How a run ended, as the reports read it."""
+"""The record of a run. Every report is made from it, and a stored report is read back into it."""
 
 from typing import NamedTuple
 
@@ -37,6 +37,18 @@ class FamilyTest(NamedTuple):
     verdict: Verdict | None = None
     failure: Failure | None = None
 
+    @property
+    def nodeid(self) -> str:
+        return self.plan.nodeid
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.evidence.notes if self.evidence else ()
+
+    @property
+    def failed(self) -> bool:
+        return _has_failed(self.outcome, bool(self.verdict and self.verdict.rejected))
+
 
 class RepeatedTest(NamedTuple):
     """A `repeated` test, and what became of it."""
@@ -46,6 +58,19 @@ class RepeatedTest(NamedTuple):
     result: RateResult | None
     failure: Failure | None
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.result.notes if self.result else ()
+
+    @property
+    def failed(self) -> bool:
+        return _has_failed(self.outcome, bool(self.result and not self.result.proved))
+
+
+def _has_failed(outcome: str, convicted: bool) -> bool:
+    # A conviction counts even if another plugin made a pass of the test's report.
+    return outcome in ("failed", "error") or (convicted and outcome != "xfailed")
+
 
 class Run(NamedTuple):
     """A run, at its end or so far."""
@@ -53,7 +78,18 @@ class Run(NamedTuple):
     settings: Settings
     # Tells apart two runs whose results are equal.
     identity: str
-    complete: bool
-    exit_code: int | None
     family: list[FamilyTest]
     repeated: list[RepeatedTest]
+    # Whether it has ended, after running all its tests.
+    complete: bool = False
+    exit_code: int | None = None
+    # The path of the report that it was read from, if it was.
+    name: str = ""
+
+    @property
+    def tests(self) -> list[FamilyTest | RepeatedTest]:
+        return [*self.family, *self.repeated]
+
+    @property
+    def is_red(self) -> bool:
+        return bool(self.exit_code) or any(test.failed for test in self.tests)

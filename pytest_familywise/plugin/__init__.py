@@ -3,7 +3,7 @@
 Every pytest run loads this module, so the rest is imported only when it is needed.
 """
 
-import sys
+import os
 from collections.abc import Generator
 
 import pytest
@@ -15,6 +15,20 @@ from .compat.legacy import assertNotReject, chisquare_sample_size, ks_sample_siz
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     options.add_options(parser, pluginmanager)
+    # Our first hook: pytest may yet refuse an argument, or fail to load a plugin or a conftest.
+    config = pluginmanager.get_plugin("pytestconfig")
+    assert isinstance(config, pytest.Config)
+    config.stash[options.TYPED_WORDS] = options.typed_words(config)
+    _void_old_report(config)
+    private.install_markers(config, "familywise", "repeated")
+
+
+def _void_old_report(config: pytest.Config) -> None:
+    path = options.early_json_path(config)
+    if path and os.path.isfile(path):
+        from .output.files import void_old_report
+
+        void_old_report(path)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -25,11 +39,7 @@ def pytest_load_initial_conftests(
     known = early_config.known_args_namespace
     early_config.stash[options.PLUGIN_OPTIONS] = set(vars(known))
     options.forget_alias_values(known.file_or_dir, args)
-    # An xdist worker has the same flags, but a start-up script in place of a command.
-    if known.familywise_json and not (known.help or known.version or sys.argv[0] == "-c"):
-        from .output.snapshots import void_old_report
-
-        void_old_report(options.typed_path(early_config, known.familywise_json))
+    _void_old_report(early_config)
     yield
     options.expand_aliases(parser, args)
 
@@ -38,7 +48,7 @@ def pytest_configure(config: pytest.Config) -> None:
     markers.register(config)
     settings = config.stash[options.SETTINGS] = options.read_settings(config)
     if settings.only:
-        from .collect.selection import OnlyOneTest
+        from .collect.command import OnlyOneTest
 
         config.pluginmanager.register(OnlyOneTest(settings.only))
 

@@ -1,8 +1,11 @@
 """Flags and ini keys. A flag beats its ini key."""
 
 import os
+import re
+import shlex
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +17,8 @@ from ..settings import SIZINGS, Settings
 SETTINGS = pytest.StashKey[Settings]()
 # The options that pytest and its plugins define. Any other is the project's own.
 PLUGIN_OPTIONS = pytest.StashKey[set[str]]()
+# The arguments of the command and of PYTEST_ADDOPTS, which a replay would otherwise lack.
+TYPED_WORDS = pytest.StashKey[list[str]]()
 # What the xdist controller decides for its workers, under this `workerinput` key.
 SHARED = "familywise"
 
@@ -125,7 +130,7 @@ def _is_free(parser: pytest.Parser, flag: str) -> bool:
 
 
 def forget_alias_values(paths: list[str], args: list[str]) -> None:
-    """pytest's early parse does not know the aliases, and takes the value after one for a path."""
+    """Drop the value after an alias, which pytest's early parse has taken for a path."""
     for flag, value in pairwise(args):
         if flag in ALIASES and value in paths and not os.path.exists(value):
             paths.remove(value)
@@ -136,6 +141,45 @@ def expand_aliases(parser: pytest.Parser, args: list[str]) -> None:
         name, equals, value = argument.partition("=")
         if name in ALIASES and _is_free(parser, name):
             args[index] = ALIASES[name] + equals + value
+
+
+def typed_words(config: pytest.Config) -> list[str]:
+    """Return the arguments of PYTEST_ADDOPTS and of the command, with any @file read in."""
+    inherited = os.environ.get("PYTEST_ADDOPTS", "")
+    if "--disable-plugin-autoload" not in inherited:
+        # Either we load by ourselves, or the environment that prevents that also names us.
+        inherited = re.sub(r"(?<!\S)-p\s*familywise(?!\S)", "", inherited)
+    return _with_files_read([*shlex.split(inherited), *map(str, config.invocation_params.args)])
+
+
+def _with_files_read(words: list[str]) -> list[str]:
+    expanded = []
+    for word in words:
+        # Not a pipe: pytest has emptied it.
+        if word.startswith("@") and os.path.isfile(word[1:]):
+            expanded += _with_files_read(Path(word[1:]).read_text(errors="replace").splitlines())
+        else:
+            expanded.append(word)
+    return expanded
+
+
+def early_json_path(config: pytest.Config) -> Path | None:
+    """Return the path of this run's JSON report, before pytest can refuse any of its arguments."""
+    # An xdist worker has the same flags, but a start-up script in place of a command.
+    if sys.argv[0] == "-c" and "PYTEST_XDIST_WORKER" in os.environ:
+        return None
+    words = config.stash[TYPED_WORDS]
+    # A plugin that is handed to `pytest.main` is loaded before the ini file is read.
+    with suppress(ValueError):
+        words = [*_with_files_read(config.getini("addopts")), *words]
+    if {"-h", "--help", "-V", "--version"} & set(words):
+        return None
+    text = ""
+    for word, following in pairwise([*words, ""]):
+        flag, equals, value = word.partition("=")
+        if flag == "--familywise-json":
+            text = value if equals else following
+    return typed_path(config, text) if text else None
 
 
 def typed_path(config: pytest.Config, text: str) -> Path:
@@ -182,10 +226,12 @@ def needs_controller(config: pytest.Config) -> bool:
 
 
 def header(settings: Settings) -> str:
-    share = f" (one of {settings.runs} runs, so {settings.budget:.3g} for this one)"
-    return (
-        f"familywise: alpha={settings.alpha:g}{share * (settings.runs > 1)}, "
-        f"power={settings.power:.12g}, sizing={settings.sizing}, seed={settings.seed}"
-        + f", effect scale={settings.effect_scale:g}"
-        * (settings.effect_scale != 1)
-    )
+    """Return our line in pytest's header."""
+    alpha = f"alpha={settings.alpha:g}"
+    if settings.runs > 1:
+        alpha += f" (one of {settings.runs} runs, so {settings.budget:.3g} for this one)"
+    line = f"familywise: {alpha}, power={settings.power:.12g}, sizing={settings.sizing}, "
+    line += f"seed={settings.seed}"
+    if settings.effect_scale != 1:
+        line += f", effect scale={settings.effect_scale:g}"
+    return line

@@ -1,25 +1,26 @@
-"""Which of our plugins each process gets: serial run, xdist controller or worker."""
+"""Which of our plugins each process gets: a serial run, an xdist controller or a worker.
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import NamedTuple
+Under xdist the workers plan and run, and the controller alone holds reports and writes files.
+"""
+
+from collections.abc import Callable, Generator
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import pytest
 
-from ..engine import recording
+from ..engine.plan import Plan
 from .collect.marked_test import MARKED_TEST
 from .collect.planning import plan_tests
 from .compat.plugins import keep_modules
-from .garbage import collector_paused
 from .messages import MESSAGES, Messages
-from .options import SETTINGS
-from .output.baselines import BaselineUpdates
+from .options import SETTINGS, SHARED
 from .output.files import Files
 from .output.progress import ProgressDisplay, progress_for
 from .output.terminal import Terminal, TrialCounts
+from .output.ticker import Ticker
 from .run.runner import Runner
 from .run.trial_cap import TrialCap
-from .verdict import xdist
 from .verdict.held_reports import HeldReports
 from .verdict.verdicts import Verdicts
 
@@ -29,7 +30,7 @@ class _Process(NamedTuple):
 
     verdicts: Verdicts
     messages: Messages
-    register: Callable[[object], object]
+    ticker: Ticker
 
 
 _PROCESS = pytest.StashKey[_Process]()
@@ -38,81 +39,116 @@ _PROCESS = pytest.StashKey[_Process]()
 def _this_process(config: pytest.Config) -> _Process:
     if _PROCESS not in config.stash:
         config.add_cleanup(keep_modules)
-        verdicts, messages = Verdicts(config.stash[SETTINGS]), Messages(config)
+        messages, ticker = Messages(config), Ticker()
+        config.add_cleanup(ticker.close)
         config.stash[MESSAGES] = messages
-        config.stash[_PROCESS] = _Process(verdicts, messages, config.pluginmanager.register)
-        # First of ours, so that it is called last, when the reports have been written.
-        config.pluginmanager.register(_Release(verdicts))
+        config.stash[_PROCESS] = _Process(Verdicts(config.stash[SETTINGS]), messages, ticker)
     return config.stash[_PROCESS]
 
 
 def start_controller(config: pytest.Config) -> None:
-    """For the process that gives verdicts and writes reports."""
-    verdicts, messages, register = _this_process(config)
-    files = Files(verdicts)
+    """Register the plugins of the process that gives verdicts and writes reports."""
+    verdicts, messages, ticker = _this_process(config)
+    register = config.pluginmanager.register
+    files = Files(verdicts, ticker)
     terminal = Terminal(config, verdicts, files.notes)
     for plugin in (verdicts, messages, files, terminal, HeldReports(verdicts)):
         register(plugin)
-    # The rest are registered only when needed, since each hook costs time in every test.
     if files.snapshots:
         register(files.snapshots)
     if config.pluginmanager.has_plugin("dsession"):
-        register(xdist.Controller(verdicts, messages, terminal.show_plan))
+        register(_Controller(verdicts, messages, terminal.show_plan))
     register(ProgressDisplay(config, messages))
-    if cap := verdicts.settings.max_trials:
-        register(TrialCap(cap, messages))
+    if verdicts.settings.max_trials:
+        register(TrialCap(verdicts.settings.max_trials, messages))
     if verdicts.settings.update_baselines:
-        register(BaselineUpdates(verdicts.settings, messages))
+        # Loads filelock.
+        from .output.baselines import BaselineUpdates
+
+        register(BaselineUpdates(verdicts.settings))
     if config.get_verbosity(pytest.Config.VERBOSITY_TEST_CASES) > 0:
         register(TrialCounts())
 
 
-@collector_paused()
 def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
-    """For a process that runs tests. Raises UsageError for bad markers."""
+    """Plan the tests, and register the plugins that run them. Raises UsageError for bad markers."""
     config = session.config
     is_worker = hasattr(config, "workerinput")
     if not is_worker and _PROCESS not in config.stash:
         start_controller(config)
-    verdicts, messages, register = _this_process(config)
-    if problems := plan_tests(items, verdicts.settings):
+    verdicts, messages, ticker = _this_process(config)
+    register = config.pluginmanager.register
+    problems = plan_tests(items, verdicts.settings)
+    if problems:
         if not is_worker:
             raise pytest.UsageError(*problems)
-        xdist.send_problems(session, messages, problems)
+        messages.send("problems", problems)
+        session.items.clear()
         return
-    plans, repeated = [], []
-    for item in items:
-        if plan := item.stash[MARKED_TEST].plan:
-            plans.append(plan)
-        else:
-            repeated.append(item.nodeid)
-    verdicts.begin(plans, repeated)
-    if plans:
-        # Loads NumPy, which a suite of plain `repeated` tests can do without.
-        from ..kinds.pvalues.scipy_flaws import watching_scipy
-
-        watch = ExitStack()
-        watch.enter_context(watching_scipy(lambda: recording.running is not None))
-        config.add_cleanup(watch.close)
+    tests = [item.stash[MARKED_TEST] for item in items]
+    repeated = [item.nodeid for item, test in zip(items, tests, strict=True) if not test.plan]
+    verdicts.begin([test.plan for test in tests if test.plan], repeated)
+    if not all(test.body_is_trial for test in tests):
+        # A test may import it only when it runs, which would be too late for us to watch it.
+        import_module("scipy.stats")
     runner = Runner(config, verdicts.certain_failure)
     register(runner)
-    register(progress_for(config, runner, messages))
+    register(progress_for(config, runner, messages, ticker))
     if is_worker:
-        register(xdist.Worker(verdicts, messages))
+        register(_Worker(verdicts, messages))
 
 
-class _Release:
-    """pytest and Python end with several full collections, which would each walk our records."""
+class _Worker:
+    """Tells the controller the plan, and gives the verdicts that are certain here."""
 
-    def __init__(self, verdicts: Verdicts):
+    def __init__(self, verdicts: Verdicts, messages: Messages):
         self._verdicts = verdicts
-        self._items: list[pytest.Item] = []
+        messages.send("plans", [tuple(plan) for plan in verdicts.plans], list(verdicts.repeated))
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._items = session.items
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
+        # What is certain here is certain everywhere, and lets later calls fail at once.
+        if (key := self._verdicts.key(report)) is not None:
+            self._verdicts.hear(key, report)
+        return (yield)
 
-    def pytest_unconfigure(self) -> None:
-        self._verdicts.forget()
-        for item in self._items:
-            if MARKED_TEST in item.stash:
-                del item.stash[MARKED_TEST]
+
+class _Controller:
+    """Gives workers their settings, and takes in what they found at collection."""
+
+    def __init__(self, verdicts: Verdicts, messages: Messages, show_plan: Callable[[], None]):
+        self._verdicts, self._show_plan = verdicts, show_plan
+        self._problems: list[list[str]] = []
+        self._collected: list[Any] = []
+        messages.listen("problems", self._problems.append)
+        messages.listen("plans", self._keep_first)
+
+    def _keep_first(self, *tests: object) -> None:
+        self._collected = self._collected or list(tests)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        settings = self._verdicts.settings
+        if node.config.getoption("dist") == "each":
+            settings = settings._replace(copies=node.workerinput["workercount"])
+            self._verdicts.settings = settings
+        shared = ("seed", "copies", "launcher")
+        node.workerinput[SHARED] = {name: getattr(settings, name) for name in shared}
+
+    @pytest.hookimpl(optionalhook=True, trylast=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        if self._collected and not (self._verdicts.plans or self._verdicts.repeated):
+            plans, repeated = self._collected
+            self._verdicts.begin([Plan(*plan) for plan in plans], repeated)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logstart(self) -> None:
+        if self._collected:
+            self._show_plan()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        result = yield
+        if self._problems:
+            raise pytest.UsageError(*self._problems[0])
+        return result

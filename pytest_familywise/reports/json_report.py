@@ -1,168 +1,233 @@
-"""The report for machines. docs/json.md describes the format; keys are never removed."""
+"""The report for machines: writing a Run as JSON, and reading it back.
 
+docs/json.md describes the format. Keys are never removed.
+"""
+
+import json
 import math
-from collections.abc import Sequence
-from json import JSONEncoder
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from ..engine.evidence import Evidence
+from ..engine.evidence import Evidence, RateResult
 from ..engine.plan import Plan
-from ..engine.results import Failure, FamilyTest, RepeatedTest, Run
+from ..engine.results import NOT_RUN, Failure, FamilyTest, RepeatedTest, Run, Verdict
+from ..errors import Problem
 from ..kinds.result import Trials
+from ..settings import Settings
 from ..stats.pvalues import holm
 
 FORMAT = 1
 _SETTINGS = ("alpha", "power", "sizing", "runs", "seed", "calibrate", "effect_scale")
-_encode = JSONEncoder(allow_nan=False, check_circular=False).encode
+_FAILURE_KEYS = ("count", "where", "message")
 
 
-class JsonReport:
-    """Makes the report's text again and again, and encodes only the parts that changed.
-
-    The text has a line for each test, and comes in pieces: joining megabytes is slow.
-    """
-
-    def __init__(self) -> None:
-        self._plans: dict[int, str] = {}
-        self._designs: dict[tuple[object, ...], str] = {}
-        self._evidence: dict[int, str] = {}
-        self._outcomes: dict[tuple[str, Failure | None], str] = {}
-        # By the id of each plan. A test has several lines only under `--dist each`.
-        self._lines: dict[int, str] = {}
-
-    def whole(self, run: Run) -> list[str]:
-        self._lines.clear()
-        return self.updated(run)
-
-    def updated(self, run: Run) -> list[str]:
-        """Family tests that `run` leaves out stay as they last were."""
-        self._lines |= self._family_lines(run)
-        settings = run.settings
-        head = {
-            "format": FORMAT,
-            "run_id": run.identity,
-            # A reader that holds numbers as doubles would round a large seed.
-            "settings": {name: getattr(settings, name) for name in _SETTINGS}
-            | {"seed_text": str(settings.seed)},
-            "complete": run.complete,
-            "exit_code": run.exit_code,
-        }
-        return [
-            "{\n",
-            *(f' "{key}": {_encode(value)},\n' for key, value in head.items()),
-            ' "tests": ',
-            *_list(list(self._lines.values())),
-            ',\n "repeated": ',
-            *_list([f",\n  {_encode(_repeated_test(test))}" for test in run.repeated]),
-            "\n}\n",
-        ]
-
-    def _family_lines(self, run: Run) -> dict[int, str]:
-        lines: dict[int, str] = {}
-        budget, ended = run.settings.budget, run.exit_code is not None
-        adjusted = _adjusted(run.family) if ended else [None] * len(run.family)
-        for test, adjusted_p in zip(run.family, adjusted, strict=True):
-            plan, outcome, evidence, verdict, failure = test
-            # The run keeps every plan and evidence, so their ids are never reused.
-            if not (planned := self._plans.get(plan_id := id(plan))):
-                planned = self._plans[plan_id] = self._plan_text(plan)
-            if not (shown := self._evidence.get(id(evidence))):
-                shown = _encode(_evidence_keys(evidence, plan.groups))[1:-1]
-                self._evidence[id(evidence)] = shown
-            if not (ending := self._outcomes.get((outcome, failure))):
-                ending = _encode(_outcome_keys(outcome, failure))[1:]
-                self._outcomes[outcome, failure] = ending
-            threshold = budget / verdict.divisor if verdict else "null"
-            rejected = ("true" if verdict.rejected else "false") if verdict else "null"
-            lines[plan_id] = lines.get(plan_id, "") + (
-                f',\n  {planned}, "threshold": {threshold}, "rejected": {rejected}, '
-                f'"adjusted_p": {"null" if adjusted_p is None else adjusted_p}, {shown}, {ending}'
-            )
-        return lines
-
-    def _plan_text(self, plan: Plan) -> str:
-        """Parametrized tests differ only in their node id and level."""
-        design = id(plan.spec), plan.kind, plan.effect, plan.aim, plan.lone_power, plan.sizes
-        if design not in self._designs:
-            self._designs[design] = _encode(_design_keys(plan))[1:-1]
-        nodeid = _encode(plan.nodeid)
-        return f'{{"nodeid": {nodeid}, "level": {plan.level!r}, {self._designs[design]}'
+def json_text(run: Run) -> str:
+    """Return the report of a run."""
+    settings = {name: getattr(run.settings, name) for name in _SETTINGS}
+    # A reader that holds numbers as doubles would round a large seed.
+    settings["seed_text"] = str(run.settings.seed)
+    adjusted = _adjusted_pvalues(run)
+    report = {
+        "format": FORMAT,
+        "run_id": run.identity,
+        "settings": settings,
+        "complete": run.complete,
+        "exit_code": run.exit_code,
+        "tests": [
+            _family_entry(test, run.settings.budget, adjusted.get(index))
+            for index, test in enumerate(run.family)
+        ],
+        "repeated": [_repeated_entry(test) for test in run.repeated],
+    }
+    # No indent: with one, Python's encoder is several times slower.
+    return json.dumps(report, allow_nan=False) + "\n"
 
 
-def _list(lines: list[str]) -> list[str]:
-    """Each line starts with a comma."""
-    return ["[", lines[0][1:], *lines[1:], "\n ]"] if lines else ["[]"]
+def _adjusted_pvalues(run: Run) -> dict[int, float]:
+    """Return Holm's adjusted p-values by position. There are none until the run has ended."""
+    if run.exit_code is None:
+        return {}
+    pvalues = {index: t.evidence.pvalue for index, t in enumerate(run.family) if t.evidence}
+    size = max([len(pvalues), *(t.verdict.family_size for t in run.family if t.verdict)])
+    return dict(zip(pvalues, holm.adjusted(list(pvalues.values()), size), strict=True))
 
 
-def _adjusted(family: Sequence[FamilyTest]) -> list[float | None]:
-    pvalues = [test.evidence.pvalue for test in family if test.evidence]
-    size = max((test.verdict.family_size for test in family if test.verdict), default=0)
-    adjusted = iter(holm.adjusted(pvalues, max(size, len(pvalues))))
-    return [next(adjusted) if test.evidence else None for test in family]
-
-
-def _design_keys(plan: Plan) -> dict[str, Any]:
-    return {
-        "spec": plan.spec,
+def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> dict[str, Any]:
+    plan, outcome, evidence, verdict, failure = test
+    entry: dict[str, Any] = {
+        "nodeid": plan.nodeid,
+        "spec": _finite(plan.spec),
         "kind": plan.kind,
         "effect": plan.effect,
         "aim": plan.aim,
+        "level": plan.level,
         "lone_power": plan.lone_power,
         "planned_n": plan.sizes,
-    }
-
-
-def _evidence_keys(evidence: Evidence | None, groups: int) -> dict[str, Any]:
-    found = evidence and evidence.calibration
-    return {
-        "looks": [{"n": n, "p": p} for n, p in evidence.looks] if evidence else [],
-        "spent": evidence and evidence.spent * groups,
-        "p": evidence and evidence.pvalue,
-        "calibration": found and {"runs": found["repeats"], "rejections": found["rejections"]},
-        "finding": evidence and evidence.finding and _finite(evidence.finding),
-        "trials": evidence and _trials(evidence.trials),
-        "notes": [*filter(None, [evidence.remark]), *evidence.notes] if evidence else [],
-        **(_finite(dict(evidence.details)) if evidence else {}),
-    }
-
-
-def _outcome_keys(outcome: str, failure: Failure | None) -> dict[str, Any]:
-    return {
+        "looks": [],
+        "spent": None,
+        "p": None,
+        "threshold": verdict and budget / verdict.divisor,
+        "adjusted_p": adjusted,
+        "rejected": verdict and verdict.rejected,
+        "calibration": None,
         "outcome": outcome,
         "message": failure and failure.message,
         "replay": failure and failure.replay,
+        "finding": None,
+        "trials": None,
+        "notes": [],
+        "remark": None,
     }
+    if not evidence:
+        return entry
+    entry["looks"] = [{"n": n, "p": p} for n, p in evidence.looks]
+    entry["spent"] = evidence.spent * plan.groups
+    entry["p"] = evidence.pvalue
+    entry["remark"] = evidence.remark or None
+    entry["notes"] = [note for note in (evidence.remark, *evidence.notes) if note]
+    if evidence.calibration:
+        found = evidence.calibration
+        entry["calibration"] = {"runs": found["repeats"], "rejections": found["rejections"]}
+    if evidence.finding:
+        entry["finding"] = _finite(evidence.finding)
+        entry["finding"].pop("traceback", None)
+    if evidence.trials:
+        entry["trials"] = {**evidence.trials, "failures": _failure_entries(evidence.trials)}
+    if evidence.details:
+        entry.update(_finite(evidence.details))
+    return entry
 
 
-def _finite(value: Any) -> Any:
-    """A finding, or a part of one. Strict JSON has no infinity and no NaN."""
-    if isinstance(value, dict):
-        return {key: _finite(part) for key, part in value.items() if key != "traceback"}
-    if isinstance(value, list | tuple):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _failures(trials: Trials) -> list[dict[str, Any]]:
-    keys = ("count", "where", "message")
-    return [dict(zip(keys, failure, strict=True)) for failure in trials["failures"]]
-
-
-def _trials(trials: Trials | None) -> dict[str, Any] | None:
-    return {**trials, "failures": _failures(trials)} if trials else None
-
-
-def _repeated_test(test: RepeatedTest) -> dict[str, Any]:
+def _repeated_entry(test: RepeatedTest) -> dict[str, Any]:
     nodeid, outcome, result, failure = test
     return {
         "nodeid": nodeid,
         "claim": result and result.claim,
         "passes": result and result.trials["passes"],
         "trials": result and result.trials["count"],
+        "skips": result and result.trials.get("skips", 0),
         "needed": result and result.needed,
         "proved": result and result.proved,
         "outcome": outcome,
         "message": failure and failure.message,
-        "failures": _failures(result.trials) if result else [],
+        "failures": _failure_entries(result.trials) if result else [],
         "replay": failure and failure.replay,
+        "notes": test.notes,
     }
+
+
+def _failure_entries(trials: Trials) -> list[dict[str, Any]]:
+    return [dict(zip(_FAILURE_KEYS, failure, strict=True)) for failure in trials["failures"]]
+
+
+def _finite(value: Any) -> Any:
+    """Return a copy with null for each infinity and NaN, which strict JSON lacks."""
+    if isinstance(value, Mapping):
+        return {key: _finite(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(part) for part in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def read_run(path: Path) -> Run:
+    """Return the run that a report of any release holds, as far as the report tells it.
+
+    Raises Problem for a newer format. A damaged report raises whatever reading it does.
+    """
+    report = json.loads(path.read_bytes())
+    if report["format"] > FORMAT:
+        raise Problem(
+            f"has the newer format {report['format']}, and this release reads {FORMAT}; "
+            "upgrade pytest-familywise"
+        )
+    stored = report["settings"]
+    settings = Settings(
+        int(stored.get("seed_text", stored["seed"])),
+        _typed(stored["alpha"], float),
+        stored["power"],
+        stored["sizing"],
+        float(stored.get("effect_scale", 1)),
+        _typed(stored["runs"], int),
+        calibrate=stored["calibrate"],
+    )
+    if not (0 < settings.alpha < 1 <= settings.runs and report["format"] == FORMAT):
+        raise ValueError("format, alpha or runs is out of range")
+    entries = _typed(report["tests"], list)
+    # The smallest threshold is the budget over the size of the family.
+    lone_level = min((e["threshold"] for e in entries if e["threshold"]), default=settings.budget)
+    family = [_family_test(entry, settings, lone_level) for entry in entries]
+    repeated = [_repeated_test(entry) for entry in _typed(report["repeated"], list)]
+    exit_code = _typed(report["exit_code"], int, type(None))
+    # Release 0.2.0 wrote no id, and did not say whether all tests ran.
+    run = Run(settings, str(report.get("run_id") or report), family, repeated)
+    complete = _typed(report.get("complete", exit_code in (0, 1)), bool)
+    if exit_code is None or any(test.outcome == NOT_RUN for test in run.tests):
+        complete = False
+    return run._replace(complete=complete, exit_code=exit_code, name=str(path))
+
+
+def _typed(value: Any, *types: type) -> Any:
+    if type(value) not in types:
+        raise TypeError(f"found {value!r:.40} in place of {types[0].__name__}")
+    return value
+
+
+def _family_test(entry: dict[str, Any], settings: Settings, lone_level: float) -> FamilyTest:
+    plan = Plan(
+        _typed(entry["nodeid"], str),
+        entry["spec"],
+        level=entry["level"],
+        lone_level=lone_level,
+        power=settings.power,
+        sizes=tuple(entry["planned_n"]),
+        kind=entry["kind"],
+        effect=entry["effect"],
+        aim=entry.get("aim"),
+        lone_power=entry["lone_power"],
+    )
+    evidence = None if entry["p"] is None else _evidence(entry)
+    verdict = None
+    if entry["rejected"] is not None:
+        divisor = round(settings.budget / entry["threshold"])
+        family_size = round(settings.budget / lone_level)
+        verdict = Verdict(_typed(entry["rejected"], bool), divisor, family_size)
+    return FamilyTest(plan, _typed(entry["outcome"], str), evidence, verdict, _failure(entry))
+
+
+def _evidence(entry: dict[str, Any]) -> Evidence:
+    finding, trials, remark = entry.get("finding"), entry.get("trials"), entry.get("remark") or ""
+    if finding:
+        rows = [[math.nan if cell is None else cell for cell in row] for row in finding["series"]]
+        finding["series"] = rows
+    if trials:
+        trials["failures"] = _failures(trials)
+    return Evidence(
+        entry["p"],
+        tuple((look["n"], look["p"]) for look in entry["looks"]),
+        finding=finding,
+        trials=trials,
+        remark=remark,
+        notes=tuple(note for note in entry.get("notes", ()) if note != remark),
+        spent=entry.get("spent") or sum(look["n"] or 0 for look in entry["looks"]),
+    )
+
+
+def _repeated_test(entry: dict[str, Any]) -> RepeatedTest:
+    result = None
+    if entry["proved"] is not None:
+        trials: Any = {"count": entry["trials"], "passes": entry["passes"]}
+        trials.update(skips=entry.get("skips", 0), failures=_failures(entry))
+        proved, notes = _typed(entry["proved"], bool), tuple(entry.get("notes", ()))
+        result = RateResult(proved, trials, entry["needed"], entry["claim"], None, notes=notes)
+    nodeid, outcome = _typed(entry["nodeid"], str), _typed(entry["outcome"], str)
+    return RepeatedTest(nodeid, outcome, result, _failure(entry))
+
+
+def _failure(entry: dict[str, Any]) -> Failure | None:
+    message = entry.get("message")
+    return None if message is None else Failure(message, entry.get("replay"))
+
+
+def _failures(entry: dict[str, Any]) -> list[tuple[Any, ...]]:
+    return [tuple(each[key] for key in _FAILURE_KEYS) for each in entry.get("failures", ())]

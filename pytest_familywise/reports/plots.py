@@ -1,42 +1,109 @@
 """A Finding as a PNG. Matplotlib is optional, so import this module late."""
 
 import hashlib
+import math
 import re
 import textwrap
+from itertools import combinations, islice
 from pathlib import Path
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..kinds.finding import Curve, Finding, Row
-from .chart import names_of, residual
+from ..kinds.finding import Axis, Curve, Finding, Points, Row
+from .text import finding_below_title, names_of, residual
 
 _OBSERVED, _EXPECTED, _BAND = "#2a6fb0", "#222222", "#e4e4e4"
+_FAULT = "#c0392b"
+_POINT_STYLES = {"skipped": ("#999999", "."), "passed": (_OBSERVED, "o"), "failed": (_FAULT, "x")}
 _MOST_LABELS = 16
+_MOST_VIEWS, _COLUMNS = 15, 3
 
 
 def file_name(nodeid: str, copy: int) -> str:
-    """Safe on every file system, and distinct for distinct tests."""
+    """Return a name that is safe on every file system, and distinct for distinct tests."""
     digest = hashlib.sha256(ascii((nodeid, copy)).encode()).hexdigest()[:8]
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', nodeid)[-100:].strip('-')}-{digest}.png"
 
 
 def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
+    """Draw a row of panels for the finding's series, and below it the points of a search."""
+    search = finding.get("points")
+    views = _views(search) if search else []
+    search_rows = math.ceil(len(views) / _COLUMNS)
+    heights = [3.8] if finding["series"] else []
+    heights += [2.0 if views == [(0,)] else 3.4] * search_rows
     # Node ids and outcomes are text, whatever dollar signs they hold.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
-        figure = Figure(figsize=(10, 4.4), layout="constrained")
-        facts = "; ".join(fact.strip(" .") for fact in finding["facts"]).replace(":;", ":")
-        caption = f"{finding['headline']} {facts}"
-        lines = textwrap.wrap(nodeid, 110, max_lines=3) + textwrap.wrap(caption, 120, max_lines=4)
-        figure.suptitle("\n".join(lines), fontsize=10)
-        left, right = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
-        _draw_series(left, finding)
-        if "curve" in finding:
-            _draw_curve(right, finding["curve"])
-        else:
-            _draw_residuals(right, finding)
+        figure = Figure(figsize=(10, 0.8 + sum(heights)), layout="constrained")
+        figure.suptitle(_caption(nodeid, finding), fontsize=10)
+        rows = list(figure.add_gridspec(len(heights), 1, height_ratios=heights))  # type: ignore[call-overload]
+        if finding["series"]:
+            left, right = map(figure.add_subplot, rows.pop(0).subgridspec(1, 2))
+            _draw_series(left, finding)
+            if "curve" in finding:
+                _draw_curve(right, finding["curve"])
+            else:
+                _draw_residuals(right, finding)
+        cells = [cell for row in rows for cell in row.subgridspec(1, min(len(views), _COLUMNS))]
+        if search:
+            for cell, view in zip(cells, views, strict=False):
+                _draw_points(figure.add_subplot(cell), search, view)
+        if search and len(search["axes"]) > 1:
+            entries = figure.axes[-1].get_legend_handles_labels()
+            figure.legend(*entries, loc="outside lower center", ncols=3, frameon=False)
         figure.savefig(path, dpi=100)
+
+
+def _caption(nodeid: str, finding: Finding) -> str:
+    facts = "; ".join(fact.strip(" .") for fact in finding["facts"]).replace(":;", ":")
+    sentences = [nodeid, finding.get("title", "")]
+    if finding_below_title(finding):
+        sentences.append(f"{finding['headline']} {facts}")
+    return "\n".join(line for text in sentences for line in textwrap.wrap(text, 115, max_lines=3))
+
+
+def _views(search: Points) -> list[tuple[int, ...]]:
+    """Return the axes of each panel: one alone, or the first few pairs."""
+    count = len(search["axes"])
+    return list(islice(combinations(range(count), min(count, 2)), _MOST_VIEWS)) if count else []
+
+
+def _draw_points(axes: Axes, search: Points, view: tuple[int, ...]) -> None:
+    groups = {"skipped": search["skipped"], "passed": search["passed"], "failed": search["failed"]}
+    shown = [outcome for outcome, points in groups.items() if points]
+    for height, outcome in enumerate(shown):
+        columns = [[point[index] for point in groups[outcome]] for index in view]
+        if len(view) == 1:
+            columns.append([height] * len(columns[0]))
+        colour, marker = _POINT_STYLES[outcome]
+        axes.plot(*columns, linestyle="", color=colour, marker=marker, ms=5, label=outcome)
+    for letter, index in zip("xy", view, strict=False):
+        values = [point[index] for outcome in shown for point in groups[outcome]]
+        _lay_out_axis(axes, letter, search["axes"][index], values)
+    if len(view) == 1:
+        axes.set(yticks=range(len(shown)), yticklabels=shown, ylim=(-0.6, len(shown) - 0.4))
+
+
+def _lay_out_axis(axes: Axes, letter: str, description: Axis, values: list[float]) -> None:
+    axis = getattr(axes, f"{letter}axis")
+    axis.set_label_text(description["name"])
+    if description["scale"] == "choice":
+        labels = [label[:24] for label in description["labels"]]
+        axis.set_ticks(range(len(labels)), labels, size=8)
+        axes.set(**{f"{letter}lim": (-0.5, len(labels) - 0.5)})
+    elif description["scale"] == "symlog":
+        set_scale = getattr(axes, f"set_{letter}scale")
+        if min(values) > 0:
+            set_scale("log")
+        else:
+            set_scale("symlog", linthresh=description["linthresh"])
+        axis.get_major_locator().set_params(numticks=7)
+        # The usual labels are typeset as mathematics, which is turned off.
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+        axes.autoscale(axis=letter)  # type: ignore[arg-type]
 
 
 def _label_rows(axes: Axes, series: list[Row]) -> None:
@@ -71,6 +138,6 @@ def _draw_curve(axes: Axes, curve: Curve) -> None:
     points = curve["points"]
     axes.axhline(0, color=_EXPECTED, lw=1)
     axes.plot(*zip(*points, strict=True), color=_OBSERVED, marker="." if len(points) < 50 else "")
-    axes.plot(*curve["largest"], "o", color="#c0392b", label="largest gap")
+    axes.plot(*curve["largest"], "o", color=_FAULT, label="largest gap")
     axes.set(xlabel=curve["x_label"], ylabel=curve["y_label"])
     axes.legend()

@@ -1,50 +1,103 @@
-"""Numbers and tables as terminal text. ASCII only, for Windows consoles."""
+"""Numbers, columns and findings as text. It is ASCII only, for Windows consoles."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from ..settings import Settings
+from ..errors import printable
+from ..kinds.finding import Finding, Row
+
+_LONGEST_LINE = 200
+_MOST_ROWS = 12
+_HALF_BAR = 12
+_FURTHEST = 1e300
 
 
 def probability(p: float) -> str:
     return f"{p:.3g}"
 
 
-def budget_text(settings: Settings) -> str:
-    return f"{settings.alpha:g}" + (f"/{settings.runs}" if settings.runs > 1 else "")
-
-
-def some_of(nodeids: Sequence[str]) -> str:
-    return nodeids[0] + (f" (and {len(nodeids) - 1:,} more)" if nodeids[1:] else "")
-
-
-def grouped_notes(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
-    """From each test's node id and notes, one sentence for each distinct note."""
-    nodeids = defaultdict(list)
-    for nodeid, texts in notes:
-        for text in texts:
-            nodeids[text].append(nodeid)
-    return [f"{some_of(group)} {text}" for text, group in nodeids.items()]
-
-
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    """Return a count with its noun.
+
+    >>> counted(1, "test"), counted(2500, "sample")
+    ('1 test', '2,500 samples')
+    """
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def power_text(power: float, target: float) -> str:
-    """Two decimals, or as many as it takes to tell it from the target and from 1."""
-    for digits in range(2, 12):
-        text = f"{power:.{digits}f}"
-        same_side = (float(text) < target) == (power < target - 1e-9)
-        if same_side and (float(text) < 1 or 1 - power < (1 - target) / 100):
-            break
-    return text
+def paragraphs(*parts: str | None) -> str:
+    """Return the parts that are not empty, with a blank line between them."""
+    return "\n\n".join(part for part in parts if part)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Rows in columns. Empty columns vanish, and the last is never padded or cut."""
+    """Return the rows in columns. Empty columns vanish, and the last is never padded or cut."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(["", *(c.ljust(w) for c, w in zip(row, widths, strict=True) if w)]).rstrip()
-        for row in rows
-    ]
+    lines = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width]
+        lines.append("  ".join(["", *cells]).rstrip())
+    return lines
+
+
+def failed_assertions(failures: Sequence[tuple[int, str, str]]) -> str:
+    """Return a list of the commonest failed assertions, or nothing if there are none."""
+    if not failures:
+        return ""
+    lines = ["Commonest failed assertions:"]
+    for count, where, message in failures:
+        first_line = message.partition("\n")[0][:_LONGEST_LINE]
+        lines.append(f"{count:>7,} x {where}: {printable(first_line)}")
+    return "\n".join(lines)
+
+
+def residual(row: Row) -> float:
+    """Return roughly how many standard errors a row of a finding is off."""
+    _, observed, expected, noise = row
+    distance = (observed - expected) / max(noise, 1 / _FURTHEST)
+    # NaN, from infinite values, fails both comparisons.
+    return min(distance, _FURTHEST) if distance >= 0 else max(-_FURTHEST, distance)
+
+
+def names_of(finding: Finding) -> tuple[str, str]:
+    """Return the headings of a finding's two series."""
+    return finding.get("names", ("observed", "expected"))
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    """Return a finding's headline, its facts and its chart."""
+    lines = [finding["headline"], *(f"  {fact}" for fact in finding["facts"])]
+    if finding["series"]:
+        lines += ["", *_chart_lines(finding)]
+    return lines
+
+
+def finding_below_title(finding: Finding | None) -> str:
+    """Return the text of a finding, or nothing if a failure's first line has said it all."""
+    if not finding:
+        return ""
+    lines = finding_lines(finding)
+    if len(lines) == 1 and finding.get("title", "").endswith(lines[0]):
+        return ""
+    return "\n".join(lines)
+
+
+def _chart_lines(finding: Finding) -> list[str]:
+    series = finding["series"]
+    residuals = [residual(row) for row in series]
+    furthest = sorted(range(len(series)), key=lambda index: -abs(residuals[index]))
+    # At least one standard error a mark, so that noise does not look like a fault.
+    per_mark = max(1.0, abs(residuals[furthest[0]]) / _HALF_BAR)
+    if finding["unit"] in ("samples", "trials"):
+        low, high, forms = "too few", "too many", ("8,.0f", "8,.1f")
+    else:
+        low, high, forms = "too low", "too high", ("8.6g", "8.6g")
+    rows = [["", *(name.rjust(8) for name in names_of(finding)), f"{low:>{_HALF_BAR}}|{high}"]]
+    for index in sorted(furthest[:_MOST_ROWS]):
+        label, observed, expected, _ = series[index]
+        marks = round(residuals[index] / per_mark)
+        bar = ("#" * -marks).rjust(_HALF_BAR) + "|" + "#" * marks
+        rows.append([label, format(observed, forms[0]), format(expected, forms[1]), bar])
+    lines = aligned(rows)
+    if len(series) > _MOST_ROWS:
+        lines.append(f"  ({len(series) - _MOST_ROWS:,} closer rows not shown)")
+    return lines

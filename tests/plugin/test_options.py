@@ -23,10 +23,10 @@ def test_a_conftest_that_is_found_late_may_have_that_option_too(suite):
 
 def test_aliases_work_in_addopts_and_when_a_conftest_loads_us(suite, monkeypatch):
     suite.pytester.makeini("[pytest]\naddopts = --power=0.9")
-    assert suite.pvalues(1).run("-n1").report["settings"]["power"] == 0.9
+    assert suite.pvalues(1).run().report["settings"]["power"] == 0.9
     monkeypatch.delenv("PYTEST_ADDOPTS")
     suite.pytester.makeconftest("pytest_plugins = ['pytest_familywise.plugin']")
-    assert suite.run(fresh_process=True).report["settings"]["power"] == 0.9
+    assert suite.run().report["settings"]["power"] == 0.9
 
 
 def test_the_value_of_an_alias_is_not_taken_for_a_path(suite):

@@ -1,5 +1,29 @@
 import re
 
+import pytest
+from matplotlib.figure import Figure
+
+from pytest_familywise.reports.plots import save_plot
+
+AXES = [
+    {"name": "a", "scale": "symlog", "linthresh": 0.01},
+    {"name": "b", "scale": "linear"},
+    {"name": "$method$", "scale": "choice", "labels": ["x", "y"]},
+]
+
+
+@pytest.mark.parametrize(("count", "series", "panels"), [(1, [], 1), (3, [("a", 1, 2, 1)], 5)])
+def test_a_search_is_drawn_beside_any_series(tmp_path, monkeypatch, count, series, panels):
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *args, **options: figures.append(figure))
+    points = {"axes": AXES[:count], "passed": [[-5, 1, 0][:count]], "failed": [[90, 2, 1][:count]]}
+    points["skipped"] = []
+    finding = {"headline": "", "facts": [], "unit": "samples", "series": series, "points": points}
+    save_plot(tmp_path / "plot.png", "test_a", finding)
+    assert len(figures[0].axes) == panels
+    drawn = {line.get_label(): line.get_xydata().tolist() for line in figures[0].axes[-1].lines}
+    assert drawn["failed"] == [[90, 1] if count == 1 else [2, 1]]
+
 
 def test_users_text_stays_text_in_plots_and_their_names(suite):
     suite.write(r"""

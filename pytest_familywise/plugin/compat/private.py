@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pytest
@@ -10,6 +10,37 @@ from _pytest.skipping import Xfail, evaluate_skip_marks, evaluate_xfail_marks, x
 
 Definitions = Sequence["pytest.FixtureDef[Any]"]
 RANDOM_FIXTURES = ("rng", "seed")
+
+
+class _Marker(pytest.MarkDecorator):
+    """One of our markers. It is not lost above a decorator that makes several tests of one."""
+
+    def with_args(self, *args: object, **kwargs: object) -> _Marker:
+        return _Marker(super().with_args(*args, **kwargs).mark, _ispytest=True)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        if len(args) == 1 and not kwargs:
+            (test,) = args
+            if type(test).__name__ == "_ParameterizedTestIter":
+                # absl throws this object away, and copies the marks of the method inside it.
+                self(test._test_method)
+                return test
+            if self.name == "familywise" and (test is None or isinstance(test, Iterator)):
+                raise TypeError(
+                    "the familywise marker would be lost, since the decorator below it does not "
+                    "return a test; put the marker directly above the def"
+                )
+        return super().__call__(*args, **kwargs)
+
+
+def install_markers(config: pytest.Config, *names: str) -> None:
+    """Make `pytest.mark` give out our own form of these markers, until the run ends."""
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    for name in names:
+        mark = pytest.Mark(name, (), {}, _ispytest=True)
+        patch.setitem(vars(pytest.mark), name, _Marker(mark, _ispytest=True))
 
 
 def fixtures_of(item: pytest.Function) -> Mapping[str, Definitions]:

@@ -1,33 +1,50 @@
 """The files that a run was asked for: the JSON report, the Markdown summary and pictures."""
 
 import importlib.util
-import json
 import os
 import tempfile
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from ...atomic import replace_file
-from ...engine.results import Run
-from ...reports.json_report import JsonReport
-from ...reports.markdown import append_markdown
-from ...reports.matrix import Matrix
-from ...reports.stored import stored_run
-from ..garbage import collector_paused
+from ...atomic import check_writable, is_stream, replace_file
+from ...engine.results import FamilyTest, Run
+from ...errors import described
+from ...reports.json_report import json_text
+from ...reports.summary import Summary, append_markdown
+from ...settings import Settings
+from ..clock import real_seconds
 from ..verdict.verdicts import Verdicts
-from .snapshots import Snapshots
+from .ticker import Ticker
 
 _CUT_SHORT = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
+# The pause after a snapshot is 100 times as long as it took to write, but at most 4 seconds.
+# In a huge suite it is longer, so that writing takes at most a fifth of the run.
+_USUAL_PAUSE, _LONGEST_SECONDS, _SHORTEST_PAUSE = 100, 4.0, 4
+
+
+def void_old_report(path: Path) -> None:
+    """Mark an earlier run's report as incomplete, so that nobody takes it for this run's."""
+    with suppress(OSError):
+        if path.is_file() and not is_stream(path):
+            text = json_text(Run(Settings(0), os.urandom(8).hex(), [], []))
+            try:
+                replace_file(path, [text])
+            except OSError:
+                # The file may be writable although its folder is not.
+                path.write_text(text, encoding="utf-8")
 
 
 class Files:
     """Checks each path when the run starts, and writes each file at its end."""
 
-    def __init__(self, verdicts: Verdicts):
+    def __init__(self, verdicts: Verdicts, ticker: Ticker):
         """Refuses now what would otherwise be lost after the whole run."""
-        self._verdicts, settings = verdicts, verdicts.settings
-        self._report, self._identity = JsonReport(), os.urandom(8).hex()
+        self._verdicts, self._ticker, settings = verdicts, ticker, verdicts.settings
         self._session: pytest.Session | None = None
         self._interrupted = False
         self.snapshots: Snapshots | None = None
@@ -36,24 +53,24 @@ class Files:
         problems = []
         if settings.plots and not importlib.util.find_spec("matplotlib"):
             problems.append("--familywise-plots needs the [plot] extra: pip install matplotlib")
-        for flag, path, probe in (
+        for flag, path, start in (
             ("--familywise-json", settings.json, self._start_json),
-            ("--familywise-markdown", settings.markdown, _probe_file),
-            ("--familywise-plots", settings.plots, _probe_folder),
+            ("--familywise-markdown", settings.markdown, check_writable),
+            ("--familywise-plots", settings.plots, _check_folder),
         ):
             try:
                 if path:
-                    probe(path)
+                    start(path)
             except OSError as error:
                 problems.append(f"{flag}: cannot write to {path} ({error}); choose another path")
         if problems:
             raise pytest.UsageError(*(f"familywise: {problem}" for problem in problems))
 
     def _start_json(self, path: Path) -> None:
-        _probe_file(path)
-        # A pipe or a device gets only the final report.
-        if path.is_file():
-            self.snapshots = Snapshots(path, self._verdicts, self._report, self._identity)
+        check_writable(path)
+        # A stream gets only the final report.
+        if not is_stream(path):
+            self.snapshots = Snapshots(path, self._verdicts, self._ticker)
 
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
@@ -62,41 +79,103 @@ class Files:
         self._session = session
         stopped = session.shouldfail or session.shouldstop or session.config.option.collectonly
         self._interrupted |= bool(stopped) or exitstatus in _CUT_SHORT
-        if folder := self._verdicts.settings.plots:
-            from .plots import save_plots
+        folder = self._verdicts.settings.plots
+        if folder:
+            self.notes += _save_plots(folder, self._verdicts.run().family)
 
-            self.notes += save_plots(folder, self._verdicts.family_tests())
-
-    @collector_paused()
     def pytest_unconfigure(self) -> None:
-        if self.snapshots:
-            self.snapshots.stop()
-        # Only now is the exit code final: plugins change it at the end of the session.
+        # Not before now: other plugins can be slow to end the session, and can set the exit code.
+        self._ticker.close()
         verdicts, settings, session = self._verdicts, self._verdicts.settings, self._session
         if not session or not (settings.json or settings.markdown):
             return
         complete = not self._interrupted and verdicts.all_ran()
-        tests = verdicts.family_tests(), verdicts.repeated_tests()
-        run = Run(settings, self._identity, complete, int(session.exitstatus), *tests)
-        report = self._report.whole(run)
-        for path, write in ((settings.json, replace_file), (settings.markdown, _write_markdown)):
+        run = verdicts.run()._replace(complete=complete, exit_code=int(session.exitstatus))
+        # The JSON report comes last, so that it has the exit code that any error here leads to.
+        for path, write in ((settings.markdown, _write_markdown), (settings.json, _write_json)):
             try:
                 if path:
-                    write(path, report)
+                    write(path, run)
             except OSError as error:
                 print(f"familywise: could not write {path}: {error}")
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+                run = run._replace(exit_code=int(session.exitstatus))
 
 
-def _write_markdown(path: Path, report: list[str]) -> None:
-    append_markdown(path, Matrix([stored_run(json.loads("".join(report)))], []))
+def _write_json(path: Path, run: Run) -> None:
+    replace_file(path, [json_text(run)])
 
 
-def _probe_file(path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.open("ab").close()
+def _write_markdown(path: Path, run: Run) -> None:
+    append_markdown(path, Summary([run]))
 
 
-def _probe_folder(path: Path) -> None:
+def _check_folder(path: Path) -> None:
     path.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=path).close()
+
+
+class Snapshots:
+    """Keeps the JSON report up to date during the run. It is all that a killed run leaves."""
+
+    def __init__(self, path: Path, verdicts: Verdicts, ticker: Ticker):
+        """Writes the first. Raises OSError."""
+        self._path, self._verdicts = path, verdicts
+        self._lock = threading.RLock()
+        self._written_changes, self._due = 0, 0.0
+        self._write()
+        ticker.jobs.append(self._write_if_due)
+        ticker.last_jobs.append(self._catch_up)
+        verdicts.on_change = ticker.wake
+
+    def pytest_runtest_logstart(self) -> None:
+        # A test that hangs in C code may keep the ticker from running.
+        self._write_if_due()
+
+    def _write_if_due(self) -> None:
+        with self._lock:
+            if real_seconds() >= self._due:
+                self._catch_up()
+
+    def _catch_up(self) -> None:
+        # The final write reports any lasting error.
+        with self._lock, suppress(OSError):
+            if self._written_changes < self._verdicts.changes:
+                self._write()
+
+    def _write(self) -> None:
+        started, changes = real_seconds(), self._verdicts.changes
+        try:
+            _write_json(self._path, self._verdicts.run())
+            self._written_changes = changes
+        finally:
+            took = real_seconds() - started
+            pause = max(min(_USUAL_PAUSE * took, _LONGEST_SECONDS), _SHORTEST_PAUSE * took)
+            self._due = started + pause
+
+
+def _save_plots(folder: Path, family: Sequence[FamilyTest]) -> Iterator[str]:
+    """Save a picture of each rejection, and yield a note for the terminal on each."""
+    # These load NumPy and asyncio, which a run with no pictures can do without.
+    from unittest import mock
+
+    from ...stats.quiet import quiet
+
+    copies: Counter[str] = Counter()
+    for plan, _, evidence, verdict, _ in family:
+        finding = evidence and evidence.finding
+        if not (finding and verdict and verdict.rejected):
+            continue
+        if finding["series"] or ("points" in finding and finding["points"]["axes"]):
+            copies[plan.nodeid] += 1
+            try:
+                # We use no backend, but Matplotlib will not load if a bad one is named.
+                with quiet(), mock.patch.dict(os.environ, MPLBACKEND=""):
+                    from ...reports.plots import file_name, save_plot
+
+                    path = folder / file_name(plan.nodeid, copies[plan.nodeid])
+                    save_plot(path, plan.nodeid, finding)
+                yield f"saved {path}"
+            # A picture is never worth the run's other reports.
+            except Exception as error:
+                yield f"could not save the plot of {plan.nodeid}: {described(error)}"

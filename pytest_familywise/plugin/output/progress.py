@@ -10,10 +10,11 @@ import pytest
 
 from ...errors import printable
 from ..clock import real_seconds
+from ..collect.marked_test import MARKED_TEST
 from ..messages import Messages
 from ..run.attempt import Attempt
 from ..run.runner import Runner
-from .ticker import ticking
+from .ticker import Ticker
 
 _LIVE_PAUSE = 0.25
 # CI services end a job that is silent for long.
@@ -25,18 +26,21 @@ _IN_PLACE = "\x1b7\x1b[?7l{}\x1b[K\x1b[?7h\x1b8"
 class _Progress(ABC):
     """Watches the running test from a thread, so that its calls pay nothing."""
 
-    def __init__(self, runner: Runner, messages: Messages):
-        self._runner, self._messages = runner, messages
+    def __init__(self, runner: Runner, messages: Messages, ticker: Ticker):
+        self._runner, self._messages, self._ticker = runner, messages, ticker
         self._lock = threading.Lock()
+        ticker.jobs.append(self._tick)
+        ticker.is_needed = lambda: runner.attempt is not None
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self) -> Generator[None, object, object]:
-        with ticking(_LIVE_PAUSE, self._tick):
-            return (yield)
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if MARKED_TEST in item.stash:
+            self._ticker.wake()
 
     def _tick(self) -> None:
         with self._lock:
-            if (attempt := self._runner.attempt) and not attempt.call_ended:
+            attempt = self._runner.attempt
+            if attempt and not attempt.call_ended:
                 self._show(attempt, real_seconds(), attempt.procedure.progress())
 
     @abstractmethod
@@ -74,11 +78,14 @@ class _Lines(_Progress):
             self._messages.send("progress", f"\n{line}\n")
 
 
-def progress_for(config: pytest.Config, runner: Runner, messages: Messages) -> _Progress:
+def progress_for(
+    config: pytest.Config, runner: Runner, messages: Messages, ticker: Ticker
+) -> _Progress:
+    """Return the plugin that shows progress in this process."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")
     on_terminal = terminal and terminal.isatty and not hasattr(config, "workerinput")
     live = on_terminal and os.environ.get("TERM") != "dumb"
-    return (_LiveCount if live else _Lines)(runner, messages)
+    return (_LiveCount if live else _Lines)(runner, messages, ticker)
 
 
 class ProgressDisplay:

@@ -5,10 +5,9 @@ from typing import Any
 
 import pytest
 
-from ...reports.plan import plan_lines
-from ...reports.table import holm_table, note_lines, pass_rate_table
-from ..garbage import collector_paused
-from ..run.report_data import data_of, result_in
+from ...reports.terminal import plan_lines, summary_tables
+from ...reports.text import counted
+from ..verdict.outcomes import data_of, result_in
 from ..verdict.verdicts import Verdicts
 
 _COLOURS = {"passed": "green", "failed": "red", "error": "red"}
@@ -29,31 +28,21 @@ class Terminal:
         return plan_lines(self._verdicts.plans, self._verdicts.settings, listing)
 
     def show_plan(self) -> None:
-        """For the xdist controller, where pytest does not call the hook above."""
+        """Print the plan on the xdist controller, where pytest does not call the hook above."""
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and not self._plan_shown:
             self._plan_shown = True
             for line in self.pytest_report_collectionfinish():
                 terminal.write_line(line)
 
-    @collector_paused()
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        verbosity = self._config.get_verbosity()
-        family, repeated = self._verdicts.family_tests(), self._verdicts.repeated_tests()
-        tables = (
-            pass_rate_table(repeated, verbosity),
-            holm_table(family, self._verdicts.settings, verbosity),
-        )
-        for table in filter(None, tables):
+        for table in summary_tables(self._verdicts.run(), self._config.get_verbosity()):
             if table.title:
                 terminalreporter.write_sep("=", table.title)
             for line, outcome in table.rows:
                 colour = {_COLOURS.get(outcome, "yellow"): True} if outcome else {}
                 terminalreporter.write_line(line, **colour)
-            if table.tally:
-                terminalreporter.write_line("\n" * bool(table.rows) + table.tally)
-        notes = note_lines(family, repeated) if verbosity >= 0 else []
-        for note in (*notes, *self._file_notes):
+        for note in self._file_notes:
             terminalreporter.write_line(f"familywise: {note}")
 
 
@@ -64,10 +53,10 @@ class TrialCounts:
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
         category, letter, word = status = yield
         result = result_in(data_of(report) or {})
-        if not (result and (trials := result.trials)) or report.when != "call":
+        if not (result and result.trials) or report.when != "call":
             return status
-        passes, count = trials["passes"], trials["count"]
-        text = f" ({count} trial{'s' * (count != 1)})" if passes is None else f" ({passes}/{count})"
+        passes, count = result.trials["passes"], result.trials["count"]
+        text = f" ({counted(count, 'trial')})" if passes is None else f" ({passes}/{count})"
         return category, letter, word + text if isinstance(word, str) else (word[0] + text, word[1])
 
     @pytest.hookimpl(tryfirst=True)

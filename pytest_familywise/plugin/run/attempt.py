@@ -106,8 +106,6 @@ class Attempt:
 
         return awaited if self._is_async else called
 
-    trials_share_a_seed = False
-
     def _body(
         self, function: Callable[..., Any], args: tuple[object, ...], fixtures: dict[str, object]
     ) -> Body:

@@ -4,30 +4,29 @@ import os
 import unittest
 from collections import defaultdict
 from collections.abc import Callable, Generator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NoReturn
 
 import pytest
 
 from ...engine import recording
-from ...engine.evidence import Evidence, RateResult
+from ...engine.evidence import Evidence, RateResult, Replay
 from ...engine.family import FamilyProcedure
 from ...errors import NoVerdict, Problem, Unrepeatable
-from ...reports.failure import replay_text
+from ...kinds.baselines import UPDATE_FLAG
+from ...kinds.floors import watching_scipy
+from ...reports.terminal import replay_text
+from ..collect.command import command_for
 from ..collect.fixtures import Fixtures
 from ..collect.marked_test import MARKED_TEST
 from ..compat.private import unittest_errors
 from ..compat.unittest_cases import expects_failure, withdraw_unexpected_success
 from ..options import SETTINGS
+from ..verdict.outcomes import ReportData, is_final, position_of, suspend_xfail
 from .attempt import Attempt
-from .replay import replay_for
-from .report_data import ReportData, is_final, position_of, suspend_xfail
 
 _P, _N = "familywise_p", "familywise_n"
-_SHARED_SEED = (
-    "gets seed only through a fixture, which is built once, so its trials may all draw alike; "
-    "take seed in the test itself"
-)
 _ENDS_WITHOUT_FAILING = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
@@ -52,25 +51,30 @@ class Runner:
         self._unreported = defaultdict[int | None, _Shown](_Shown)
         self._fixtures = Fixtures(self._settings)
         self.attempt: Attempt | None = None
+        self._watch = ExitStack()
         config.add_cleanup(self.pytest_runtest_teardown)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Function) -> None:
-        if test := item.stash.get(MARKED_TEST, None):
+        test = item.stash.get(MARKED_TEST, None)
+        if test:
             self.attempt = Attempt(item, test, self._settings)
             if isinstance(self.attempt.procedure, FamilyProcedure):
                 recording.running = recording.RunningTest(self.attempt.procedure, os.getpid())
+                self._watch.enter_context(watching_scipy())
         self._fixtures.lend(item, test)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:
         # The attempt may hold millions of samples.
         recording.running = self.attempt = None
+        self._watch.close()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Function) -> Generator[None]:
         __tracebackhide__ = True
-        if not (attempt := self.attempt) or attempt.item is not item:
+        attempt = self.attempt
+        if not attempt or attempt.item is not item:
             return (yield)
         shown = self._unreported[attempt.test.position]
         try:
@@ -94,7 +98,8 @@ class Runner:
     def _conclude(self, attempt: Attempt, shown: _Shown) -> None:
         __tracebackhide__ = True
         item, procedure = attempt.item, attempt.procedure
-        withdraw_unexpected_success(errors := unittest_errors(item))
+        errors = unittest_errors(item)
+        withdraw_unexpected_success(errors)
         if errors and not attempt.problem:
             self._conclude_early(attempt, shown)
             return
@@ -110,19 +115,18 @@ class Runner:
         """Evidence that already convicts stands, although the test skipped or raised."""
         if attempt.problem:
             shown.failure = attempt.problem
-        elif result := attempt.procedure.conclude_early():
+            return
+        result = attempt.procedure.conclude_early()
+        if result:
             self._keep(attempt, shown, result)
 
     def _keep(self, attempt: Attempt, shown: _Shown, result: Evidence | RateResult) -> None:
-        clear = (
-            result.proved
-            if isinstance(result, RateResult)
-            else result.pvalue > self._settings.budget
-        )
-        if attempt.trials_share_a_seed:
-            result = result._replace(notes=(*result.notes, _SHARED_SEED))
+        if isinstance(result, RateResult):
+            clear = result.proved
+        else:
+            clear = result.pvalue > self._settings.budget
         if not clear:
-            result = result._replace(replay=replay_for(attempt))
+            result = result._replace(replay=_replay(attempt))
             shown.failure = self._certain_failure(attempt.test.position, result)
         if shown.failure or not shown.result:
             shown.result = result
@@ -178,16 +182,48 @@ def _explain_error(
     if isinstance(shown.failure, Unrepeatable):
         return
     cause = "" if shown.failure else attempt.procedure.explain_error()
-    if replay := replay_for(attempt, only_if_useful=True):
+    replay = _replay(attempt, only_if_useful=True)
+    if replay:
         data["replay"] = replay["command"]
-    if text := "\n".join(filter(None, (cause, replay_text(replay)))):
+    text = "\n".join(filter(None, (cause, replay_text(replay))))
+    if text:
         report.sections.append(("familywise", text))
 
 
+def _replay(attempt: Attempt, only_if_useful: bool = False) -> Replay | None:
+    """Return the command that repeats the test's draws.
+
+    With `only_if_useful`, return None for a test that takes neither a size nor our streams.
+    """
+    item, test = attempt.item, attempt.test
+    config, own_streams = item.config, test.signature.takes_our_streams
+    settings = config.stash[SETTINGS]
+    flags = attempt.procedure.replay_flags(own_streams)
+    if only_if_useful and not (flags or own_streams or settings.seed_globals):
+        return None
+    # An update sets the sizes of what it measures, and refuses to be given any.
+    if settings.update_baselines and (test.body_is_trial or not flags):
+        flags = [UPDATE_FLAG]
+    words = [f"--familywise-seed={settings.seed}", *flags]
+    if settings.effect_scale != 1 or config.getoption("familywise_effect_scale") is not None:
+        words.append(f"--familywise-effect-scale={settings.effect_scale!r}")
+    is_search = test.plan and "over" in test.plan.spec
+    heading = "Replay that point:" if is_search else "Replay the same sample:"
+    if not own_streams:
+        source = "the global generators" if settings.seed_globals else "our rng or seed"
+        verb = "Replay that point" if is_search else "Replay"
+        heading = f"{verb} (the draws repeat only if the test seeds them, or uses {source}):"
+        random_seed = config.getoption("randomly_seed", None)
+        if isinstance(random_seed, int):
+            words.append(f"--randomly-seed={random_seed}")
+    return Replay(heading=heading, command=command_for(item, *words))
+
+
 def _set_properties(item: pytest.Item, report: pytest.TestReport, evidence: Evidence) -> None:
-    """JUnit reads them off the teardown report, which copies the item's."""
+    """Set p and n for JUnit. It reads them off the teardown report, which copies the item's."""
     properties = [entry for entry in item.user_properties if entry[0] not in (_P, _N)]
     properties.append((_P, evidence.pvalue))
-    if (n := evidence.looks[-1][0]) is not None:
+    n = evidence.looks[-1][0]
+    if n is not None:
         properties.append((_N, n))
     item.user_properties[:] = report.user_properties = properties

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from ..run.report_data import data_of
-from .outcomes import bears_on_outcome, is_crash
+from .outcomes import bears_on_outcome, data_of, is_crash
 from .verdicts import Key, Verdicts
 
 
@@ -29,14 +28,14 @@ class HeldReports:
         # By node id, the held tests whose `logfinish` is next.
         self._torn_down: dict[str, set[Key]] = {}
         self._decided: set[Key] = set()
-        self._sending = self._wraps_finish = False
+        self._sending = False
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         self._session = session
         # Registered last of all, which makes them the outermost wrappers.
-        session.config.pluginmanager.register(_StopReport(self))
-        session.config.pluginmanager.register(_HideReport())
+        session.config.pluginmanager.register(_InnerWrappers(self))
+        session.config.pluginmanager.register(_OuterWrappers(self))
         try:
             result = yield
         finally:
@@ -52,12 +51,12 @@ class HeldReports:
     def withholds_report(self, report: pytest.TestReport) -> bool:
         verdicts = self._verdicts
         matters = self._held or bears_on_outcome(report) or data_of(report)
-        if self._sending or not matters or (key := verdicts.key(report)) is None:
+        key = verdicts.key(report) if matters and not self._sending else None
+        if key is None:
             return False
         self._decided |= self._held.keys() & verdicts.hear(key, report)
         # A crash is reported at once: no `logfinish` will follow it.
         if not is_crash(report) and (key in self._held or verdicts.is_undecided(key)):
-            self._wrap_finish()
             self._held.setdefault(key, []).append(report)
             if report.when == "teardown":
                 self._torn_down.setdefault(report.nodeid, set()).add(key)
@@ -65,15 +64,9 @@ class HeldReports:
         verdicts.apply(key, report)
         return False
 
-    def _wrap_finish(self) -> None:
-        """Only once a report is held, which in most runs none is."""
-        if not self._wraps_finish:
-            self._wraps_finish = True
-            self._session.config.pluginmanager.register(_StopFinish(self))
-            self._session.config.pluginmanager.register(_HideFinish(self))
-
     def withholds_finish(self, nodeid: str) -> bool:
-        if self._sending or not (keys := self._torn_down.get(nodeid)):
+        keys = self._torn_down.get(nodeid)
+        if self._sending or not keys:
             return False
         self._held[keys.pop()].append(None)
         return True
@@ -104,7 +97,8 @@ class HeldReports:
         if not hasattr(first, "node"):
             hook = self._session.gethookproxy(config.rootpath / first.fspath)
             # Or the test's letter would land under whichever file ran last.
-            if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+            terminal = config.pluginmanager.get_plugin("terminalreporter")
+            if terminal:
                 terminal.pytest_runtest_logstart(first.nodeid, first.location)
         for report in events:
             if report is None:
@@ -115,8 +109,8 @@ class HeldReports:
 
 
 @dataclass(eq=False)
-class _StopReport:
-    """The inner wrapper of `logreport`."""
+class _InnerWrappers:
+    """Raises before any other plugin hears of a held test."""
 
     held: HeldReports
 
@@ -126,25 +120,6 @@ class _StopReport:
             raise _Withheld
         return (yield)
 
-
-class _HideReport:
-    """The outer wrapper of `logreport`."""
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_logreport(self) -> Generator[None]:
-        # `suppress` would cost three more calls for every report.
-        try:
-            return (yield)
-        except _Withheld:
-            return None
-
-
-@dataclass(eq=False)
-class _StopFinish:
-    """The inner wrapper of `logfinish`."""
-
-    held: HeldReports
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logfinish(self, nodeid: str) -> Generator[None]:
         if self.held.withholds_finish(nodeid):
@@ -153,10 +128,15 @@ class _StopFinish:
 
 
 @dataclass(eq=False)
-class _HideFinish:
-    """The outer wrapper of `logfinish`, after which decided tests are reported."""
+class _OuterWrappers:
+    """Swallows that exception. After each test, it reports those that have been decided."""
 
     held: HeldReports
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self) -> Generator[None]:
+        with suppress(_Withheld):
+            yield
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logfinish(self) -> Generator[None]:

@@ -1,11 +1,75 @@
-"""Giving a report the outcome that a plain assert would have given it."""
+"""A marked test's pytest reports: the data that they carry, and the outcome that they are given.
 
-from typing import Any
+That outcome is the one that a plain assert would have led to.
+"""
+
+from typing import Any, TypedDict
 
 import pytest
 
-from ...kinds.trials.failures import LONGEST_MESSAGE
-from ..run.report_data import Xfail
+from ...engine.evidence import Evidence, RateResult
+from ...kinds.trials.outcomes import LONGEST_MESSAGE
+from ..compat.private import xfail_marker
+from ..compat.unittest_cases import expects_failure
+
+
+class Xfail(TypedDict):
+    """An xfail marker, or `unittest.expectedFailure`."""
+
+    reason: str
+    strict: bool
+    # False if the marker's `raises=` would not accept an AssertionError.
+    excuses: bool
+
+
+class ReportData(TypedDict, total=False):
+    """What a test showed, for the process that gives verdicts. Built-in types only, for xdist."""
+
+    # The fields of an Evidence or a RateResult.
+    evidence: tuple[Any, ...]
+    rate_result: tuple[Any, ...]
+    # Only on the report whose outcome the verdict decides.
+    xfail: Xfail | None
+    # The text of a verdict that was certain, and so was raised in the call.
+    failure: str | None
+    # For a test that raised, or handed in something unusable.
+    replay: str
+
+
+def position_of(report: pytest.TestReport) -> int | None:
+    """Return the position of the report's test among the marked ones, or None if it is unmarked."""
+    return getattr(report, "familywise_position", None)
+
+
+def data_of(report: pytest.TestReport) -> ReportData | None:
+    return getattr(report, "familywise", None)
+
+
+def result_in(data: ReportData) -> Evidence | RateResult | None:
+    if "evidence" in data:
+        return Evidence._make(data["evidence"])
+    return RateResult._make(data["rate_result"]) if "rate_result" in data else None
+
+
+def is_final(report: pytest.TestReport) -> bool:
+    """False for an attempt that a retry plugin will repeat."""
+    return report.outcome in ("passed", "failed", "skipped")
+
+
+def suspend_xfail(item: pytest.Function, report: pytest.TestReport) -> Xfail | None:
+    """Return the test's xfail marker, and undo pytest's XPASS, which came before the verdict."""
+    marker = None if item.config.getoption("runxfail", False) else xfail_marker(item)
+    if marker is None:
+        return Xfail(reason="", strict=True, excuses=True) if expects_failure(item) else None
+    if report.passed or (report.failed and str(report.longrepr).startswith("[XPASS(strict)]")):
+        report.outcome, report.longrepr = "passed", None
+        vars(report).pop("wasxfail", None)
+    raises: Any = marker.raises
+    if isinstance(raises, type | tuple):
+        excuses = issubclass(AssertionError, raises)
+    else:
+        excuses = raises is None or bool(raises.matches(AssertionError()))
+    return Xfail(reason=str(marker.reason), strict=bool(marker.strict), excuses=excuses)
 
 
 def bears_on_outcome(report: pytest.TestReport) -> bool:
@@ -28,7 +92,7 @@ def mark_passed(report: pytest.TestReport, xfail: Xfail | None) -> None:
 
 
 def mark_failed(report: pytest.TestReport, xfail: Xfail | None, text: str, raised: bool) -> None:
-    """`raised` says that the call raised this very failure."""
+    """Fail the report with the text. `raised` says that the call raised this very failure."""
     if report.failed and not raised:
         # The test's own failure comes first.
         report.sections.append(("familywise", text))
@@ -54,7 +118,7 @@ def _without_traceback(report: pytest.TestReport, text: str) -> Any:
 
 
 def short_message(report: pytest.TestReport) -> str:
-    """What pytest's short summary would say of a failure, but with all its lines."""
+    """Return what pytest's short summary would say of a failure, but with all its lines."""
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message if crash else report.longrepr)[:LONGEST_MESSAGE]
 

@@ -1,23 +1,26 @@
-"""From the data on reports to verdicts and results."""
+"""From the data on pytest's reports to verdicts, and to the record of the run."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 
 import pytest
 
 from ...engine.evidence import Evidence, RateResult
 from ...engine.holm import Holm
 from ...engine.plan import Plan
-from ...engine.results import NOT_RUN, UNDECIDED, Failure, FamilyTest, RepeatedTest, Verdict
-from ...reports.failure import rejection_text, unproved_text
+from ...engine.results import NOT_RUN, UNDECIDED, Failure, FamilyTest, RepeatedTest, Run, Verdict
+from ...reports.terminal import rejection_text, unproved_text
 from ...settings import Settings
-from ..garbage import collector_paused
-from ..run.report_data import data_of, is_final, position_of, result_in
 from .outcomes import (
     bears_on_outcome,
+    data_of,
     is_crash,
+    is_final,
     mark_failed,
     mark_passed,
     outcome_word,
+    position_of,
+    result_in,
     short_message,
 )
 
@@ -31,10 +34,7 @@ class Verdicts:
 
     def __init__(self, settings: Settings):
         self.settings = settings
-        self.forget()
-
-    def forget(self) -> None:
-        """Drops all records of tests."""
+        self._identity = os.urandom(8).hex()
         self._evidence: dict[Key, Evidence] = {}
         self._rate_results: dict[Key, RateResult] = {}
         # Each verdict as it became certain, and at the end with the threshold of its rank.
@@ -45,48 +45,60 @@ class Verdicts:
         self._failed_subtests: dict[str, pytest.TestReport] = {}
         self._excused: set[Key] = set()
         self._worker_offsets: dict[str, int] = {}
-        # Each test whose result may have changed, added after the change.
-        self._changes: list[Key] = []
+        # How often the record of the run has changed, and whom to tell.
+        self.changes = 0
+        self.on_change: Callable[[], None] = lambda: None
         self.begin([], [])
 
     def begin(self, plans: Sequence[Plan], repeated: Sequence[str]) -> None:
-        """Positions count through the plans, and then the `repeated` tests' node ids."""
+        """Take in the tests. Positions count through the plans, and then the `repeated` tests."""
         self.plans, self.repeated = plans, repeated
         self._nodeids = [*(plan.nodeid for plan in plans), *repeated]
         self._holm = Holm[Key](len(plans) * self.settings.copies, self.settings.budget)
-        self._changes += range(len(self._nodeids))
+        self._changed()
+
+    def _changed(self) -> None:
+        self.changes += 1
+        self.on_change()
 
     def certain_failure(self, position: int, result: Evidence | RateResult) -> str | None:
-        """The text of the failure, if no other test could save this one."""
+        """Return the text of the failure, if no other test could save this one."""
         if isinstance(result, RateResult):
             return None if result.proved else unproved_text(result)
         verdict = self._holm.rejection(result.pvalue)
-        return verdict and rejection_text(
-            self._plan(position, result), result, verdict, self.settings
-        )
+        if not verdict:
+            return None
+        return rejection_text(self._plan(position, result), result, verdict, self.settings)
 
     def _plan(self, key: Key, evidence: Evidence | None) -> Plan:
         plan = self.plans[key % _STRIDE]
-        return (
-            plan._replace(**evidence.plan_changes) if evidence and evidence.plan_changes else plan
-        )
+        if evidence and evidence.plan_changes:
+            return plan._replace(**evidence.plan_changes)
+        return plan
 
     def key(self, report: pytest.TestReport) -> Key | None:
-        if (position := position_of(report)) is None:
+        """Return the key of the report's test, or None if that is not marked."""
+        position = position_of(report)
+        if position is None:
             if not is_crash(report):
                 return None
             # `--dist loadgroup` appends "@" and the group.
             names = (report.nodeid, report.nodeid.rpartition("@")[0])
-            if not (known := [name for name in names if name in self._nodeids]):
+            known = [name for name in names if name in self._nodeids]
+            if not known:
                 return None
             position = self._nodeids.index(known[0])
-        if self.settings.copies > 1 and (node := getattr(report, "node", None)):
+        node = getattr(report, "node", None)
+        if self.settings.copies > 1 and node:
             offsets = self._worker_offsets
             return position + offsets.setdefault(node.gateway.id, len(offsets) * _STRIDE)
         return position
 
     def hear(self, key: Key, report: pytest.TestReport) -> list[Key]:
-        """Returns the tests whose verdicts became certain. A test's first p-value stands."""
+        """Take in a report, and return the tests whose verdicts became certain.
+
+        A test's first p-value stands.
+        """
         result, certain = result_in(data_of(report) or {}), {}
         if isinstance(result, RateResult):
             if key not in self._rate_results or not result.proved:
@@ -98,31 +110,31 @@ class Verdicts:
         elif (report.failed or report.skipped) and key % _STRIDE < len(self.plans):
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
-        self._changes += key, *certain
+        self._changed()
         return list(certain)
 
     def is_undecided(self, key: Key) -> bool:
         return key in self._evidence and key not in self._verdicts
 
-    @collector_paused()
     def close(self) -> None:
-        """Tests that never ran count as p = 1."""
+        """Give every verdict that is still open. Tests that never ran count as p = 1."""
         self._final = self._holm.final()
         # Only a rejection quotes the threshold that made it certain.
         rejections = {key: verdict for key, verdict in self._verdicts.items() if verdict.rejected}
         self._verdicts = self._final | rejections
+        self._changed()
 
     def apply(self, key: Key, report: pytest.TestReport) -> None:
-        """Gives a report the outcome that its test's verdict calls for."""
+        """Give a report the outcome that its test's verdict calls for."""
         data = data_of(report)
         if not data or "xfail" not in data or not is_final(report):
             return
         position, text = key % _STRIDE, data["failure"]
         raised = bool(text)
-        if not text and key in self._verdicts and (verdict := self._verdicts[key]).rejected:
-            text = rejection_text(
-                self._plan(key, evidence := self._evidence[key]), evidence, verdict, self.settings
-            )
+        verdict = self._verdicts.get(key)
+        if not text and verdict and verdict.rejected:
+            evidence = self._evidence[key]
+            text = rejection_text(self._plan(key, evidence), evidence, verdict, self.settings)
         elif not text and "rate_result" in data:
             text = self.certain_failure(position, RateResult._make(data["rate_result"]))
         if not text:
@@ -141,7 +153,8 @@ class Verdicts:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not (bears_on_outcome(report) and is_final(report)):
             return
-        if (key := self.key(report)) is None:
+        key = self.key(report)
+        if key is None:
             # A unittest subtest can fail while the report of its test passes.
             if report.failed and hasattr(report, "context"):
                 self._failed_subtests[report.nodeid] = report
@@ -151,7 +164,7 @@ class Verdicts:
             self._outcomes[key] = outcome = outcome_word(report)
             if outcome in ("failed", "error", "xfailed"):
                 self._failures[key] = Failure(short_message(report), self._replay(key, report))
-            self._changes.append(key)
+            self._changed()
 
     def _replay(self, key: Key, report: pytest.TestReport) -> str | None:
         result = self._evidence.get(key) or self._rate_results.get(key)
@@ -162,14 +175,8 @@ class Verdicts:
     def all_ran(self) -> bool:
         return len(self._outcomes) >= len(self._nodeids) * self.settings.copies
 
-    def change_count(self) -> int:
-        return len(self._changes)
-
-    def changed_since(self, count: int) -> list[int]:
-        """The positions of the tests whose results may differ from then."""
-        return sorted({key % _STRIDE for key in self._changes[count:]})
-
     def _keys(self, positions: Iterable[int]) -> Iterable[Key]:
+        """Return the keys of all copies of the tests at these positions."""
         if self.settings.copies == 1:
             return positions
         offsets = [offset for _, offset in sorted(self._worker_offsets.copy().items())]
@@ -181,28 +188,17 @@ class Verdicts:
             keys += heard + [position - _STRIDE] * (self.settings.copies - len(heard))
         return keys
 
-    def family_tests(self, positions: Iterable[int] | None = None) -> list[FamilyTest]:
-        """All of them, or those at the given positions."""
-        verdicts, family = self._final or self._verdicts, range(len(self.plans))
-        chosen = family if positions is None else filter(family.__contains__, positions)
-        return [
-            FamilyTest(
-                self._plan(key, self._evidence.get(key)),
-                self._outcomes.get(key, UNDECIDED if key in self._evidence else NOT_RUN),
-                self._evidence.get(key),
-                verdicts.get(key),
-                self._failures.get(key),
-            )
-            for key in self._keys(chosen)
-        ]
-
-    def repeated_tests(self) -> list[RepeatedTest]:
-        return [
-            RepeatedTest(
-                self._nodeids[key % _STRIDE],
-                self._outcomes.get(key, NOT_RUN),
-                self._rate_results.get(key),
-                self._failures.get(key),
-            )
-            for key in self._keys(range(len(self.plans), len(self._nodeids)))
-        ]
+    def run(self) -> Run:
+        """Return the record of the run so far. The ticker's thread may call this too."""
+        verdicts, family_size = self._final or self._verdicts, len(self.plans)
+        family, repeated = [], []
+        for key in self._keys(range(family_size)):
+            evidence = self._evidence.get(key)
+            outcome = self._outcomes.get(key, UNDECIDED if evidence else NOT_RUN)
+            plan, failure = self._plan(key, evidence), self._failures.get(key)
+            family.append(FamilyTest(plan, outcome, evidence, verdicts.get(key), failure))
+        for key in self._keys(range(family_size, len(self._nodeids))):
+            nodeid, outcome = self._nodeids[key % _STRIDE], self._outcomes.get(key, NOT_RUN)
+            result, failure = self._rate_results.get(key), self._failures.get(key)
+            repeated.append(RepeatedTest(nodeid, outcome, result, failure))
+        return Run(self.settings, self._identity, family, repeated)

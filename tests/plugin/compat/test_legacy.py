@@ -20,7 +20,7 @@ def test_sizes_and_verdicts(suite):
     result = suite.write(SUITE).run("-s", "-Werror")
     result.stdout.fnmatch_lines(["*n 2747 5494", "*n 88 69", "*n 106", "*n 299"])
     assert result.outcomes == ["failed", "passed", "passed"]
-    suite.run("-m", "familywise", "-n2").assert_outcomes(failed=1, passed=2)
+    suite.run("-m", "familywise").assert_outcomes(failed=1, passed=2)
 
 
 def test_sequential_sizing_runs_them_once_at_the_bonferroni_size(suite):

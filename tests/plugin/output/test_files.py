@@ -39,10 +39,24 @@ def test_a_large_seed_survives_a_reader_of_doubles(suite):
     assert int(report["settings"]["seed_text"]) == 2**127 + 1
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs links and devices")
-def test_a_link_or_a_device_is_written_through(suite):
-    (suite.path / "link.json").symlink_to("target.json")
-    suite.pvalues(1).run("--familywise-json=link.json")
-    assert json.loads((suite.path / "target.json").read_text())["exit_code"] == 0
-    command = [sys.executable, "-m", "pytest", "--familywise-json=/dev/stdout"]
-    assert subprocess.check_output(command, text=True).count('"complete": ') == 1
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
+def test_reports_sent_to_standard_output_join_its_log(suite):
+    suite.pvalues(1)
+    log = suite.path / "log.txt"
+    log.write_text("earlier step\n")
+    flags = "--familywise-json=/dev/stdout", "--familywise-markdown=/dev/stdout"
+    with log.open("a") as output:
+        subprocess.run([sys.executable, "-m", "pytest", *flags], stdout=output, check=True)
+    text = log.read_text()
+    assert text.startswith("earlier step\n") and text.count('"complete": ') == 1
+    assert text.index("1 passed in") < text.index("## familywise: passed")
+    assert json.loads(text.splitlines()[-1])["exit_code"] == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
+def test_a_pipe_that_nobody_reads_ends_the_run_red(suite, monkeypatch):
+    monkeypatch.setattr("pytest_familywise.atomic._PAUSE", 0)
+    os.mkfifo("pipe")
+    result = suite.pvalues(1).run("--familywise-markdown=pipe")
+    assert result.ret == result.report["exit_code"] == 4
+    assert "no program is reading this pipe" in result.text

@@ -7,17 +7,22 @@ import pytest
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize(
-    ("marker", "flags", "body", "shows"),
-    [
-        ("repeated(times=4)", [], "", b" 2/4 trials"),
-        ("familywise", ["--familywise-calibrate=4"], "return 1", b" 2/4 repeats"),
-    ],
-)
-def test_a_terminal_shows_the_count_live(suite, monkeypatch, marker, flags, body, shows):
+def test_a_terminal_shows_the_count_live(suite, monkeypatch):
     import pty
 
-    suite.write(f"import time\n@{marker}\ndef test_it():\n time.sleep(0.6)\n {body}")
+    suite.write("""
+    import time
+    def wait_until_shown(calls):
+        calls.append(0)
+        while len(calls) == 3 and not os.path.exists("shown"): time.sleep(0.02)
+        if len(calls) == 3: os.remove("shown")
+    @repeated(times=4)
+    def test_trials(calls=[]): wait_until_shown(calls)
+    @familywise
+    def test_repeats(calls=[]): return wait_until_shown(calls) or 1
+    """)
+    flags = "--familywise-calibrate=4", "-ptimeout", "--timeout=60"
+    awaited = [b" 2/4 repeats", b" 2/4 trials"]
     monkeypatch.setenv("TERM", "xterm")
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "pytest", *flags]
@@ -27,9 +32,11 @@ def test_a_terminal_shows_the_count_live(suite, monkeypatch, marker, flags, body
         with contextlib.suppress(OSError):
             while chunk := os.read(ours, 4096):
                 screen += chunk
+                if awaited and awaited[-1] in screen:
+                    awaited.pop()
+                    (suite.path / "shown").touch()
     os.close(ours)
-    assert process.returncode == 0 and shows in screen
-    assert shows.decode() not in suite.run(*flags).text
+    assert process.returncode == 0 and not awaited
 
 
 @pytest.mark.parametrize("flags", [[], ["-n1", "-q"]])
@@ -48,5 +55,5 @@ def test_a_long_test_prints_lines_where_there_is_no_terminal(suite, flags):
     def test_one_call(): return wait_for("test_one_call is still running") or 1
     """)
     result = suite.run(*flags, "-ptimeout", "--timeout=60", fresh_process=True)
-    assert result.outcomes == ["passed", "passed"]
+    assert result.outcomes == ["passed", "passed"] and "\x1b7" not in result.text
     result.stdout.fnmatch_lines(["familywise: *::test_trials is still running (* s, 2/3 trials)"])

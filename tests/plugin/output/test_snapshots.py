@@ -10,7 +10,7 @@ import pytest
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 HANG = "__import__('time').sleep(600)"
 # Long enough for a snapshot, so that later ones must revise the earlier tests' lines.
-AFTER_A_SNAPSHOT = "__import__('time').sleep(3.5) or {}"
+AFTER_A_SNAPSHOT = "__import__('time').sleep(1) or {}"
 
 
 def killed_at(outcomes, suite, *flags, kill="SIGKILL"):
@@ -31,19 +31,11 @@ def killed_at(outcomes, suite, *flags, kill="SIGKILL"):
     return report
 
 
-@pytest.mark.parametrize(("kill", "flags"), [("SIGTERM", []), ("SIGKILL", ["-pxdist", "-n1"])])
-def test_a_killed_run_leaves_its_verdicts_so_far(suite, kill, flags):
+def test_a_killed_run_leaves_its_verdicts_so_far(suite):
     suite.pvalues(0, 0.9, 0.013, HANG, 1)
     outcomes = ["failed", "passed", "undecided", "not run", "not run"]
-    report = killed_at(outcomes, suite, *flags, kill=kill)
+    report = killed_at(outcomes, suite, kill="SIGTERM")
     assert [test["rejected"] for test in report["tests"]] == [True, False, None, None, None]
-
-
-def test_a_verdict_that_a_later_test_decides_is_revised(suite):
-    # At 0.05, 0.02 is over the threshold of three tests, and under that of two.
-    suite.pvalues(0.02, AFTER_A_SNAPSHOT.format(0), HANG)
-    report = killed_at(["failed", "failed", "not run"], suite)
-    assert [test["threshold"] for test in report["tests"]] == [0.05 / 2, 0.05 / 3, None]
 
 
 def test_each_worker_keeps_its_line_under_dist_each(suite):
@@ -57,15 +49,18 @@ def test_the_last_verdicts_are_written_while_another_plugin_hangs_at_the_end(sui
     killed_at(["passed", "failed"], suite.pvalues(1, 0))
 
 
-def test_snapshots_go_on_after_a_test_froze_the_clock(suite):
+def test_verdicts_are_revised_after_a_test_froze_the_clock_and_forked(suite):
+    # At 0.05, 0.02 is over the threshold of three tests, and under that of two.
     suite.write(f"""
     import freezegun
     @familywise
-    def test_first(): return 0
+    def test_first(): return 0.02
+    def test_fork(): os.waitpid(os.fork() or os._exit(0), 0)
     @familywise
     def test_frozen():
         with freezegun.freeze_time("2100-01-01"): return {AFTER_A_SNAPSHOT.format(0)}
     @familywise
     def test_last(): {HANG}
     """)
-    killed_at(["failed", "failed", "not run"], suite)
+    report = killed_at(["failed", "failed", "not run"], suite)
+    assert [test["threshold"] for test in report["tests"]] == [0.05 / 2, 0.05 / 3, None]

@@ -4,14 +4,16 @@ import pytest
 
 
 @pytest.mark.parametrize("flags", [[], ["-n1"]])
-@pytest.mark.parametrize(
-    "test",
-    ["@familywise\ndef test_it(): return next(p)", "@repeated\ndef test_it(): assert next(p)"],
-)
-def test_every_run_of_a_duplicated_item_is_judged(suite, test, flags):
+def test_every_run_of_a_duplicated_item_is_judged(suite, flags):
     suite.pytester.makeconftest("def pytest_collection_modifyitems(items): items *= 3")
-    result = suite.write(f"p = iter([0.5, 0, 0.5])\n{test}").run(*flags)
-    result.assert_outcomes(passed=2, failed=1)
+    suite.write("""
+    p, works = iter([0.5, 0, 0.5]), iter([True, False, True])
+    @familywise
+    def test_family(): return next(p)
+    @repeated
+    def test_repeated(): assert next(works)
+    """)
+    suite.run(*flags).assert_outcomes(passed=4, failed=2)
 
 
 def test_reruns_do_not_reroll_an_impossible_sample(suite):
@@ -52,7 +54,7 @@ RATE = 'familywise(test="rate", rate=0.95, n=300)'
 
 @pytest.mark.parametrize("stop", ["pytest.skip()", "pytest.xfail()", "self.skipTest('no')"])
 @pytest.mark.parametrize("marker", [RATE, "repeated(times=300, H0=0.9)"])
-def test_trials_that_convict_stand_when_the_last_one_skips(suite, marker, stop):
+def test_trials_that_convict_stand_when_one_skips(suite, marker, stop):
     suite.write(f"""
     class Test(unittest.TestCase):
         def trial(self, works):
@@ -65,8 +67,8 @@ def test_trials_that_convict_stand_when_the_last_one_skips(suite, marker, stop):
         def test_healthy(self): self.trial(True)
     """)
     result = suite.run("--holm-alpha=1e-6")
-    assert result.outcomes == ["failed", "xfailed" if "xfail" in stop else "skipped"]
-    assert "0 of 299 trials passed" in result.text
+    assert result.outcomes == ["failed", "passed"]
+    assert "0 of 300 trials passed" in result.text
 
 
 def test_pvalues_that_convict_stand_when_the_test_skips(suite):

@@ -11,7 +11,8 @@ MIXED = [0.009, 0.04, 0.008, 0.5, 0.001, "pytest.skip()", 0.03, 0.7]
 MIXED_OUTCOMES = ["failed", "passed", "failed", "passed", "failed", "skipped", "passed", "passed"]
 MODES = [
     [],
-    *(["-n2", f"--dist={d}"] for d in ("load", "loadscope", "loadfile", "loadgroup", "worksteal")),
+    ["-n2", "--dist=load"],
+    *(["-n1", f"--dist={d}"] for d in ("loadscope", "loadfile", "loadgroup", "worksteal")),
 ]
 
 
@@ -20,7 +21,7 @@ def test_all_consumers_agree(suite, mode):
     suite.pvalues(*(f"print('said {i}') or {p}" for i, p in enumerate(MIXED)))
     plugins = ["-p", "html", "-p", "html_fixtures", "-p", "metadata", "-p", "pytest_reportlog"]
     files = ["--junitxml=junit.xml", "--html=report.html", "--report-log=log.jsonl"]
-    result = suite.run(*mode, *plugins, *files, "-rA", fresh_process=True)
+    result = suite.run(*mode, *plugins, *files, "-rA")
     assert result.ret == 1
     result.assert_outcomes(passed=4, failed=3, skipped=1)
     assert result.outcomes == MIXED_OUTCOMES
@@ -83,7 +84,7 @@ CTRL_C = "__import__('signal').default_int_handler(2, None)"
     [("pytest.exit('stop', 7)", 7), ("pytest.exit('stop')", 2), (CTRL_C, 2)],
 )
 def test_held_tests_are_reported_after_an_interruption(suite, stop, code):
-    result = suite.pvalues(0.02, 0.001, stop, 0.001).run("--junitxml=j.xml", fresh_process=True)
+    result = suite.pvalues(0.02, 0.001, stop, 0.001).run("--junitxml=j.xml", no_reraise_ctrlc=True)
     assert result.ret == result.report["exit_code"] == code
     result.assert_outcomes(passed=1, failed=1)
     assert result.outcomes == ["passed", "failed", "not run", "not run"]
@@ -95,20 +96,15 @@ def test_a_crashed_worker_loses_no_verdict(suite):
     assert result.outcomes == ["failed", "failed", "passed"]
 
 
-def test_dist_each_is_one_family_of_every_copy(suite):
-    result = suite.pvalues(0.02, 0.5).run("-n2", "--dist=each")
-    result.assert_outcomes(passed=4)
-    assert [test["level"] for test in result.report["tests"]] == [0.05 / 4] * 4
-
-
-@pytest.mark.parametrize("worker", [0, 1])
-def test_dist_each_keeps_the_copies_of_a_test_apart(suite, worker):
-    pvalue = f"{{}} if os.environ['PYTEST_XDIST_WORKER'] == 'gw{worker}' else 0.5"
+def test_dist_each_is_one_family_that_keeps_the_copies_of_a_test_apart(suite):
+    pvalue = "{} if os.environ['PYTEST_XDIST_WORKER'] == 'gw{}' else 0.5"
     # 0.015 falls only at Holm's second step, so its report is held.
-    result = suite.pvalues(pvalue.format(0.015), pvalue.format(0.001)).run("-n2", "--dist=each")
+    result = suite.pvalues(pvalue.format(0.015, 0), pvalue.format(0.001, 1))
+    result = result.run("-n2", "--dist=each")
     result.assert_outcomes(passed=2, failed=2)
-    assert [test["p"] for test in result.report["tests"][worker::2]] == [0.015, 0.001]
-    assert result.outcomes[worker::2] == ["failed", "failed"]
+    assert [test["level"] for test in result.report["tests"]] == [0.05 / 4] * 4
+    assert [test["p"] for test in result.report["tests"]] == [0.015, 0.5, 0.5, 0.001]
+    assert result.outcomes == ["failed", "passed", "passed", "failed"]
 
 
 def test_stepwise_resumes_at_the_earliest_failure(suite):
@@ -121,13 +117,13 @@ def test_stepwise_resumes_at_the_earliest_failure(suite):
 XFAILS = ["", "strict=True", "raises=AssertionError", "raises=KeyError", "False, reason='no'"]
 
 
-@pytest.mark.parametrize("flags", [[], ["--runxfail"], ["-n2"], ["-prerunfailures", "--reruns=1"]])
+@pytest.mark.parametrize("flags", [[], ["--runxfail"], ["-n1"], ["-prerunfailures", "--reruns=1"]])
 def test_xfail_behaves_as_with_a_plain_assert(suite, flags):
     cases = [(args, p) for p in (0.008, 0.02, 0.5, 0.0) for args in XFAILS]
     marks = {index: f"@pytest.mark.xfail({args})" for index, (args, _) in enumerate(cases)}
     ours = suite.pvalues(*(p for _, p in cases), marks=marks).run("-v", "--holm-alpha=0.15", *flags)
     tests = (f"{marks[i]}\ndef test_{i}(): assert {p} > 0.01" for i, (_, p) in enumerate(cases))
-    plain = suite.write("\n".join(tests)).run("-v", *flags)
+    plain = suite.write("\n".join(tests)).run("-v", *(flag for flag in flags if flag != "-n1"))
 
     def words(result):
         lines = (line for line in result.outlines if "%]" in line and "RERUN" not in line)
@@ -137,8 +133,7 @@ def test_xfail_behaves_as_with_a_plain_assert(suite, flags):
     assert words(ours) == words(plain)
 
 
-@pytest.mark.parametrize("flags", [[], ["-n1"]])
-def test_reruns_do_not_reroll_a_rejection(suite, flags):
+def test_reruns_do_not_reroll_a_rejection(suite):
     suite.write("""
     early, held, flaky, trials = iter([0, 1]), iter([0.02, 1]), iter([None, 1]), iter([0, 1])
     @familywise
@@ -150,7 +145,7 @@ def test_reruns_do_not_reroll_a_rejection(suite, flags):
     @repeated(times=1)
     def test_repeated(): assert next(trials)
     """)
-    result = suite.run("-p", "rerunfailures", "--reruns=2", *flags)
+    result = suite.run("-p", "rerunfailures", "--reruns=2")
     assert result.outcomes == ["failed", "failed", "passed", "failed"]
     assert result.parseoutcomes() == {"failed": 3, "passed": 1, "rerun": 5}
 

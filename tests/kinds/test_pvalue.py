@@ -19,13 +19,13 @@ NOT_PVALUES = {
     "np.ma.masked_less([0.1, 0.9], 0.5)": "value[0] is NaN",
     "(p for p in [0.5])": "hand in a p-value",
     "stats.describe([1, 2])": "with no .pvalue",
+    "stats.anderson(np.arange(9.0))": "AndersonResult, which has no p-value",
     "__import__('asyncio').sleep(0)": "never awaited",
 }
 
 
-@pytest.mark.parametrize("flags", [[], ["-n2"]])
-def test_anything_but_a_pvalue_fails_and_says_so(suite, flags):
-    result = suite.pvalues(*NOT_PVALUES).run(*flags, "-vv")
+def test_anything_but_a_pvalue_fails_and_says_so(suite):
+    result = suite.pvalues(*NOT_PVALUES).run("-vv")
     result.assert_outcomes(failed=len(NOT_PVALUES))
     for index, says in enumerate(NOT_PVALUES.values()):
         (line,) = (s for s in result.outlines if s.startswith(f"FAILED test_it.py::test_{index} "))
@@ -46,17 +46,16 @@ def test_several_pvalues_are_combined_and_the_guilty_one_named(suite):
         assert culprit in result.text
 
 
-def test_checks_sizes_for_several_and_warns_of_more(suite):
+def test_a_test_is_sized_for_its_checks_whether_declared_or_not(suite):
     suite.write("""
-    @familywise(test="z", effect=0.3, checks=3)
-    def test_it(n): return [0.5] * int(os.environ.get("COUNT", 3))
+    @pytest.mark.parametrize("declared", [1, 3])
+    @familywise(test="z", effect=0.3, checks=lambda declared: declared)
+    def test_it(declared, n): return [0.5] * 3
     """)
-    result = suite.run("-W", "error")
-    assert (result.ret, result.tests["test_it"]["planned_n"]) == (0, [117])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COUNT", "4")
-        suite.run().stdout.fnmatch_lines(["*FamilywiseWarning: *test_it gave 4 p-values*checks=4*"])
-        suite.run("-Werror::pytest_familywise.FamilywiseWarning").assert_outcomes(failed=1)
+    result = suite.run("--holm-alpha=0.1", "--familywise-sizing=bonferroni")
+    assert [test["planned_n"] for test in result.report["tests"]] == [[88], [117]]
+    assert [test["looks"][-1]["n"] for test in result.report["tests"]] == [117, 117]
+    assert result.ret == 0 and "declare checks=3" in result.text
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,13 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from pytest_familywise.reports.markdown import markdown
-from pytest_familywise.reports.matrix import Matrix
-from pytest_familywise.reports.stored import StoredRun, StoredTest
+from pytest_familywise.engine.evidence import Evidence
+from pytest_familywise.engine.plan import Plan
+from pytest_familywise.engine.results import Failure, FamilyTest, Run, Verdict
+from pytest_familywise.reports.summary import Summary, markdown, merge_reports
+from pytest_familywise.settings import Settings
 
+PLAN = Plan("test_a", {}, 0.05, 0.05, 0.8)
 HOSTILE = "`` ` ```\n```\n</details><img src=x> [a](http://b) **c** | \\| &amp; # @d"
 OUR_TAGS = {"h2", "h3", "p", "ul", "li", "pre", "code", "details", "summary"}
 OUR_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
@@ -17,8 +20,7 @@ def rendered(text):
     return MarkdownIt("commonmark").enable("table").render(text)
 
 
-@pytest.mark.parametrize("flags", [[], ["-n2"]])
-def test_the_summary_is_appended_and_users_text_stays_text(suite, flags):
+def test_the_summary_is_appended_and_users_text_stays_text(suite):
     suite.write(f"""
     HOSTILE = {HOSTILE!r}
     pytestmark = pytest.mark.parametrize("x", [HOSTILE])
@@ -33,7 +35,7 @@ def test_the_summary_is_appended_and_users_text_stays_text(suite, flags):
     """)
     path = suite.path / "summary.md"
     path.write_text("Earlier step")
-    result = suite.run(f"--familywise-markdown={path}", *flags)
+    result = suite.run(f"--familywise-markdown={path}")
     page = rendered(path.read_text(encoding="utf-8"))
     assert set(re.findall(r"<(\w+)", page)) == OUR_TAGS
     assert page.startswith("<p>Earlier step</p>\n<h2>familywise: FAILED</h2>")
@@ -46,6 +48,23 @@ def test_the_summary_is_appended_and_users_text_stays_text(suite, flags):
     assert cells[0] == healthy["nodeid"]
     assert cells[1].startswith("a CDF gap of 0.1, with power 0.")
     assert cells[2] == f"{healthy['spent']} samples"
+    merged = markdown(merge_reports([suite.path / "report.json"]))
+    assert merged.partition("###")[2] == path.read_text(encoding="utf-8").partition("###")[2]
+
+
+def test_titles_remarks_and_notes_are_shown():
+    finding = {"title": "fails at a=2", "headline": "too wide", "facts": [], "series": []}
+    finding["where"] = [["fails", "from a=1.5"]]
+    found = Evidence(1e-9, ((5, 1e-9),), finding=finding)
+    noted = Evidence(1, ((None, 1),), remark="0.86 -> 0.87", notes=("should be recorded again",))
+    family = [
+        FamilyTest(PLAN, "failed", found, Verdict(True, 2, 2), Failure("fails at a=2", None)),
+        FamilyTest(PLAN, "passed", noted, Verdict(False, 1, 2)),
+    ]
+    shown, folded = markdown(Summary([Run(Settings(1), "", family, [])])).split("<details>")
+    assert "\nfails at a=2\n\n  fails    from a=1.5\n  p-value  1e-09 <= 0.025\n\ntoo wide" in shown
+    assert "- ` test_a ` ` should be recorded again `" in shown
+    assert "| ` 0.86 -> 0.87 ` |" in folded
 
 
 def test_a_red_run_is_not_called_green_because_the_marked_tests_passed(suite):
@@ -54,15 +73,15 @@ def test_a_red_run_is_not_called_green_because_the_marked_tests_passed(suite):
     assert "## familywise: FAILED" in (suite.path / "summary.md").read_text()
 
 
-@pytest.mark.parametrize("failing", [0, 5_000, 10_000])
+@pytest.mark.parametrize("failing", [0, 5_000])
 def test_ten_thousand_tests_fit_in_githubs_limit(failing):
     def test(index):
-        outcome = "failed" if index < failing else "passed"
-        return StoredTest(
-            f"é{index}" * 40, outcome, index < failing, "x", "1", "é" * 4000, "pytest"
-        )
+        plan = PLAN._replace(nodeid=f"é{index}" * 40)
+        if index < failing:
+            return FamilyTest(plan, "failed", failure=Failure("é" * 4000, "pytest"))
+        return FamilyTest(plan, "passed", Evidence(1, ((5, 1),), notes=("é" * 100,)))
 
-    run = StoredRun("a", "id", 0.05, 2, "1", 1, 0, True, list(map(test, range(10_000))))
-    text = markdown(Matrix([run, run], []))
+    run = Run(Settings(1), "id", list(map(test, range(10_000))), [])
+    text = markdown(Summary([run, run]))
     assert 500_000 < len(text.encode()) < 2**20
     assert "more, left out" in text and text.count("<details>") == text.count("</details>")

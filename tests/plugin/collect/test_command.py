@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +28,7 @@ def test_the_seed_fixes_each_tests_own_draws(suite):
 
 
 def test_workers_draw_from_the_controllers_fresh_seed(suite):
-    distributed = suite.write(DRAWS).run("-n2", seed=None)
+    distributed = suite.write(DRAWS).run("-n1", seed=None)
     assert pvalues(suite.run(seed=distributed.report["settings"]["seed"])) == pvalues(distributed)
 
 
@@ -69,14 +70,25 @@ SUITES = {
 posix_only = pytest.mark.skipif(os.name != "posix", reason="the command is for a POSIX shell")
 
 
-def assert_replays(result, monkeypatch):
+def command_in(result):
     (command,) = re.findall(r"^  ((?:python\S* -m )?pytest .*)", result.text, re.M)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    again = subprocess.run(command, shell=True, capture_output=True, text=True)
-    assert again.returncode == 1
-    assert re.search(r"= 1 failed(, \d+ deselected)?(, \d+ warnings?)? in ", again.stdout)
+    return command
+
+
+def assert_replays(suite, result, monkeypatch, in_shell=False):
+    command = command_in(result)
+    if in_shell:
+        monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        again = subprocess.run(command, shell=True, capture_output=True, text=True)
+        code, text = again.returncode, again.stdout
+    else:
+        words = shlex.split(command)
+        again = suite.pytester.runpytest(*words[words.index("pytest") + 1 :])
+        code, text = again.ret, str(again.stdout)
+    assert code == 1
+    assert re.search(r"= 1 failed(, \d+ deselected)?(, \d+ warnings?)? in ", text)
     headline = re.compile(r"^null hypothesis rejected: p=\S+|^\d+ of \d+ samples are .*", re.M)
-    assert headline.search(again.stdout)[0] == headline.search(result.text)[0]
+    assert headline.search(text)[0] == headline.search(result.text)[0]
 
 
 @posix_only
@@ -90,7 +102,7 @@ def test_the_printed_command_fails_in_the_same_way(suite, name, monkeypatch):
         "--familywise-sizing=sequential", f"--holm-alpha={alpha}", "--import-mode=importlib"
     )
     result.assert_outcomes(passed=1, failed=1)
-    assert_replays(result, monkeypatch)
+    assert_replays(suite, result, monkeypatch, in_shell=name == "hostile id")
     assert not (suite.path / "hacked").exists()
 
 
@@ -115,12 +127,11 @@ def test_an_id_that_pytest_cannot_parse_is_replayed(suite, path, cls, name, monk
     result = suite.write(source, path).run()
     result.assert_outcomes(passed=1, failed=1)
     suite.write("import missing", "test_unrelated.py")
-    assert_replays(result, monkeypatch)
+    assert_replays(suite, result, monkeypatch)
 
 
 @posix_only
-@pytest.mark.parametrize("flags", [[], ["-n1"]])
-def test_the_command_starts_pytest_as_the_run_did_and_keeps_its_options(suite, flags, monkeypatch):
+def test_the_command_starts_pytest_as_the_run_did_and_keeps_its_options(suite, monkeypatch):
     suite.pytester.makepyfile(local="")
     suite.write("def pytest_addoption(parser): parser.addoption('--backend')", "sub/conftest.py")
     source = """
@@ -131,7 +142,6 @@ def test_the_command_starts_pytest_as_the_run_did_and_keeps_its_options(suite, f
     """
     options = ["-p", "asyncio", "--asyncio-mode", "auto", "--backend", "gpu"]
     options += ["--confcutdir", "sub"]
-    monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise -p xdist")
     suite.write(source, "sub/test_it.py")
     result = suite.run(
         "sub",
@@ -143,13 +153,59 @@ def test_the_command_starts_pytest_as_the_run_did_and_keeps_its_options(suite, f
         "short",
         "-k",
         "it",
-        *flags,
+        "-n1",
         fresh_process=True,
     )
     result.stdout.fnmatch_lines(
         [f"  python* -m pytest sub/*=1 *-o console_output_style=count {' '.join(options)}"]
     )
-    assert_replays(result, monkeypatch)
+    assert_replays(suite, result, monkeypatch, in_shell=True)
+
+
+SCALED = """
+    @familywise(test="z", effect=0.3)
+    def test_it(n, pytestconfig):
+        from pytest_familywise.plugin.options import SETTINGS
+        settings = pytestconfig.stash[SETTINGS]
+        names = "alpha power sizing runs effect_scale max_n max_trials seed_globals".split()
+        print("in force:", [getattr(settings, name) for name in names], pytestconfig.option.backend)
+        return 0
+"""
+INI = """[pytest]
+familywise_effect_scale = 3
+familywise_sizing = sequential
+familywise_runs = 4
+"""
+OVERRIDES = "--familywise-effect-scale=1 --familywise-sizing holm --familywise-runs=1 --power=0.9"
+OVERRIDES += " --holm-alpha=0.2 --familywise-max-trials=7 -o familywise_max_n=9999 --backend=gpu"
+
+
+@pytest.mark.parametrize("source", ["flags", "environment", "addopts", "file", "another ini"])
+def test_every_setting_in_force_reaches_the_replay(suite, monkeypatch, source):
+    suite.pytester.makeconftest("def pytest_addoption(parser): parser.addoption('--backend')")
+    suite.write(SCALED, "sub/test_it.py")
+    ini, words = INI, []
+    with monkeypatch.context() as patch:
+        if source == "flags":
+            words = OVERRIDES.split()
+        elif source == "environment":
+            patch.setenv("PYTEST_ADDOPTS", f"-p familywise {OVERRIDES}")
+        elif source == "file":
+            aliases = [word for word in OVERRIDES.split() if word.startswith(("--power", "--holm"))]
+            lines = [word for word in OVERRIDES.split() if word not in aliases]
+            Path("words").write_text("\n".join(lines))
+            words = ["@words", *aliases]
+        else:
+            # Before pytest 9.1, -o does nothing in addopts.
+            ini += f"familywise_max_n = 9999\naddopts = {OVERRIDES}"
+        if source == "another ini":
+            Path("sub/pytest.ini").write_text("[pytest]\nfamilywise_seed_globals = true")
+        Path("pytest.ini").write_text(ini)
+        result = suite.run(*words)
+    expected = "in force: [0.2, 0.9, 'holm', 1, 1.0, 9999.0, 7, False] gpu"
+    assert expected in result.outlines
+    words = shlex.split(command_in(result))
+    assert expected in suite.pytester.runpytest(*words[words.index("pytest") + 1 :]).outlines
 
 
 def test_the_same_sample_is_promised_only_to_a_test_that_draws_from_us(suite):

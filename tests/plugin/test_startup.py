@@ -1,8 +1,7 @@
 import pytest
 
 
-@pytest.mark.parametrize("dist", ["load", "loadgroup"])
-@pytest.mark.parametrize("where", ["setup", "call"])
+@pytest.mark.parametrize(("dist", "where"), [("load", "setup"), ("loadgroup", "call")])
 def test_a_crash_in_a_workers_first_test_is_recognised(suite, dist, where):
     suite.write(f"""
     pytestmark = [familywise, pytest.mark.xdist_group("g")]

@@ -1,0 +1,310 @@
+"""What a run prints: the plan before it, the text of each failure, and the tables at its end."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..engine.evidence import Evidence, RateResult, Replay
+from ..engine.plan import Plan
+from ..engine.results import NOT_RUN, FamilyTest, Run, Verdict
+from ..kinds.result import Trials
+from ..settings import Settings
+from .text import aligned, counted, failed_assertions, finding_below_title, paragraphs, probability
+
+_SMALL_FAMILY = 20
+_NEAREST_MISSES = 5
+_WORDS = {"xfailed": "XFAIL", "xpassed": "XPASS"}
+
+
+# The plan.
+
+
+def plan_lines(plans: Sequence[Plan], settings: Settings, listing: bool) -> list[str]:
+    """Return the total cost and any notes. With `listing`, a row for each test follows."""
+    notes = [_total_cost(plans, settings)]
+    if not settings.pinned_n and not settings.calibrate:
+        notes += grouped_notes((plan.nodeid, plan.notes) for plan in plans)
+    lines = [f"familywise: {note}" for note in notes]
+    if listing:
+        lines += aligned([_plan_row(plan) for plan in plans])
+    return lines
+
+
+def grouped_notes(notes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """Return one sentence for each distinct note, given each test's node id and notes."""
+    nodeids = defaultdict(list)
+    for nodeid, texts in notes:
+        for text in texts:
+            nodeids[text].append(nodeid)
+    sentences = []
+    for text, (first, *others) in nodeids.items():
+        more = f" (and {len(others):,} more)" if others else ""
+        sentences.append(f"{first}{more} {text}")
+    return sentences
+
+
+def _total_cost(plans: Sequence[Plan], settings: Settings) -> str:
+    tests = counted(len(plans) * settings.copies, "test")
+    repeats = settings.copies * (settings.calibrate or 1)
+    most = repeats * sum(plan.points * plan.groups * sum(plan.sizes) for plan in plans)
+    expected = round(repeats * sum(plan.points * plan.groups * plan.expected for plan in plans))
+    if settings.calibrate:
+        tests = f"calibrating {tests}, {settings.calibrate:,} repeats each"
+    if not most:
+        return tests
+    if expected == most:
+        return f"{tests}, {counted(most, 'sample')} planned"
+    return f"{tests}, {expected:,} samples expected, {most:,} at most"
+
+
+def _plan_row(plan: Plan) -> list[str]:
+    power = "?" if plan.lone_power is None else _power_text(plan.lone_power, plan.power)
+    effect = "?" if plan.effect is None else f"{plan.effect:.3g}"
+    return [
+        plan.label or "-",
+        f"effect={effect}" if plan.kind else "",
+        f"level={probability(plan.level)}",
+        f"points={plan.points:,}" if plan.points > 1 else "",
+        _planned_sizes(plan),
+        f"expected={plan.expected:,.0f}" if plan.expected != sum(plan.sizes) else "",
+        f"power={power}" if plan.kind else "",
+        "once" if plan.once else "",
+        plan.nodeid,
+    ]
+
+
+def _planned_sizes(plan: Plan) -> str:
+    sizes = [f"{n:,}" for n in plan.sizes]
+    if not sizes:
+        return ""
+    if plan.confirms and len(sizes) > 1:
+        return f"n={sizes[0]}{_per_group(plan)} ({' > '.join(sizes[1:])} to confirm)"
+    return f"n={' > '.join(sizes)}{_per_group(plan)}"
+
+
+def _per_group(plan: Plan) -> str:
+    return " per group" if plan.groups > 1 else ""
+
+
+def _power_text(power: float, target: float) -> str:
+    """Return two decimals, or as many as it takes to tell the power from its target and from 1."""
+    for digits in range(2, 12):
+        text = f"{power:.{digits}f}"
+        same_side = (float(text) < target) == (power < target - 1e-9)
+        if same_side and (float(text) < 1 or 1 - power < (1 - target) / 100):
+            break
+    return text
+
+
+# Failures. The first line of each stands alone, since pytest reuses it in its short summary.
+
+
+def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings) -> str:
+    """Return the failure of a test that Holm's procedure rejected."""
+    finding = evidence.finding
+    threshold = settings.budget / verdict.divisor
+    comparison = f"{probability(evidence.pvalue)} <= {probability(threshold)}"
+    facts: list[Sequence[str]] = list(finding.get("where", [])) if finding else []
+    if evidence.calibration:
+        title = f"calibration failed: {evidence.calibration['fault']}"
+        facts.append(["p-value", f"{comparison}, for the hypothesis that the test is valid"])
+    elif finding and "title" in finding:
+        title = finding["title"]
+        facts.append(["p-value", comparison])
+    else:
+        title = f"null hypothesis rejected: p={comparison}"
+        if evidence.culprit:
+            title += f", from {evidence.culprit[0]}"
+    facts += _facts(plan, evidence, verdict, settings)
+    if settings.budget >= 1e-3:
+        odds = f"{100 * settings.budget:.3g}% of runs"
+    else:
+        odds = f"1 in {1 / settings.budget:,.0f} runs"
+    return paragraphs(
+        title,
+        "\n".join(aligned(facts)),
+        finding_below_title(finding),
+        _failed_trials(evidence.trials, finding.get("traceback", "") if finding else ""),
+        f"Correct code fails some test of this family in at most {odds}.\n"
+        + replay_text(evidence.replay),
+    )
+
+
+def _facts(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings) -> list[list[str]]:
+    family = f"family of {counted(verdict.family_size, 'test')}"
+    if verdict.family_size > verdict.divisor:
+        family += f", after {counted(verdict.family_size - verdict.divisor, 'other rejection')}"
+    facts = [["threshold", f"{_budget_text(settings)}/{verdict.divisor} (Holm, {family})"]]
+    if plan.subject:
+        facts.append(["test", plan.subject])
+    n = evidence.looks[-1][0]
+    if n:
+        facts.append(["sample", _sample_text(plan, n, settings)])
+    if evidence.remark:
+        facts.append(["note", evidence.remark])
+    if len(evidence.looks) > 1:
+        looks = (f"n={n:,} p={'-' if p is None else probability(p)}" for n, p in evidence.looks)
+        facts.append(["looks", "; ".join(looks)])
+    if evidence.culprit:
+        label, smallest = evidence.culprit
+        checks = f"{evidence.checks:,} x the smallest, {probability(smallest)}, from {label}"
+        facts.append(["checks", f"p is {checks}"])
+    return facts
+
+
+def _budget_text(settings: Settings) -> str:
+    return f"{settings.alpha:g}/{settings.runs}" if settings.runs > 1 else f"{settings.alpha:g}"
+
+
+def _sample_text(plan: Plan, n: int, settings: Settings) -> str:
+    size = f"n={n:,}{_per_group(plan)}"
+    if settings.pinned_n:
+        return f"{size}, pinned by --familywise-n"
+    if not plan.aim:
+        return size
+    verb = "enough" if plan.fixed_n else "sized"
+    return f"{size}, {verb} to catch {plan.aim} with power {plan.power:.12g}"
+
+
+def unproved_text(result: RateResult) -> str:
+    """Return the failure of a `repeated` test."""
+    return paragraphs(
+        f"pass rate not proved: {_passes_text(result.trials)}, {result.needed:,} needed",
+        "\n".join(aligned([["claim", result.claim], ["result", _rate_text(result)]])),
+        _failed_trials(result.trials, result.traceback),
+        replay_text(result.replay),
+    )
+
+
+def replay_text(replay: Replay | None) -> str:
+    return f"{replay['heading']}\n  {replay['command']}" if replay else ""
+
+
+def _failed_trials(trials: Trials | None, traceback: str) -> str:
+    if traceback:
+        heading = "One failed trial:" if trials else "Traceback:"
+        traceback = f"{heading}\n{traceback}"
+    return paragraphs(failed_assertions(trials["failures"] if trials else ()), traceback)
+
+
+def _passes_text(trials: Trials) -> str:
+    return f"{trials['passes']:,} of {counted(trials['count'], 'trial')} passed"
+
+
+def _rate_text(result: RateResult) -> str:
+    passes = _passes_text(result.trials)
+    return f"{passes}, {result.interval}" if result.interval else passes
+
+
+# The tables.
+
+
+class Table(NamedTuple):
+    """One section of the terminal's summary."""
+
+    title: str | None
+    # Each line, with the outcome that colours it or with nothing.
+    rows: list[tuple[str, str]]
+
+
+def summary_tables(run: Run, verbosity: int) -> list[Table]:
+    """Return the pass rates, the family and the notes on its tests. Under -q, only a tally."""
+    tables = [_family_table(run, verbosity)]
+    if verbosity >= 0:
+        notes = grouped_notes((test.nodeid, test.notes) for test in run.tests)
+        tables = [_pass_rate_table(run), *tables]
+        tables.append(Table(None, [(f"familywise: {note}", "") for note in notes]))
+    return [table for table in tables if table.rows]
+
+
+def _pass_rate_table(run: Run) -> Table:
+    rows = []
+    for test in run.repeated:
+        if test.result:
+            claim = f"{'proved' if test.result.proved else 'not proved'}: {test.result.claim}"
+            rows.append((f"  {_word(test.outcome)}  {test.nodeid}", test.outcome))
+            rows.append((f"    {_rate_text(test.result)}; {claim}", ""))
+    return Table("pass rates", rows)
+
+
+def _word(outcome: str) -> str:
+    return _WORDS.get(outcome, outcome.upper())
+
+
+def _family_table(run: Run, verbosity: int) -> Table:
+    settings = run.settings
+    decided = [(t, t.evidence, t.verdict) for t in run.family if t.evidence and t.verdict]
+    if not decided:
+        return Table(None, [])
+    tally = _tally(run)
+    if verbosity < 0:
+        stated = f"alpha={_budget_text(settings)}, seed={settings.seed}"
+        if settings.effect_scale != 1:
+            stated += f", effect scale={settings.effect_scale:g}"
+        return Table(None, [(f"{tally} ({stated})", "")])
+    shown = sorted(decided, key=lambda row: _nearness(row[1], row[2]))
+    if len(decided) > _SMALL_FAMILY and verbosity == 0 and not settings.calibrate:
+        shown = shown[: sum(verdict.rejected for *_, verdict in decided) + _NEAREST_MISSES]
+    lines = aligned([_family_row(*row, settings) for row in shown])
+    rows = [(line, row[0].outcome) for line, row in zip(lines, shown, strict=True)]
+    hidden = len(decided) - len(shown)
+    if hidden:
+        rows.append((f"  ... and {hidden:,} more that were not rejected (-v shows all)", ""))
+    if settings.sizing == "sequential" and not settings.calibrate:
+        drawn = sum(test.plan.groups * evidence.spent for test, evidence, _ in decided)
+        tally += f"; {counted(drawn, 'sample')} drawn"
+    name = "familywise calibration" if settings.calibrate else "Holm-Bonferroni correction"
+    title = f"{name}  alpha={_budget_text(settings)}  {counted(shown[0][2].family_size, 'test')}"
+    return Table(title, [*rows, ("", ""), (f"  {tally}", "")])
+
+
+def _nearness(evidence: Evidence, verdict: Verdict) -> tuple[float, ...]:
+    """Return a key for Holm's order, and then for the cleared tests, most suspicious first."""
+    if evidence.cleared_above:
+        return 1, -len(evidence.looks), evidence.looks[-1][1] or 1
+    return 0, -verdict.divisor
+
+
+def _family_row(
+    test: FamilyTest, evidence: Evidence, verdict: Verdict, settings: Settings
+) -> list[str]:
+    n, last_pvalue = evidence.looks[-1]
+    size = f"n={n:,}" if n else ""
+    found = evidence.calibration
+    if found:
+        rejections, repeats = found["rejections"], found["repeats"]
+        rate = f"rejects {rejections / repeats:.1%} at 0.05 ({rejections:,} of {repeats:,})"
+        remark = found["fault"].split(":")[0] if verdict.rejected else found["note"]
+        return [_word(test.outcome), rate, size, "", "", "", remark, test.nodeid]
+    if evidence.cleared_above:
+        pvalue, bar = last_pvalue or 1, f"cleared above {evidence.cleared_above:g}"
+    else:
+        pvalue, bar = evidence.pvalue, f"threshold={probability(settings.budget / verdict.divisor)}"
+    plan, taken = test.plan, len(evidence.looks)
+    look = drawn = ""
+    # Under `holm` nearly every test ends with its first call, which is not worth a column.
+    if taken > 1 or plan.points > 1 or (len(plan.sizes) > 1 and not plan.confirms):
+        drawn = f"drawn={plan.groups * evidence.spent:,}"
+        if plan.points > 1:
+            look = "search"
+        elif plan.confirms:
+            look = "second call"
+        else:
+            look = f"look {taken}/{len(plan.sizes)}"
+    cells = [f"p={probability(pvalue)}", bar, size, look, drawn, evidence.remark]
+    return [_word(test.outcome), *cells, test.nodeid]
+
+
+def _tally(run: Run) -> str:
+    counts = Counter(test.outcome for test in run.family if test.evidence)
+    parts = [f"{counts.pop(outcome, 0):,} {outcome}" for outcome in ("passed", "failed")]
+    parts += [f"{count:,} {outcome}" for outcome, count in sorted(counts.items())]
+    after = "calibration" if run.settings.calibrate else "Holm-Bonferroni correction"
+    tally = f"{', '.join(parts)} after {after}"
+    absent = [test.outcome for test in run.family if not test.evidence]
+    cut_off = absent.count(NOT_RUN)
+    if cut_off:
+        tally += f"; {cut_off:,} not run, counted as p=1"
+    if len(absent) > cut_off:
+        tally += f"; {len(absent) - cut_off:,} left the family"
+    return tally
