@@ -40,7 +40,7 @@ class BaselineUpdates:
     baselines wait for the next save. That keeps an update linear in the number of tests.
     """
 
-    def __init__(self, settings: Settings, messages: object = None):
+    def __init__(self, settings: Settings):
         """Refuses now what would otherwise waste a recording."""
         self._file = BaselinesFile(settings.baselines, shlex.join(settings.launcher))
         self._lock = FileLock(_lock_path(), timeout=_LOCK_SECONDS)
