@@ -17,7 +17,7 @@ from ...kinds.baselines import UPDATE_FLAG, Baseline, BaselinesFile, Entry, read
 from ...reports.text import aligned, counted
 from ...settings import Settings
 from ..clock import real_seconds
-from ..run.report_data import data_of, result_in
+from ..verdict.outcomes import data_of, result_in
 
 # Each save rewrites the whole file. Saving may take this many seconds, plus this share of the run.
 _FREE_SECONDS, _SHARE_OF_RUN = 1.0, 0.2
