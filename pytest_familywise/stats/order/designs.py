@@ -229,7 +229,7 @@ def _has_even_gaps(marks: Bools, is_periodic: bool) -> bool:
     """Return whether rare marks come at regular distances. By chance those vary by their mean."""
     gaps = np.diff(np.flatnonzero(marks))
     # An epoch repeats its few gaps, so they must be more regular to count.
-    most = 0.5 if is_periodic else 0.7
+    most = 0.5 if is_periodic else 0.6
     return bool(gaps.size >= 4 and gaps.std() < most * gaps.mean())
 
 

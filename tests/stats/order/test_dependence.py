@@ -30,10 +30,11 @@ def test_the_lags_share_half_of_the_level():
 @pytest.mark.parametrize("lag", [1, 700])
 @pytest.mark.parametrize("pairs", [8, 12])
 def test_the_pvalue_of_rare_pairs_is_no_smaller_than_their_chance(lag, pairs):
-    """Here the normal approximation claims about 1e-300."""
-    rng, n = np.random.default_rng(0), 4000
+    """Here a normal approximation would claim far too much."""
+    n = 4000
     values = np.zeros(n, bool)
-    starts = 2 * rng.choice(350, pairs, replace=False) + 1400 * rng.integers(2, size=pairs)
+    # Unevenly spread, since evenly spread rare draws count as quasi-random.
+    starts = 100 + 3 * np.arange(pairs) ** 2
     values[starts] = values[starts + lag] = True
     # A lower bound on the ways to pair all the rare draws at this lag.
     ways = np.prod([(n - lag - 3 * i) / (i + 1) for i in range(pairs)])
