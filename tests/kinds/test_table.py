@@ -43,7 +43,7 @@ def test_a_new_kind_gets_its_plan_looks_reports_and_replay(suite):
     assert len(broken["looks"]) > 1
     result.stdout.fnmatch_lines(
         [
-            "  coin  effect=0.1 *level=3.33e-07 *n=* > * > * *",
+            "  coin *effect=0.1 *level=3.33e-07 *n=* > * > * *",
             "  sample *sized to catch a bias of 0.1 with power 0.8",
             "The coin came up heads * times.",
             "  heads *|###*",

@@ -1,49 +1,148 @@
-"""From marked items to MarkedTests, or to a list of what is wrong with them."""
+"""From the marked items of a run to MarkedTests, or to a list of what is wrong with them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import pytest
 
+from ...engine.calibration import Repeats
+from ...engine.claim import Claim, read_claim
+from ...engine.family import FamilyProcedure
+from ...engine.planner import Planned, Request, plan_family
 from ...engine.repeated import RateProof
+from ...engine.search import Search
 from ...errors import Problem
-from ...kinds.arguments import Context
+from ...kinds.arguments import Context, parameters_of
 from ...kinds.repeated import read_rate_claim
+from ...kinds.trials.base import TrialKind
 from ...settings import Settings
-from ..compat.private import will_not_run
-from ..markers import our_repeated_mark
+from ...stats.quiet import quiet
+from ..compat import legacy
+from ..compat.private import fixture_set_id, is_users_fixture, will_not_run
+from ..markers import closest_mark, our_repeated_mark
+from .command import command_for
 from .marked_test import MARKED_TEST, MarkedTest
-from .signature import own_parameters, read_signature
+from .signature import Signature, own_parameters, read_signature
+
+
+class _Reading(NamedTuple):
+    """What a `familywise` marker and a test's parameter list say together."""
+
+    marker: Mapping[str, Any]
+    claim: Claim
+    signature: Signature
+    # Why the test cannot be called again with a new n, if it cannot.
+    once: str | None = None
+    sizes_itself: bool = False
 
 
 def plan_tests(items: Sequence[pytest.Item], settings: Settings) -> list[str]:
-    """Stashes a MarkedTest on each item, and returns the problems with their node ids."""
-    found: list[tuple[pytest.Item, MarkedTest | Problem]] = []
+    """Stash a MarkedTest on each item, and return the problems with their node ids."""
+    problems: dict[pytest.Item, Problem] = {}
     family: list[pytest.Function] = []
     repeated: list[tuple[pytest.Function, pytest.Mark]] = []
     for item in items:
         if not isinstance(item, pytest.Function):
-            found.append((item, Problem("only Python test functions can be marked; unmark it")))
+            problems[item] = Problem("only Python test functions can be marked; unmark it")
         elif mark := our_repeated_mark(item):
             repeated.append((item, mark))
         else:
             family.append(item)
-    if family:
-        # Loads SciPy, which a suite of plain `repeated` tests can do without.
-        from .family import plan_family_tests
-
-        found += zip(family, plan_family_tests(family, settings), strict=True)
+    readings = list(_readings(family, settings, problems))
+    requests = [
+        Request(item.nodeid, reading.claim, reading.once, reading.sizes_itself)
+        for item, reading in zip(family, readings, strict=True)
+    ]
+    for position, planned in enumerate(plan_family(requests, settings)):
+        item = family[position]
+        if isinstance(planned, Problem):
+            problems[item] = planned
+        else:
+            item.stash[MARKED_TEST] = _family_test(
+                position, readings[position], planned, _context(item, settings)
+            )
     for position, (item, mark) in enumerate(repeated, start=len(family)):
         try:
-            found.append((item, _repeated_test(item, mark, position, settings)))
+            item.stash[MARKED_TEST] = _repeated_test(item, mark, position, settings)
         except Problem as problem:
-            found.append((item, problem))
-    for item, test in found:
-        if isinstance(test, MarkedTest):
-            item.stash[MARKED_TEST] = test
-    return list(_messages([(item, test) for item, test in found if isinstance(test, Problem)]))
+            problems[item] = problem
+    return list(_messages([(item, problems[item]) for item in items if item in problems]))
+
+
+def _readings(
+    items: Sequence[pytest.Function], settings: Settings, problems: dict[pytest.Item, Problem]
+) -> Iterator[_Reading]:
+    """Yield a reading for each item. Parametrized tests share one, where their markers allow."""
+    shared: dict[tuple[int, int], _Reading] = {}
+    for item in items:
+        mark = closest_mark(item, "familywise")
+        assert mark is not None
+        key = id(mark), fixture_set_id(item)
+        try:
+            reading = shared.get(key) or _read(item, mark, settings)
+            if not reading.claim.arguments.depends_on_test:
+                shared[key] = reading
+        except Problem as problem:
+            # Parameters that are skipped, or an empty set of them, need no valid marker.
+            if not will_not_run(item):
+                problems[item] = problem
+            # A faulty test keeps its place, so that the others' problems are the real ones.
+            reading = _Reading({}, read_claim((), {}, Context(settings)), Signature())
+        yield reading
+
+
+@quiet()
+def _read(item: pytest.Function, mark: pytest.Mark, settings: Settings) -> _Reading:
+    """Raises Problem."""
+    if getattr(item.obj, "is_hypothesis_test", False):
+        raise Problem(
+            "Hypothesis hunts for the input that fails, which voids any p-value; "
+            "use over= or pytest.mark.parametrize instead"
+        )
+    claim = read_claim(mark.args, mark.kwargs, _context(item, settings))
+    kind = claim.kinds[0]
+    passes = kind.passes if isinstance(kind, TrialKind) else claim.searched
+    signature = read_signature(item, claim.argname, claim.passes_n, passes)
+    sizes_itself = legacy.sizes_itself(item)
+    once = None
+    if sizes_itself or legacy.reports_pvalue(item):
+        once = "it uses the 0.1.1 fixtures"
+    elif not claim.asks_for_size:
+        once = "its n is fixed" if claim.n else "it has no size"
+    elif signature.dependent_fixture:
+        once = f"its fixture {signature.dependent_fixture!r} depends on n or rng"
+    return _Reading(mark.kwargs, claim, signature, once, sizes_itself)
+
+
+def _context(item: pytest.Function, settings: Settings) -> Context:
+    # The parameters are read now: during the call, our loop hides those of an absl case.
+    parameters, takes = own_parameters(item), partial(_takes, item, item.obj)
+    command, is_fixture = partial(command_for, item), partial(is_users_fixture, item)
+    return Context(settings, item.nodeid, parameters, command, is_fixture, takes)
+
+
+def _takes(item: pytest.Function, function: Callable[..., object], name: str) -> bool:
+    """Whether the test or one of its fixtures names a parameter."""
+    return name in item.fixturenames or name in parameters_of(function)
+
+
+def _family_test(
+    position: int, reading: _Reading, planned: Planned, context: Context
+) -> MarkedTest:
+    procedure = Search if reading.claim.space else FamilyProcedure
+    if context.settings.calibrate:
+        procedure = Repeats
+    return MarkedTest(
+        position,
+        reading.signature,
+        start=partial(procedure, planned, reading.marker, context),
+        body_is_trial=isinstance(planned.kind, TrialKind),
+        plan=planned.plan,
+        marker_fixtures=tuple(reading.claim.arguments.fixtures),
+    )
 
 
 def _repeated_test(
