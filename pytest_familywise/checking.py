@@ -8,9 +8,9 @@ from .engine.recorded import judge_data
 from .errors import Problem
 from .kinds.arguments import Context
 from .kinds.look import Look
-from .kinds.pvalues.reading import read_pvalues
+from .kinds.pvalue import read_pvalues
 from .kinds.result import Checked, Result
-from .reports.chart import finding_lines
+from .reports.text import finding_lines
 from .settings import Settings
 from .stats.streams import MAIN_STREAM, Streams
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import CannotFail, Problem, TooFew, check_limit
 from ..kinds.look import Call, Look
-from ..kinds.pvalues.kind import PValueKind
+from ..kinds.pvalue import PValueKind
 from ..kinds.result import Checked, Result, combined
 from ..kinds.samples import EARLY_SHARE, SampleKind
 from ..kinds.trials.base import TrialKind

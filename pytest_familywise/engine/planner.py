@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import Problem, check_limit
 from ..kinds.base import Description, Kind
-from ..kinds.pvalues.kind import PValueKind
+from ..kinds.pvalue import PValueKind
 from ..kinds.trials.base import TrialKind
 from ..settings import Settings
 from ..stats.bisection import Bools, Floats, crossing

@@ -8,7 +8,7 @@ from ..errors import Problem, printable
 from ..kinds.arguments import Context
 from ..kinds.chains import Chains
 from ..kinds.look import Look
-from ..kinds.pvalues.reading import read_pvalues
+from ..kinds.pvalue import read_pvalues
 from ..kinds.result import Promise, Result, combined
 from ..kinds.samples import SampleKind
 from ..stats.quiet import quiet

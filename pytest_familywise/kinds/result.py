@@ -10,7 +10,7 @@ from .finding import Finding
 
 if TYPE_CHECKING:
     from .base import Kind
-    from .pvalues.floors import Floor
+    from .floors import Floor
 
 
 class Trials(TypedDict):

@@ -9,11 +9,7 @@ from .mean import Mean
 from .multivariate import Multivariate
 from .paired import Paired
 from .private import Private
-from .pvalues.bare import Bare
-from .pvalues.chisquare import ChiSquare
-from .pvalues.custom import CustomSize
-from .pvalues.ks import KolmogorovSmirnov
-from .pvalues.shift import TTest, ZTest
+from .pvalue import Bare, ChiSquare, CustomSize, KolmogorovSmirnov, TTest, ZTest
 from .rate import Rate
 from .same import Same
 from .score import Score

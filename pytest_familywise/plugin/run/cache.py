@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from ..collect.selection import names_in_file
+from ..collect.command import names_in_file
 
 
 def _key(item: pytest.Item) -> str:

@@ -71,7 +71,7 @@ FAMILYWISE = [
     ("dist=lambda a: stats.gamma(a), effect=0.1", "asks for 'a'"),
     ("dist=stats.gamma, effect=0.1", "needs its parameters"),
     ("dist=stats.gamma(-1), effect=0.1", "invalid parameters"),
-    ('dist="norm", effect=0.1', "must be a SciPy distribution"),
+    ('dist="norm", effect=0.1', "must be a distribution such as"),
 ]
 REPEATED = [
     ("time=5", "did you mean 'times'?"),

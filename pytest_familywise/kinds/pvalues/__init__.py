@@ -1,1 +1,0 @@
-"""Kinds whose test computes its own p-value."""

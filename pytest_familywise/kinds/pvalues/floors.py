@@ -1,3 +1,0 @@
-"""Moved to kinds/floors.py."""
-
-from ..floors import Floor as Floor

@@ -1,3 +1,0 @@
-"""Moved to kinds/pvalue.py."""
-
-from ..pvalue import KolmogorovSmirnov as KolmogorovSmirnov
