@@ -34,7 +34,7 @@ def test_the_pvalue_of_rare_pairs_is_no_smaller_than_their_chance(lag, pairs):
     n = 4000
     values = np.zeros(n, bool)
     # Unevenly spread, since evenly spread rare draws count as quasi-random.
-    starts = 100 + 3 * np.arange(pairs) ** 2
+    starts = 100 + 26 * np.arange(pairs) ** 2
     values[starts] = values[starts + lag] = True
     # A lower bound on the ways to pair all the rare draws at this lag.
     ways = np.prod([(n - lag - 3 * i) / (i + 1) for i in range(pairs)])
