@@ -9,7 +9,7 @@ from ...engine.plan import Plan
 from ...engine.procedure import Harness, Procedure
 from ...stats.streams import Streams
 from ..options import SETTINGS
-from .selection import names_in_file
+from .command import names_in_file
 from .signature import Signature
 
 
