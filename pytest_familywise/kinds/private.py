@@ -95,12 +95,14 @@ class Private(ViewedKind):
             f"On the {other} input: {fewer:,} of {n:,} outputs ({fewer / n:.2%}).",
             f"The claim then allows {allowed:.2%} on the {likelier}, "
             f"so the excess is {more / n - allowed:.3g}.",
-            f"The true epsilon is at least {least:g}{for_delta}, with {_CONFIDENCE:.0%} confidence.",
+            f"The true epsilon is at least {least:g}{for_delta}, "
+            f"with {_CONFIDENCE:.0%} confidence.",
         ]
         if event.view and event.view.formula:
             facts.append(f"Here x is {event.view.formula}.")
+        words = _words(event, pair, outputs)
         return Finding(
-            headline=f"An event is too likely on the {likelier} input: {_words(event, pair, outputs)}.",
+            headline=f"An event is too likely on the {likelier} input: {words}.",
             facts=facts,
             unit="probability",
             series=[(f"{likelier} input", more / n, allowed, math.sqrt(variance) / n)],

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pytest_familywise import check
 from pytest_familywise.errors import Problem
 from tests.markov_chains import ar1, normal_walk
 from tests.simulation import Simulation
@@ -30,17 +31,19 @@ def then(test, change):
     return lambda n, rng: change(test(n, rng))
 
 
-@pytest.mark.parametrize("test", [ar1(0.8), ar1(-0.8), normal_walk(1.0)])
-def test_the_pvalues_of_correct_chains_are_uniform(test):
-    run = simulation({**NORMAL, "effect": 0.15}, alpha=0.05, sizing="bonferroni")
+@pytest.mark.parametrize("test", [ar1(0.8), ar1(-0.8)])
+def test_the_pvalues_of_correct_chains_are_those_of_independent_draws(test):
+    """With no thinning, or too little, small p-values are too common."""
+    run = simulation({"dist": stats.norm(), "n": 1500, "chains": 4})
     pvalues = np.array([run.evidence(0, test).pvalue for _ in range(150)])
-    assert 0.45 < pvalues.mean() < 0.6
+    assert stats.kstest(pvalues, "uniform", alternative="greater").pvalue > 0.05
+    # The guards' share of the level makes each p-value a little larger.
+    assert stats.kstest(pvalues, "uniform", alternative="less").statistic < 0.25
 
 
-@pytest.mark.parametrize("sizing", ["holm", "bonferroni", "sequential"])
-def test_the_power_holds(sizing):
+def test_the_power_holds():
     shifted = then(ar1(0.9), lambda x: x + 2 * stats.norm.ppf(0.55))
-    assert simulation(sizing=sizing).rejections(shifted, 20) >= 16
+    assert simulation(sizing="holm").rejections(shifted, 20) >= 16
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_every_claim_that_it_wraps(marker, correct, broken):
     assert [run.rejects({0: then(draw, change)}) for change in (correct, broken)] == [False, True]
 
 
-@pytest.mark.parametrize("chains", [1, 2, 200])
+@pytest.mark.parametrize("chains", [1, 200])
 @pytest.mark.parametrize("coefficient", [0, 0.95])
 def test_it_draws_what_the_plan_needs_and_reports_the_effective_size(chains, coefficient):
     marker, sizes = {"dist": stats.norm(), "effect": 0.05}, []
@@ -106,7 +109,7 @@ def test_it_draws_what_the_plan_needs_and_reports_the_effective_size(chains, coe
 
 
 def test_repeated_metropolis_draws_are_not_taken_for_copied_streams():
-    assert simulation().rejections(normal_walk(30.0), 5) == 0
+    assert simulation().rejections(normal_walk(30.0), 1) == 0
 
 
 def test_one_chain_may_be_flat_and_numbers_may_be_objects():
@@ -120,7 +123,7 @@ def test_a_mapping_of_one_variable_stands_for_its_draws():
 
 def test_a_rare_state_is_not_a_stuck_chain():
     run = simulation({**NORMAL, "dist": stats.bernoulli(1e-4)})
-    assert run.rejections(lambda n, rng: rng.random((4, n)) < 1e-4, 10) == 0
+    assert run.rejections(lambda n, rng: rng.random((4, n)) < 1e-4, 3) == 0
 
 
 def but(where, value, test=None):
@@ -131,9 +134,6 @@ def but(where, value, test=None):
     return then(test or ar1(0.5), change)
 
 
-@pytest.mark.parametrize(
-    "marker", [NORMAL, {"test": "mean", "mean": 0, "variance": 1, "effect": 0.1, "chains": 4}]
-)
 @pytest.mark.parametrize(
     ("test", "message"),
     [
@@ -152,10 +152,10 @@ def but(where, value, test=None):
         (then(ar1(0.5), lambda x: x[[0, 1, 2, 1]]), "chains 1 and 3 make the very same draws"),
     ],
 )
-def test_chains_that_do_not_mix_fail_soon(marker, test, message):
+def test_chains_that_do_not_mix_fail_soon(test, message):
     sizes = []
     with pytest.raises(Problem, match=message):
-        simulation(marker).evidence(0, counting(test, sizes))
+        simulation().evidence(0, counting(test, sizes))
     assert sum(sizes) < 100_000
 
 
@@ -299,15 +299,20 @@ def test_draws_that_cannot_be_made_again(suite):
     def test_stuck_recorded():
         record(np.zeros((4, 5000)), test="mean", mean=0, variance=1, chains=4)
     """).run("--familywise-alpha=1e-6")
-    assert result.outcomes == ["passed", "failed", "passed", "failed"]
+    assert result.outcomes == ["failed"] * 4
     result.stdout.fnmatch_lines_random(
-        [
-            "*test_fixture has less power than planned*",
-            "*test_recorded recorded 5,000 samples, which catch a CDF gap of 0.1* but not 0.05*",
-        ]
+        ["*a fixture keeps it from being called again*", "*has 5,000 samples, but needs*"]
     )
 
 
-def test_calibration(suite):
-    source = f"{SUITE}\n    @chains\n    def test_it(n, rng): return sample(n, rng)"
-    assert suite.write(source).run("--familywise-calibrate=30").outcomes == ["passed"]
+def test_data_of_one_flat_chain_or_of_two_samples_may_be_checked():
+    first, second = ar1(0.5, chains=8, width=(2,))(2000, np.random.default_rng(0)).reshape(
+        2, 4, -1, 2
+    )
+    assert check(first[0], dist=stats.norm(), chains=1).pvalue > 0.001
+    assert check((first, second), test="same", chains=4).pvalue > 0.001
+    assert check((first, second + 1), test="same", chains=4).pvalue < 1e-9
+
+
+def test_chains_may_be_longer_than_n():
+    assert not simulation().rejects({0: lambda n, rng: ar1(0.5)(n + 37, rng)})

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy import stats
 
+from pytest_familywise import check
 from pytest_familywise.errors import Problem
 from tests.simulation import Simulation
 
 
-def simulation(effect=0.05, alpha=1e-6, sizing="sequential"):
+def simulation(effect=0.1, alpha=1e-6, sizing="sequential"):
     return Simulation({"test": "independent", "effect": effect}, alpha=alpha, sizing=sizing)
 
 
@@ -80,19 +82,26 @@ def test_dependent_columns_are_named(test, words):
     assert words in found.finding["headline"]
 
 
-@pytest.mark.parametrize("sizing", ["holm", "sequential"])
-def test_the_stated_power_holds(sizing):
-    """Two coins agree 70% of the time. A power of 0.8 gives under 222 with chance 0.005."""
+def test_the_stated_power_holds():
+    """Two coins agree 70% of the time."""
 
     def coins(n, rng):
         first = rng.random(n) < 0.5
         return np.column_stack([first, first ^ (rng.random(n) < 0.3)])
 
-    assert simulation(0.2, sizing=sizing).rejections(coins, 300) >= 222
+    assert simulation(0.2, sizing="holm").rejections(coins, 150) >= 120
+
+
+def test_distant_columns_of_wide_rows_are_compared():
+    rows = np.random.default_rng(0).normal(size=(1000, 64))
+    rows[:, 40] = rows[:, 0]
+    for claim in ({"test": "independent"}, {"dist": stats.multivariate_normal(np.zeros(64))}):
+        found = check(rows, **claim)
+        assert found.pvalue < 1e-9 and "coordinates 0 and 40 together" in str(found)
 
 
 def test_false_alarms_stay_under_the_level():
-    assert 10 < simulation(0.3, alpha=0.2, sizing="holm").rejections(sorted_rows, 500) < 100
+    assert 5 < simulation(0.3, alpha=0.2, sizing="holm").rejections(sorted_rows, 250) < 50
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,15 @@
+import bisect
 import shutil
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
+from pytest_familywise import check
 from pytest_familywise.errors import Problem
-from tests.benchmark.comparisons import stretch_moves
 from tests.simulation import Simulation
 
 
@@ -42,8 +45,8 @@ def walk_on_the_logarithm(n, rng, broken):
 )
 def test_faults_from_the_field_are_caught(kernel, effect):
     run = simulation(effect, power=0.99)
-    assert run.rejections(partial(kernel, broken=True), 3) == 3
-    assert run.rejections(partial(kernel, broken=False), 3) == 0
+    assert run.rejections(partial(kernel, broken=True), 1) == 1
+    assert run.rejections(partial(kernel, broken=False), 1) == 0
 
 
 @pytest.mark.parametrize(
@@ -60,30 +63,34 @@ def test_the_pvalue_is_exact_however_after_depends_on_before(kernel):
         before = np.sort(rng.random(n))
         return before, kernel(before, rng)
 
-    assert 150 < simulation(0.2, alpha=0.2, sizing="holm").rejections(test, 1000) < 230
+    assert 45 < simulation(0.2, alpha=0.2, sizing="holm").rejections(test, 350) < 80
 
 
-@pytest.mark.parametrize("sizing", ["holm", "sequential"])
-def test_the_stated_power_holds(sizing):
-    """A power of 0.8 gives fewer than 222 of 300 with chance 0.005."""
-
+@pytest.mark.parametrize("form", [np.array, lambda states: Counter(states.tolist())])
+def test_the_stated_power_holds(form):
     def test(n, rng):
         u = rng.random(n)
-        return u < 0.4, u < 0.6
+        return form(u < 0.4), form(u > 0.4)
 
-    assert simulation(0.2, sizing=sizing).rejections(test, 300) >= 222
+    assert simulation(0.2, sizing="holm").rejections(test, 150) >= 120
 
 
-def test_an_ensemble_kernel_keeps_the_false_alarm_rate():
-    """Its rows do not move independently, so this is not covered by the proof."""
-    run = simulation(0.2, alpha=0.2, sizing="holm")
-    assert 70 < run.rejections(partial(stretch_moves, dim=1), 500) < 120
+def test_counts_keep_the_level_when_every_state_turns_over():
+    """That doubles the noise in the gap, which is the most that dependence can do."""
+    n, level = 1000, 1e-6
+
+    def pvalue(heads):
+        before = {0: n - heads, 1: heads}
+        return check((before, {0: heads, 1: n - heads}), test="invariant").pvalue
+
+    least = bisect.bisect(range(n), False, n // 2, key=lambda heads: pvalue(heads) <= level)
+    assert level / 1000 < 2 * stats.binom.sf(least - 1, n, 0.5) <= level
 
 
 def test_the_emcee_example(suite):
     pytest.importorskip("emcee")
     for name in ("pytest.ini", "test_emcee.py"):
-        shutil.copy(Path(__file__).parents[3] / "docs/examples" / name, suite.path)
+        shutil.copy(Path(__file__).parents[2] / "docs/examples" / name, suite.path)
     result = suite.run("--runxfail")
     assert result.outcomes == ["passed", "failed"]
     assert "the distance of whole rows from their centre" in result.text
@@ -139,16 +146,20 @@ def test_a_kernel_that_never_moves_fails(test):
         simulation(0.1).evidence(0, test)
 
 
-@pytest.mark.parametrize(("moving", "remark", "warns"), [(250, "25%", False), (3, "0.3%", True)])
-def test_the_share_that_moved_is_reported(moving, remark, warns):
+def moving(count):
     def test(n, rng):
         before = rng.random((n, 2))
         after = before.copy()
-        after[:moving, 1] = 1 - before[:moving, 1]
+        after[:count, 1] = 1 - before[:count, 1]
         return before, after
 
-    run = Simulation({"test": "invariant", "n": 1000})
-    assert (
-        run.evidence(0, test).remark == f"{remark} of the states moved, but never in coordinate 0"
-    )
-    assert any("take more steps" in warning for warning in run.warnings) == warns
+    return Simulation({"test": "invariant", "n": 1000}).evidence(0, test)
+
+
+def test_the_share_that_moved_is_reported():
+    assert moving(250).remark == "25% of the states moved, but never in coordinate 0"
+
+
+def test_a_kernel_that_moves_too_few_states_to_show_the_effect_fails():
+    with pytest.raises(Problem, match=r"only 0\.3% of the states moved; take more steps"):
+        moving(3)

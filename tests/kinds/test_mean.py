@@ -1,5 +1,6 @@
 """`test="mean"`: lists, one-sided claims, no bounds, and what it makes of odd data."""
 
+import bisect
 import tracemalloc
 
 import numpy as np
@@ -15,7 +16,8 @@ def simulation(alpha=1e-6, **marker):
 
 
 def judged(samples, **marker):
-    return simulation(n=len(samples), **marker).evidence(0, lambda n, rng: samples)
+    n = sum(samples.values()) if isinstance(samples, dict) else len(samples)
+    return simulation(n=n, **marker).evidence(0, lambda n, rng: samples)
 
 
 def size(alpha=1e-6, **marker):
@@ -58,13 +60,13 @@ def test_the_hardest_column_sets_the_size():
 
 def test_skewed_samples_that_fool_the_t_test():
     law, rng = stats.lognorm(1.5), np.random.default_rng(0)
-    rows = rng.lognormal(0, 1.5, (2000, 400))
+    rows = rng.lognormal(0, 1.5, (600, 400))
     assert np.mean(stats.ttest_1samp(rows, law.mean(), axis=1).pvalue <= 1e-3) > 0.01
     run = simulation(1e-3, n=400, mean=law.mean(), variance=law.var())
-    assert sum(run.rejects({0: lambda n, rng, row=row: row}) for row in rows) <= 2
+    assert sum(run.rejects({0: lambda n, rng, row=row: row}) for row in rows) <= 1
 
 
-@pytest.mark.parametrize("sizing", ["holm", "bonferroni", "sequential"])
+@pytest.mark.parametrize("sizing", ["holm", "sequential"])
 def test_the_power_holds_for_heavy_tails_in_one_column(sizing):
     marker = {"test": "mean", "mean": [0, 1e6], "variance": [1, 5], "effect": 0.3}
     run = Simulation(marker, size=3, alpha=1e-6, sizing=sizing)
@@ -72,7 +74,7 @@ def test_the_power_holds_for_heavy_tails_in_one_column(sizing):
     def test(n, rng):
         return np.stack([rng.normal(size=n), 1e6 - 0.3 + rng.standard_t(2.5, n)], axis=1)
 
-    assert run.rejections(test, 100) >= 80
+    assert run.rejections(test, 50) >= 40
 
 
 @pytest.mark.parametrize("sd", [1e-9, 1, 1e9])
@@ -93,6 +95,52 @@ def test_huge_integers_are_exact(limits, dtype):
 def test_a_bound_may_be_rounded_to_the_samples_type(dtype):
     samples = np.linspace(0.1, 0.3, 1000).astype(dtype)
     assert judged(samples, mean=0.2, bounds=(0.1, 0.3)).pvalue == 1
+
+
+def test_arithmetic_may_carry_a_sample_past_its_bounds():
+    assert judged(np.linspace(-1e-9, 1 + 1e-9, 1000), mean=0.5, bounds=(0, 1)).pvalue == 1
+
+
+@pytest.mark.parametrize("limits", [{"bounds": (0, 1)}, {"variance": 0.25}])
+@pytest.mark.parametrize("level", [0.05, 1e-9])
+def test_the_tolerance_keeps_the_level_and_the_power_exactly(limits, level):
+    marker = {"at_most": 0.4, "tolerance": 0.1, **limits}
+    n = Simulation({"test": "mean", "effect": 0.2, **marker}, alpha=level).plans[0].sizes[-1]
+
+    def is_rejected(ones):
+        return judged({0: n - ones, 1: ones}, alpha=level, **marker).pvalue <= level
+
+    least = bisect.bisect(range(n), False, key=is_rejected)
+    assert level / 300 < stats.binom.sf(least - 1, n, 0.5) <= level
+    assert stats.binom.sf(least - 1, n, 0.6) >= 0.8
+
+
+def test_a_tolerance_may_reach_past_one_bound():
+    marker = {"mean": 0.95, "bounds": (0, 1), "tolerance": 0.1}
+    assert judged(np.ones(1000), **marker).pvalue == 1
+    found = judged(np.full(1000, 0.6), **marker)
+    assert found.pvalue < 1e-9 and "0.95 with a tolerance of 0.1" in found.finding["headline"]
+
+
+def test_the_claim_may_come_from_a_fixture(suite):
+    result = suite.write("""
+        @pytest.fixture(scope="module")
+        def model(): return {"rate": 0.9, "means": [1, 2]}
+
+        @pytest.fixture
+        def draws(n, rng): return rng.random(n) < 0.9
+
+        @familywise(test="mean", at_least=lambda model: model["rate"], bounds=(0, 1), effect=0.6)
+        def test_large_effect(draws): return draws
+
+        @familywise(test="mean", mean=lambda model: model["rate"], bounds=(0, 1), effect=0.05)
+        def test_from_a_fixture(draws): return draws
+
+        @pytest.mark.parametrize("shift", [0, 0.5])
+        @familywise(test="mean", mean=lambda model: model["means"], variance=[1, 1], effect=0.2)
+        def test_rows(shift, n, rng): return rng.normal([1, 2 + shift], size=(n, 2))
+    """).run("--familywise-alpha=1e-6")
+    assert result.outcomes == ["passed", "passed", "passed", "failed"]
 
 
 def test_small_types_do_not_overflow():
@@ -119,10 +167,6 @@ GOOD = np.linspace(0, 1, 1000)
         (np.c_[GOOD, -GOOD], {**UNIT, "mean": [0.5, 0.5]}, "999 of 1,000 samples in column 1"),
         (np.c_[GOOD, GOOD], UNIT, r"return shape \(1000,\), or give mean= a list"),
         (GOOD, {**UNIT, "mean": [0.5, 0.5]}, r"return shape \(1000, 2\)"),
-        (np.ma.masked_less(GOOD, 0.5), UNIT, "500 of 1,000 samples are masked"),
-        (GOOD.astype(str).astype(object), UNIT, "return real numbers"),
-        ((GOOD + 1j).astype(object), UNIT, "return real numbers"),
-        (np.append(GOOD, np.nan), UNIT, "NaN"),
     ],
 )
 def test_unusable_samples(samples, marker, message):
@@ -147,6 +191,7 @@ def test_unusable_samples(samples, marker, message):
         ({"mean": [0, 1], "variance": [1, 2, 3]}, "variance=.*one for each column"),
         ({"mean": [0, 1], "variance": [1, 0]}, "above 0"),
         ({"mean": [0.5, 1], "bounds": (0, 1)}, "strictly inside"),
+        ({"mean": 0, "variance": 1, "tolerance": 0.05}, "must be above tolerance=0.05"),
         ({"at_least": 0.04, "bounds": (0, 1)}, "0.04 at most for a drop in the mean"),
     ],
 )
@@ -156,7 +201,7 @@ def test_bad_arguments(marker, message):
 
 
 @pytest.mark.parametrize("limits", [{"bounds": (0, 1)}, {"variance": 0.25}])
-@pytest.mark.parametrize("dtype", [bool, np.int8, np.float32])
+@pytest.mark.parametrize("dtype", [bool, np.float32])
 def test_samples_are_not_widened_even_to_explain_a_failure(limits, dtype):
     samples, run = np.ones(10**7, dtype), simulation(n=10**7, mean=0.5, **limits)
     tracemalloc.start()

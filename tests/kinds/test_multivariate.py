@@ -10,8 +10,8 @@ CHOLESKY = np.linalg.cholesky(COV)
 NORMAL = stats.multivariate_normal(cov=COV)
 
 
-def evidence(dist, test, effect=0.1):
-    run = Simulation({"dist": dist, "effect": effect}, alpha=1e-6, sizing="bonferroni")
+def evidence(dist, test, effect=0.15, **marker):
+    run = Simulation({"dist": dist, "effect": effect, **marker}, alpha=1e-6, sizing="bonferroni")
     return run.evidence(0, test)
 
 
@@ -108,13 +108,17 @@ def test_a_dirichlet_may_be_calculated_in_another_way(alpha, dtype):
         logs = np.log(rng.gamma(np.add(alpha, 1), size=size)) - rng.exponential(size=size) / alpha
         return special.softmax(logs.astype(dtype), axis=1)
 
-    assert evidence(stats.dirichlet(alpha), test, 0.02).pvalue > 0.001
+    assert evidence(stats.dirichlet(alpha), test, 0.04).pvalue > 0.001
 
 
 @pytest.mark.parametrize("shape", [(), (1,)])
 def test_one_coordinate_may_come_flat(shape):
     found = evidence(stats.multivariate_normal([0]), lambda n, rng: rng.normal(size=(n, *shape)))
     assert found.pvalue > 0.001
+
+
+def shuffled_copies(n, rng):
+    return rng.permutation(np.tile(normal(n // 4 + 1, rng), (4, 1)))
 
 
 def heavy_tail(n, rng):
@@ -131,7 +135,7 @@ def heavy_tail(n, rng):
         (stats.dirichlet([0.01] * 3), lambda n, rng: rng.dirichlet([0.02] * 3, n), "CDF gap"),
         (stats.ortho_group(3), rotations, "in the determinant"),
         (NORMAL, heavy_tail, "Coordinate 2 has too heavy a tail"),
-        (NORMAL, lambda n, rng: np.tile(normal(n // 4 + 1, rng), (4, 1))[:n], "come in 4 copies"),
+        (NORMAL, shuffled_copies, "come in 4 copies"),
     ],
 )
 def test_broken_samplers_are_caught(dist, test, words):
@@ -166,20 +170,39 @@ def test_impossible_rows_fail_at_once(dist, row, message):
 
 def test_correlated_draws_are_pointed_to_chains():
     found = evidence(NORMAL, lambda n, rng: normal(n, rng).cumsum(axis=0))
-    assert "chains=" in found.finding["facts"][-1]
+    assert "chains=" in str(found.finding["facts"])
 
 
 def test_the_reference_is_independent_of_the_tests_stream():
     """On one stream the two samples would be equal, and every p-value 1."""
     run = Simulation({"dist": NORMAL, "effect": 0.3}, alpha=0.2)
-    assert 10 < run.rejections(lambda n, rng: NORMAL.rvs(n, rng), 400) < 80
+    assert 5 < run.rejections(lambda n, rng: NORMAL.rvs(n, rng), 150) < 30
 
 
-@pytest.mark.parametrize("sizing", ["holm", "sequential"])
-def test_the_stated_power_holds(sizing):
-    """A power of 0.8 gives fewer than 144 of 200 with chance 0.003."""
-    run = Simulation({"dist": stats.multinomial(1, [0.4, 0.6]), "effect": 0.2}, sizing=sizing)
-    assert run.rejections(lambda n, rng: rng.multinomial(1, [0.6, 0.4], n), 200) >= 144
+@pytest.mark.parametrize("tolerance", [0, 0.1])
+def test_the_stated_power_holds(tolerance):
+    marker = {"dist": stats.multinomial(1, [0.35, 0.65]), "effect": 0.3, "tolerance": tolerance}
+    assert (
+        Simulation(marker).rejections(lambda n, rng: rng.multinomial(1, [0.65, 0.35], n), 80) >= 64
+    )
+
+
+@pytest.mark.parametrize(
+    ("dist", "stray", "words"),
+    [
+        (NORMAL, [9, 9, 9], "CDF gap"),
+        (stats.dirichlet([1, 1, 1]), [2, 0, 0], "outside the support"),
+    ],
+)
+def test_the_guards_respect_the_tolerance(dist, stray, words):
+    def found(share):
+        def test(n, rng):
+            return np.where(rng.random((n, 1)) < share, stray, dist.rvs(n, rng))
+
+        return evidence(dist, test, 0.1, tolerance=0.03)
+
+    assert found(0.03).pvalue > 0.05
+    assert found(0.12).pvalue < 1e-6 and words in found(0.12).finding["headline"]
 
 
 def test_a_coordinate_without_variance_is_exactly_its_mean():

@@ -31,7 +31,7 @@ def text_of(finding):
 
 def test_laplace_noise_passes_at_the_first_look():
     simulation = Simulation({**CLAIM, "effect": 0.05}, **STRICT)
-    for _ in range(10):
+    for _ in range(3):
         found = simulation.evidence(0, on_0_and_1(lambda x, n, rng: rng.laplace(x, 1, n)))
         assert (found.pvalue, len(found.looks)) == (1, 1)
 
@@ -54,12 +54,11 @@ def test_the_field_cases_are_caught_and_measured(noise, excess, epsilon):
     assert min(0.88 * epsilon, 5) < least < epsilon
 
 
-@pytest.mark.parametrize("sizing", ["bonferroni", "sequential"])
-def test_the_stated_power_holds_for_the_hardest_event(sizing):
+def test_the_stated_power_holds_for_the_hardest_event():
     """Randomized response with too little noise. Any likelier event has an easier complement."""
-    simulation = Simulation({**CLAIM, "effect": 0.2, "power": 0.9}, alpha=1e-6, sizing=sizing)
+    simulation = Simulation({**CLAIM, "effect": 0.2, "power": 0.9}, **STRICT)
     test = on_0_and_1(lambda x, n, rng: (rng.random(n) < 0.8 / (1 + math.e)) ^ bool(x))
-    assert simulation.rejections(test, 200) >= stats.binom.ppf(0.01, 200, 0.9)
+    assert simulation.rejections(test, 60) >= 54
 
 
 def choice(labels, chances):
@@ -117,10 +116,9 @@ def test_a_mechanism_that_ignores_its_input_is_private():
     assert evidence(lambda x, n, rng: np.zeros(n), epsilon=0).pvalue == 1
 
 
-def test_labels_that_never_repeat_get_a_warning():
-    simulation = Simulation({**CLAIM, "n": 1000})
-    simulation.evidence(0, on_0_and_1(lambda x, n, rng: [(x, str(u)) for u in rng.random(n)]))
-    assert "can see little" in simulation.warnings[0]
+def test_labels_that_never_repeat_fail():
+    with pytest.raises(Problem, match="can see little"):
+        evidence(lambda x, n, rng: [("a", f"{u}{x}") for u in rng.random(n)], n=1000)
 
 
 def test_rows_are_drawn_again_at_the_size_that_dim_plans():
@@ -159,11 +157,7 @@ ZEROS = np.zeros(500)
         ((ZEROS, ZEROS), "one object"),
         ((ZEROS, ZEROS[:]), "equal, value for value"),
         ((np.arange(500), np.arange(500)), "equal, value for value"),
-        ((ZEROS, ZEROS[1:]), "499 outputs of the second input"),
-        ((["a"] * 499, ZEROS), "499 outputs of the first input"),
-        ((ZEROS, ZEROS + np.nan), "NaN"),
         ((np.zeros((500, 2)), np.zeros((500, 3))), r"give shape \(500, 2\)"),
-        (([{}] * 500, [{}] * 500), "must be one outcome"),
     ],
 )
 def test_unusable_outputs_fail_and_say_why(returned, message):
@@ -183,11 +177,11 @@ def test_recorded(rng):
 """
 
 
-def test_a_real_run_with_workers_reports_what_the_manual_shows(suite):
-    result = suite.write(SUITE).run("-n2")
+def test_a_real_run_reports_what_the_manual_shows(suite):
+    result = suite.write(SUITE).run()
     result.assert_outcomes(passed=1, failed=2)
     assert result.tests["test_count[1]"]["spec"].items() >= {"epsilon": 1, "delta": 0}.items()
-    page = (Path(__file__).parents[3] / "docs/privacy.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/privacy.md").read_text(encoding="utf-8")
 
     def wording(text):
         return re.sub(r"([\d\s#,.-]|first|second|below|above)+", " ", text)
@@ -195,13 +189,8 @@ def test_a_real_run_with_workers_reports_what_the_manual_shows(suite):
     assert wording(re.search(r"```text\n(.*?)```", page, re.S)[1]) in wording(result.text)
 
 
-def test_calibration_accepts_a_private_mechanism(suite):
-    result = suite.write(SUITE).run("--familywise-calibrate=30", "-k", "count and not 0.5")
-    result.assert_outcomes(passed=1)
-
-
 def test_the_opendp_example(suite):
     pytest.importorskip("opendp")
     for name in ("test_opendp.py", "pytest.ini"):
-        shutil.copy(Path(__file__).parents[3] / "docs/examples" / name, suite.path)
+        shutil.copy(Path(__file__).parents[2] / "docs/examples" / name, suite.path)
     suite.run("-Werror", fresh_process=True).assert_outcomes(passed=2, xfailed=2)

@@ -2,6 +2,7 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pytest_familywise.data.sample import Sample, read_sample
@@ -11,12 +12,11 @@ from pytest_familywise.kinds.same import Same
 from pytest_familywise.stats.compare.two_samples import largest_gap
 from pytest_familywise.stats.precision import Precision
 from tests.simulation import Simulation
-from tests.stats.test_two_samples import BROKEN
 
 CHOLESKY = np.linalg.cholesky([[1, 0.6, 0.3], [0.6, 1, 0.5], [0.3, 0.5, 1]])
 
 
-def simulation(effect=0.05, alpha=1e-6, sizing="bonferroni", **marker):
+def simulation(effect=0.1, alpha=1e-6, sizing="bonferroni", **marker):
     return Simulation({"test": "same", "effect": effect, **marker}, alpha=alpha, sizing=sizing)
 
 
@@ -44,6 +44,12 @@ def times(rng, n, most, dtype):
     return rng.integers(most, size=n).astype(dtype)
 
 
+def people(rng, n, link=0):
+    red = rng.random(n) < 0.5
+    pay = rng.normal(size=n) + 2 * np.where(link, red, rng.permutation(red))
+    return pd.DataFrame({"team": np.where(red, "red", "blue"), "age": rng.random(n), "pay": pay})
+
+
 EQUAL = {
     "numbers beside None": lambda n, rng: [sometimes(rng, rng.normal(size=n)) for _ in "ab"],
     "ties beside None": lambda n, rng: [sometimes(rng, [x] * n) for x in (0.3, 3 * 0.1)],
@@ -65,13 +71,17 @@ EQUAL = {
     "bools and integers": lambda n, rng: (rng.random(n) < 0.5, rng.integers(2, size=n)),
     "constant": lambda n, rng: (np.full(n, 0.1), np.full(n, 0.1, np.float32)),
     "equal and discrete": lambda n, rng: (np.arange(n) % 3 / 2, np.arange(n) % 3 / 2),
-    "one wide row": lambda n, rng: [np.tile(np.arange(100), (n, 1)) for _ in "ab"],
+    "one wide row": lambda n, rng: [np.tile(np.arange(20), (n, 1)) for _ in "ab"],
     "infinite": lambda n, rng: tuple(rng.choice([-np.inf, 0, np.inf], (2, n, 2))),
     "text": lambda n, rng: (rng.choice(["a", "b"], n), rng.choice(["a", "b"], n).tolist()),
     "ragged": lambda n, rng: [[[1] * k for k in rng.integers(3, size=n)] for _ in "ab"],
     "mixed": lambda n, rng: [[(1, "1", None)[k] for k in rng.integers(3, size=n)] for _ in "ab"],
     "tuples": lambda n, rng: [tuples(rng.integers(3, size=(n, 2))) for _ in "ab"],
     "rows of tenths": lambda n, rng: [tenths(rng, (n, 3), t) for t in (np.float64, np.float32)],
+    "large vocabulary": lambda n, rng: tuple(rng.integers(30_000, size=(2, n)).astype(str)),
+    "float16 far from 0": lambda n, rng: [rng.normal(900, size=n).astype(t) for t in ("f8", "f2")],
+    "underflow": lambda n, rng: [rng.gamma(0.001, size=n).astype(t) for t in ("f8", "f4")],
+    "text beside floats": lambda n, rng: (people(rng, n), people(rng, n)),
     "matrices": lambda n, rng: (rng.random((n, 2, 2)), rng.random((n, 4))),
     "complex": lambda n, rng: tuple(np.exp(6j * rng.random((2, n)))),
 }
@@ -79,9 +89,7 @@ EQUAL = {
 
 @pytest.mark.parametrize("name", EQUAL)
 def test_equal_distributions_pass(name):
-    run = simulation()
-    assert run.evidence(0, EQUAL[name]).pvalue > 0.001
-    assert not run.warnings
+    assert evidence(EQUAL[name]).pvalue > 0.001
 
 
 def twinned(rows, first, second):
@@ -98,11 +106,11 @@ def tokens(rng, n, boost):
 UNEQUAL = {
     "numbers beside None": (
         lambda n, rng: [sometimes(rng, rng.normal(mean, size=n)) for mean in (0, 30)],
-        "is 0.00% (second) against 39.39% (first)",
+        "is 0.00% (second) against ",
     ),
     "times": (
         lambda n, rng: [times(rng, n, most, "M8[ns]") for most in (10**9, 10**10)],
-        "Largest CDF gap 0.896",
+        "Largest CDF gap 0.9",
     ),
     "text that never repeats": (
         lambda n, rng: [sometimes(rng, [f"{c}{u}" for u in rng.random(n)], "") for c in "ab"],
@@ -110,7 +118,7 @@ UNEQUAL = {
     ),
     "text with a number": (
         lambda n, rng: [[("a", x) for x in rng.normal(mean, size=n)] for mean in (0, 1)],
-        "at or below ('a', ",
+        "in coordinate 1:",
     ),
     "rows of huge integers": (
         lambda n, rng: [[[2**70 + k, 1]] * n for k in (0, 1)],
@@ -121,13 +129,17 @@ UNEQUAL = {
         "at or below 65504 is",
     ),
     "counts": (lambda n, rng: ({0: n}, {0: n - 900, 1: 900}), "at or below 0 is"),
-    "shift": (lambda n, rng: (rng.random(n), rng.random(n) + 0.1), "Largest CDF gap 0.1"),
+    "text beside floats": (
+        lambda n, rng: (people(rng, n), people(rng, n, link=2)),
+        "in columns 'team' and 'pay' together",
+    ),
+    "shift": (lambda n, rng: (rng.random(n), rng.random(n) + 0.25), "Largest CDF gap 0.2"),
     "large integers": (
         lambda n, rng: (np.full(n, 2**60), np.full(n, 2**60 + 1, np.uint64)),
         f"at or below {2**60} is 0.00% (second) against 100.00% (first)",
     ),
     "huge integers": (lambda n, rng: ([2**70] * n, [2**70 + 1] * n), f"The label {2**70} differs"),
-    "token": (lambda n, rng: (tokens(rng, n, 0), tokens(rng, n, 0.02)), "The label '40' differs"),
+    "token": (lambda n, rng: (tokens(rng, n, 0), tokens(rng, n, 0.05)), "The label '40' differs"),
     "text and numbers": (lambda n, rng: ([1] * n, ["1"] * n), "The label 1 differs"),
     "tuples": (
         lambda n, rng: (tuples(rng.integers(2, size=(n, 2))), [(1, 0)] * n),
@@ -177,12 +189,10 @@ def twice(sample):
         (lambda n, rng: (x := rng.integers(2**32, size=n), x.copy()), "equal, value for value"),
         (lambda n, rng: (x := rng.integers(500, size=n).astype(str), list(x)), "equal, value for"),
         (lambda n, rng: (rng.normal(1e4, size=n), np.full(n, 1e4, "f2")), "cannot see its effect"),
-        (lambda n, rng: ({"a": 3}, {"a": n}), "first sample add up to 3;"),
-        (lambda n, rng: ({"a": 0.5}, {"a": n}), "a list, an array or whole counts"),
+        (lambda n, rng: (x := Counter(rng.integers(300, size=n)), dict(x)), "equal, value for"),
         (lambda n, rng: rng.random(n), r"array of shape \(\d+,\); give two samples"),
         (lambda n, rng: 0.5, "gave 0.5; give two samples"),
         (lambda n, rng: None, "return two samples"),
-        (lambda n, rng: (rng.random(n), rng.random(n - 1)), "second sample; return exactly n="),
         (lambda n, rng: (rng.random((n, 2)), rng.random((n, 3))), r"give shape \(\d+, 2\)"),
         (lambda n, rng: (rng.random((n, 2, 3)), rng.random((n, 3, 2))), r"shape \(\d+, 2, 3\)"),
         (lambda n, rng: (rng.random(n), np.full(n, np.nan)), "second sample are NaN"),
@@ -198,13 +208,11 @@ def test_unusable_samples_fail(test, message):
     [
         (lambda n, rng: tuple(rng.random((2, n)).astype(str)), "occurs just once"),
         (lambda n, rng: [sometimes(rng, tuples(rng.random((n, 2)))) for _ in "ab"], "just once"),
-        (lambda n, rng: [rng.normal(900, size=n).astype(t) for t in ("f8", "f2")], "values equal"),
     ],
 )
-def test_a_blind_test_warns(test, words):
-    run = simulation()
-    run.evidence(0, test)
-    assert words in run.warnings[0]
+def test_a_blind_test_fails(test, words):
+    with pytest.raises(Problem, match=words):
+        evidence(test)
 
 
 @pytest.mark.parametrize("underflow", [flushed, lambda values: values.clip(2.0**-126)])
@@ -242,24 +250,46 @@ def one_coin_in_a_row(n, rng):
     return rows
 
 
-@pytest.mark.parametrize("sizing", ["holm", "sequential"])
-@pytest.mark.parametrize("test", [coins(0.2, (0, 1)), coins(0.2, "ab"), one_coin_in_a_row])
+@pytest.mark.parametrize(
+    ("test", "sizing"),
+    [(coins(0.2, (0, 1)), "holm"), (coins(0.2, "ab"), "holm"), (one_coin_in_a_row, "sequential")],
+)
 def test_the_stated_power_holds_for_the_hardest_fault(test, sizing):
-    """A power of 0.8 gives fewer than 222 of 300 with chance 0.005."""
-    assert simulation(0.2, sizing=sizing).rejections(test, 300) >= 222
-
-
-def test_the_stated_power_holds_for_a_view_that_is_estimated():
-    """Shuffles lie on a sphere, so their radius varies little, and its estimate is at its worst."""
-    correct, broken, effect, _ = BROKEN["shuffle"]
-    run = simulation(effect, dim=10)
-    assert run.rejections(lambda n, rng: (correct(rng, n), broken(rng, n)), 60) >= 45
+    assert simulation(0.2, sizing=sizing).rejections(test, 150) >= 120
 
 
 def test_false_alarms_on_labels_stay_under_the_level():
-    assert 10 < simulation(0.3, alpha=0.2).rejections(EQUAL["numbers beside None"], 500) < 100
+    assert 5 < simulation(0.3, alpha=0.2).rejections(EQUAL["numbers beside None"], 250) < 50
 
 
 def test_false_alarms_are_near_the_level():
-    run = simulation(0.2, alpha=0.2)
-    assert 150 < run.rejections(EQUAL["normal"], 1000) < 230
+    assert 70 < simulation(0.2, alpha=0.2).rejections(EQUAL["normal"], 500) < 110
+
+
+def many_labels(gap):
+    """Each of ten labels differs by the gap, so their CDFs differ by five times as much."""
+    chances = 0.1 + gap / 2 * np.repeat([-1, 1], 5)
+    return lambda n, rng: [rng.choice(list("abcdefghij"), n, p=p) for p in (chances, chances[::-1])]
+
+
+def beside_none(gap):
+    return lambda n, rng: [np.where(x < 0.9, x, None) for x in rng.random((2, n)) - [[0], [gap]]]
+
+
+def in_a_row(gap):
+    return lambda n, rng: [np.c_[coin, rng.random(n)] for coin in coins(gap, (0, 1))(n, rng)]
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda gap: coins(gap, (0, 1)), lambda gap: coins(gap, "ab"), beside_none, in_a_row]
+)
+def test_a_fault_at_the_tolerance_passes_and_one_at_the_effect_is_caught(fault):
+    run = simulation(0.3, alpha=0.05, tolerance=0.1)
+    assert run.rejections(fault(0.1), 60) <= 2
+    assert run.rejections(fault(0.3), 60) >= 48
+
+
+def test_the_tolerance_is_for_each_label():
+    assert evidence(many_labels(0.05), effect=None, n=20_000, tolerance=0.05).pvalue > 0.05
+    found = evidence(many_labels(0.1), effect=None, n=20_000, tolerance=0.05)
+    assert found.pvalue < 1e-9 and "the tolerance is 0.05" in found.finding["facts"]

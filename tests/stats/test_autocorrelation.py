@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from pytest_familywise.stats.order.autocorrelation import mixing, odd, plain_correlation
+from pytest_familywise.stats.order.autocorrelation import mixing, odd
 
 LAGS = np.arange(1, 100_000)
 
@@ -89,20 +89,3 @@ def test_r_hat_compares_all_the_variance_with_that_within_chains(rng):
 
 def test_lags_are_odd():
     assert [odd(lag) for lag in (0, 1, 1.9, 2, 3, 3.9, 4.1)] == [1, 1, 1, 3, 3, 3, 5]
-
-
-@pytest.mark.parametrize("coefficient", [0.9, -0.5])
-def test_plain_correlation_of_a_chain(rng, coefficient):
-    lag, size = plain_correlation(ar1(rng, coefficient, 5000)[0])
-    assert (lag, size) == (1, pytest.approx(coefficient, abs=0.03))
-
-
-def test_plain_correlation_of_interleaved_chains(rng):
-    assert plain_correlation(ar1(rng, 0.9, 200, chains=32).T.ravel())[0] == 32
-
-
-def test_no_plain_correlation_in_independent_draws(rng):
-    assert not any(plain_correlation(rng.normal(size=n)) for n in range(1, 400))
-    assert not any(plain_correlation(rng.random(1000) < 0.003) for _ in range(100))
-    assert not plain_correlation(np.sort(rng.normal(size=1000)))
-    assert not plain_correlation(np.zeros(1000))

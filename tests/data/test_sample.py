@@ -5,10 +5,17 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
-from pytest_familywise.data.arrays import count_labels, label, read_numbers
+from pytest_familywise.data.labels import label
+from pytest_familywise.data.sample import Form, allowed_range, read_sample, read_samples
 from pytest_familywise.errors import Problem
+from pytest_familywise.stats.precision import FLOAT64, Precision
+
+
+def count_labels(data, n=None):
+    return read_sample(data, Form(labels="always"), n).counts()
 
 
 class Tensor:
@@ -32,7 +39,7 @@ class Tensor:
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "u8", "e", "f", "d"])
 def test_an_array_is_neither_copied_nor_widened(dtype):
     array = np.ones((5, 2), dtype)
-    assert read_numbers(array, 5).values is array
+    assert read_sample(array, n=5).values is array
 
 
 @pytest.mark.parametrize(
@@ -53,9 +60,12 @@ def test_an_array_is_neither_copied_nor_widened(dtype):
     ],
 )
 def test_numbers_keep_their_values_and_their_precision(returned, values, eps, rounded):
-    numbers = read_numbers(returned, 2)
+    numbers = read_sample(returned, n=2)
     assert numbers.values.tolist() == values and numbers.values.dtype.isnative
-    assert (numbers.precision and numbers.precision.eps, numbers.rounded) == (eps, rounded)
+    assert (numbers.precision and numbers.precision.eps, numbers.exact is not None) == (
+        eps,
+        rounded,
+    )
 
 
 HALF_MASKED = np.ma.array([1, 2], mask=[False, True])
@@ -64,18 +74,18 @@ HALF_MASKED = np.ma.array([1, 2], mask=[False, True])
 @pytest.mark.parametrize(
     ("returned", "message"),
     [
-        (None, "returned None; return its 2 samples"),
+        (None, "returned None; return a list or array of its 2 samples"),
         (0.5, "returned 0.5; return a list or array"),
         ({1, 2}, "return a list or array"),
-        ([1], "returned 1 samples; return exactly n=2"),
-        (np.ones((3, 2)), r"have shape \(3, 2\);.* shape \(2, 3\)"),
+        ([1], "returned 1 samples; return at least n=2"),
+        (np.ones((1, 3)), r"have shape \(1, 3\);.* shape \(3, 1\)"),
         (np.ones((2, 0)), "are empty"),
-        ([[1], [1, 2]], "not an array of numbers"),
+        ([[1], [1, 2]], "rows of unequal lengths"),
         (["0.5", 1], "return real numbers"),
         (np.array(["0.5", 1], object), "include '0.5'; return real numbers"),
         (np.array([np.complex128(1), 1], object), "return real numbers"),
         (np.array([np.timedelta64(1), 1], object), "return real numbers"),
-        ([None, 1], "include None"),
+        ([None, 1], "1 of 2 samples are missing, the first at index 0"),
         (np.array([1, 2], "M8[ns]"), "return real numbers"),
         ([[1, 2], [np.nan, 3]], "1 of 4 samples are NaN, the first at index 1, 0"),
         (pd.array([1, None]), "NaN|<NA>"),
@@ -86,7 +96,7 @@ HALF_MASKED = np.ma.array([1, 2], mask=[False, True])
 )
 def test_what_is_not_n_real_numbers_is_refused(returned, message):
     with pytest.raises(Problem, match=message):
-        read_numbers(returned, 2)
+        read_sample(returned, n=2)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +109,7 @@ def test_what_is_not_n_real_numbers_is_refused(returned, message):
         ([np.array([0, 1]), [0, 1], (0, 1)], {(0, 1): 3}),
         ([Tensor(1), Tensor(1)], {1: 2}),
         (pd.Series(["x", "y", "x"]), {"x": 2, "y": 1}),
-        ([float("nan"), np.float32("nan")], {math.nan: 2}),
+        ([float("nan"), np.float32("nan")], {None: 2}),
     ],
 )
 def test_labels_are_counted_exactly(returned, counts):
@@ -131,3 +141,56 @@ def test_nanoseconds_tell_labels_apart():
 def test_unusable_labels_are_refused(returned, message):
     with pytest.raises(Problem, match=message):
         count_labels(returned, 2)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_each_column_of_a_frame_keeps_its_name_and_its_type(library):
+    columns = {"id": 2**60 + np.arange(3), "x": np.float32([0.1, 0.2, 0.3]), "y": [0.1, 0.2, 0.3]}
+    sample = read_sample(library.DataFrame(columns))
+    assert sample.names == ("id", "x", "y") and sample.column_name(1) == "column 'x'"
+    for index, values in enumerate(columns.values()):
+        column = sample.take(slice(1, None)).column(index)
+        np.testing.assert_array_equal(column.values, np.asarray(values)[1:], strict=True)
+
+
+def test_columns_may_share_a_name():
+    series = pd.Series([1, 2], name="x")
+    assert read_sample(pd.concat([series, series], axis=1)).names == ("x", "x")
+
+
+def test_a_column_of_rows_is_rows():
+    assert read_sample(pl.Series([[1, 2], [3, 4], [5, 6]])).shape == (2,)
+
+
+def test_nan_is_a_label_if_the_other_sample_has_labels():
+    data = [[1, None], np.array([np.nan, 1])]
+    first, second = read_samples(data, Form(labels="allowed"), 2, ["first", "second"])
+    assert first.counts() == second.counts() == {1: 1, None: 1}
+
+
+def test_counts_become_draws_up_to_a_limit():
+    rng = np.random.default_rng(0)
+    draws = read_sample({5: 2, 7: 0, 9: np.float32(3)}).expanded(rng)
+    assert sorted(draws.values) == [5, 5, 9, 9, 9] and not draws.is_ordered
+    with pytest.raises(Problem, match="count fewer draws"):
+        read_sample({5: 10**12}).expanded(rng)
+
+
+def test_a_form_may_refuse_rows():
+    with pytest.raises(Problem, match="return one value for each"):
+        read_sample(np.ones((3, 2)), Form(rows=False))
+
+
+@pytest.mark.parametrize(
+    ("bounds", "precision", "inside", "outside"),
+    [
+        ((0, 1), FLOAT64, 1 + 1e-9, 1 + 1e-5),
+        ((0, 1e-9), FLOAT64, -1e-16, 2e-9),
+        ((0, 0.3), Precision.of(np.float16), float(np.float16(0.3)), 0.301),
+        ((0, math.inf), FLOAT64, 1e308, math.inf),
+        ((0, 10**9), None, 10**9, 10**9 + 1),
+    ],
+)
+def test_rounding_may_pass_a_bound_and_nothing_else(bounds, precision, inside, outside):
+    low, high = allowed_range(*bounds, precision)
+    assert low <= inside <= high < outside

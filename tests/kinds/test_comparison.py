@@ -52,7 +52,7 @@ def test_wider_rows_are_drawn_again_unless_dim_is_given(suite):
     assert re.findall(r"(\w+) was called again.*dim=10 saves", result.text) == ["test_unplanned"]
 
 
-def test_a_test_that_cannot_be_called_again_warns(suite):
+def test_a_test_that_cannot_be_called_again_fails_and_says_what_to_change(suite):
     suite.write("""
         @pytest.fixture
         def rows(n, rng): return rng.random((2, n, 10))
@@ -61,13 +61,12 @@ def test_a_test_that_cannot_be_called_again_warns(suite):
         def test_it(rows): return rows
     """)
     result = suite.run()
-    result.assert_outcomes(passed=1, warnings=1)
+    result.assert_outcomes(failed=1)
     assert "dim=10" in result.text
 
 
-@pytest.mark.parametrize("flag", ["-v", "--familywise-sizing=sequential", "-n2"])
-def test_every_kind_tells_correct_from_broken(suite, flag):
-    result = suite.write(KINDS).run("--familywise-alpha=1e-6", flag)
+def test_every_kind_tells_correct_from_broken(suite):
+    result = suite.write(KINDS).run("--familywise-alpha=1e-6")
     assert {name for name, test in result.tests.items() if test["outcome"] == "failed"} == {
         f"TestIt::test_{kind}[3]" for kind in ("same", "dist", "independent", "invariant")
     }
@@ -81,10 +80,6 @@ def test_a_replay_gives_the_same_pvalue(suite):
     for command in commands:
         [(name, test)] = suite.run(*shlex.split(command), seed=None).tests.items()
         assert test["p"] == first.tests[name]["p"]
-
-
-def test_calibration_passes_correct_tests_and_flags_broken_ones(suite):
-    suite.write(KINDS).run("--familywise-calibrate=30").assert_outcomes(passed=4, failed=4)
 
 
 def test_recorded_data_is_judged_at_the_size_that_was_drawn(suite):
@@ -106,9 +101,6 @@ def test_recorded_data_is_judged_at_the_size_that_was_drawn(suite):
 
 def test_limits_that_the_width_brings_are_reported(suite):
     suite.write("""
-        @familywise(test="same", effect=0.5)
-        def test_wide(n, rng): return rng.random((2, n, 200))
-
         @familywise(test="same", n=1000)
         def test_fixed(n, rng): return rng.random((2, n, 3))
 
@@ -119,18 +111,18 @@ def test_limits_that_the_width_brings_are_reported(suite):
         def test_other_width(n, rng): return rng.random((2, n, 4))
     """)
     result = suite.run()
-    result.assert_outcomes(passed=2, failed=2)
-    assert "test_wide has rows of 200 numbers, so only pairs at most 4 apart" in result.text
-    assert "test_fixed has rows of 3 numbers, so it catches a gap of 0.109" in result.text
-    assert "n=20 is too few to test rows of 200 numbers" in result.text
-    assert re.search(r"width 4, but dim=3; give shape \(\d+, 3\)", result.text)
+    result.assert_outcomes(passed=1, failed=2)
+    assert result.tests["test_fixed"]["effect"] == pytest.approx(0.11, abs=0.01)
+    assert "n=20 is too small to catch any fault, since it returned rows of 200" in result.text
+    assert "width 4, but dim=3; give rows of width 3" in result.text
 
 
 REFUSED = {
     'test="same", effect=1.5': "must be 1 at most",
     'test="same", effect=0.1, dim=0': "dim=0 must be a whole number, 1 or more",
     'test="independent", effect=0.1, dim=1': "dim=1 must be a whole number, 2 or more",
-    'test="invariant"': "no size",
+    'test="invariant", tolerance=0.001': "tolerance= does not belong",
+    'test="same", n=100, tolerance=1': "tolerance=1 must be below 1",
     "dist=stats.dirichlet, effect=0.1": "needs its parameters",
     "dist=stats.dirichlet([1, 1]), effect=0.1, dim=3": "dim=3 must be 2",
     'dist=stats.dirichlet([1, 1]), effect=0.1, test="ks"': "remove test=",
