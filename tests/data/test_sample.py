@@ -84,7 +84,7 @@ HALF_MASKED = np.ma.array([1, 2], mask=[False, True])
         (["0.5", 1], "return real numbers"),
         (np.array(["0.5", 1], object), "include '0.5'; return real numbers"),
         (np.array([np.complex128(1), 1], object), "return real numbers"),
-        (np.array([np.timedelta64(1), 1], object), "return real numbers"),
+        (np.array([np.timedelta64(1, "s"), 1], object), "return real numbers"),
         ([None, 1], "1 of 2 samples are missing, the first at index 0"),
         (np.array([1, 2], "M8[ns]"), "return real numbers"),
         ([[1, 2], [np.nan, 3]], "1 of 4 samples are NaN, the first at index 1, 0"),

@@ -36,7 +36,7 @@ def shared_scale(n, rng):
 
 def squared(n, rng):
     rows = rng.normal(size=(n, 4))
-    rows[:, 3] += rows[:, 1] ** 2
+    rows[:, 3] += 3 * rows[:, 1] ** 2
     return rows
 
 

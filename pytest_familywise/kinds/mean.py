@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.sample import HUGE, Sample, allowed_range, blocks
-from ...errors import Problem
-from ...stats import means
-from ...stats.bisection import Bools, Floats, crossing
-from ..arguments import Argument, Arguments, as_number
-from ..base import Description
-from ..finding import Finding
-from ..look import Look
-from ..result import Result
-from ..samples import SampleKind
+from ..data.sample import HUGE, Sample, allowed_range, blocks
+from ..errors import Problem
+from ..stats import means
+from ..stats.bisection import Bools, Floats, crossing
+from .arguments import Argument, Arguments, as_number
+from .base import Description
+from .finding import Finding
+from .look import Look
+from .result import Result
+from .samples import SampleKind
 
 # The directions in which a mean may not stray from each argument.
 _SIGNS = {"mean": (1, -1), "at_least": (-1,), "at_most": (1,)}

@@ -1,3 +1,0 @@
-"""`test="mean"`."""
-
-from .kind import Mean as Mean
