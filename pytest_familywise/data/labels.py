@@ -25,6 +25,8 @@ def label(value: Any) -> Any:
     """
     if type(value) in (str, int) or value is None:
         return value
+    if type(value) is float:
+        return None if math.isnan(value) else value
     if value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, np.datetime64 | np.timedelta64):
@@ -71,6 +73,8 @@ def order_key(one: Any) -> tuple[Any, ...]:
 
     It depends on the label's value alone, so it cannot tell which sample gave the label.
     """
+    if type(one) in (float, int):
+        return NUMBER, one
     if isinstance(one, str):
         return TEXT, _written_number(one), one
     if isinstance(one, tuple):

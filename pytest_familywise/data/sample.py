@@ -3,6 +3,7 @@
 It alone refuses bad data, with a Problem. It never changes the test's data.
 """
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -222,6 +223,14 @@ def blocks(array: NDArray[Any], size: int = _BLOCK) -> Iterator[NDArray[Any]]:
     return (array[start : start + rows] for start in range(0, len(array), rows))
 
 
+def joint_codes(samples: Sequence[Sample]) -> tuple[list[NDArray[np.intp]], tuple[Any, ...]]:
+    """Return the values of several samples of labels as indices into one list, and that list."""
+    own = [sample.labels or () for sample in samples]
+    codes, labels = encode(itertools.chain(*own))
+    tables = np.split(codes, np.cumsum(list(map(len, own)))[:-1])
+    return [table[sample.values] for table, sample in zip(tables, samples, strict=True)], labels
+
+
 def distinct_draws(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the distinct numbers or rows in order, and each draw's index among them."""
     if values.ndim == 1:
@@ -353,9 +362,6 @@ def frame_columns(data: Any) -> list[tuple[str, Any]]:
     return [(column.name, column.to_native()) for column in frame.iter_columns()]
 
 
-_frame_columns = frame_columns  # OLD
-
-
 def _from_columns(columns: list[tuple[str, Any]], what: str) -> Sample:
     names = tuple(name for name, _ in columns)
     arrays = [_as_array(column, what) for _, column in columns]
@@ -363,9 +369,9 @@ def _from_columns(columns: list[tuple[str, Any]], what: str) -> Sample:
     # A cell that holds a row is one label.
     parts = [_from_array(array if array.ndim == 1 else _objects(array)) for array in arrays]
     if any(part.labels is not None or part.is_complex for part in parts):
-        cells = [part.as_labels(whole_rows=True) for part in parts]
-        table = np.column_stack([_objects(each.labels or ())[each.values] for each in cells])
-        return replace(_from_array(table), names=names)
+        columns_of_labels = [part.as_labels(whole_rows=True) for part in parts]
+        codes, labels = joint_codes(columns_of_labels)
+        return Sample(np.column_stack(codes), labels=labels, names=names)
     values = np.column_stack([part.values for part in parts])
     own = [part.values if part.exact is None else part.exact for part in parts]
     types = tuple(array.dtype for array in own)

@@ -42,7 +42,7 @@ class Invariant(Comparison):
     def test(self, before: Sample, after: Sample, look: Look) -> Result:
         rng = look.own_rng()
         if not (before.is_ordered and after.is_ordered):
-            return self._test_counts(*of_one_size(before, after, rng))
+            return self._test_counts(*of_one_size(before, after, rng), look)
         pair, n = paired(before, after, self.nouns[1]), min(before.size, after.size)
         moves = _moves(pair._replace(first=pair.first[:n], second=pair.second[:n]))
         one, other = halves(n, rng)
@@ -64,7 +64,7 @@ class Invariant(Comparison):
             remark += f", but never in {noun}{plural} {', '.join(listed)}{more}"
         return found._replace(remark=remark)
 
-    def _test_counts(self, before: Sample, after: Sample) -> Result:
+    def _test_counts(self, before: Sample, after: Sample, look: Look) -> Result:
         """Compare all the states, since counts do not say which of them became which."""
         pair = as_labels(before.as_labels(whole_rows=True), after.as_labels(whole_rows=True))
         refuse_copies(pair, before, after)
@@ -82,6 +82,7 @@ class Invariant(Comparison):
         return Result(
             min(1.0, pvalue),
             found.explain,
+            blind_spots=pair.unseen_labels(look.effect or 0),
             remark="counts do not show how many states moved",
             revision=self.revised(_COUNTS_COST, "it returned counts, which need more states"),
         )

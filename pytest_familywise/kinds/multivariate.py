@@ -102,14 +102,17 @@ class Multivariate(Comparison):
         return super().describe()._replace(arguments=arguments)
 
     def refuse_impossible(self, sample: Sample, look: Look) -> None:
+        self._tolerated(sample)
+
+    def _tolerated(self, sample: Sample) -> tuple[int, str]:
+        """Return what `_impossible` does. With no tolerance, raise Problem for any such draw."""
         count, message = self._impossible(sample)
         if count and not self.tolerance:
             raise Problem(message)
+        return count, message
 
     def test(self, sample: Sample, look: Look) -> Result:
-        count, message = self._impossible(sample)
-        if count and not self.tolerance:
-            raise Problem(message)
+        count, message = self._tolerated(sample)
         n, rng = sample.size, look.own_rng()
         with blaming("drawing from dist="):
             correct = _draw(self.dist, n, rng)

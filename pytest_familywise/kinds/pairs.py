@@ -1,14 +1,14 @@
 """Two samples in one form, so that equal values in them compare equal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.labels import NUMBER, TIME, encode, order_key
-from ..data.sample import HUGE, Sample, distinct_draws
+from ..data.labels import NUMBER, TIME, order_key
+from ..data.sample import HUGE, Sample, distinct_draws, joint_codes
 from ..errors import Problem
 from ..stats.compare.ties import join_near_ties
 from ..stats.precision import Precision
@@ -85,7 +85,7 @@ class Pair(NamedTuple):
             return ()
         return (
             f"can see little of the {share:.0%} of its draws whose label occurs just once; return "
-            "numbers, rows of one length, or something that repeats, such as a first word",
+            "numbers, rows of numbers of one length, or what repeats, such as a first word",
         )
 
 
@@ -219,18 +219,14 @@ def as_labels(first: Sample, second: Sample, exact: bool = False) -> Pair:
     is_flat = first.width == second.width == 1 and not (first.from_tuples or second.from_tuples)
     whole_rows = not is_flat and (exact or first.shape != second.shape)
     first, second = first.as_labels(whole_rows), second.as_labels(whole_rows)
-    ones, others = first.labels or (), second.labels or ()
-    outcomes: Sequence[Any] = ones + others
-    both = np.append(first.values, second.values + len(ones))
     if not exact:
-        outcomes = _near_ties_joined(outcomes, np.bincount(both, minlength=len(outcomes)))
-    codes, distinct = encode(outcomes)
+        first, second = _near_ties_joined(first, second)
+    (one, other), distinct = joint_codes([first, second])
     keys = list(map(order_key, distinct))
     ranks = np.cumsum([False, *map(tuple.__ne__, keys, keys[1:])])
     labels = Labels(distinct, ranks, np.array([key[0] for key in keys]))
     shape = (-1,) if is_flat else (-1, *first.shape)
-    one, other = (part.reshape(shape) for part in np.split(codes[both], [first.values.size]))
-    return Pair(one, other, 0.0, first.names or second.names, labels)
+    return Pair(one.reshape(shape), other.reshape(shape), 0.0, first.names or second.names, labels)
 
 
 def _fractions(one: Any) -> Iterator[Any]:
@@ -242,11 +238,16 @@ def _fractions(one: Any) -> Iterator[Any]:
         yield one
 
 
-def _near_ties_joined(outcomes: Sequence[Any], counts: NDArray[Any]) -> Sequence[Any]:
-    """Return the labels with one float in place of all those that differ from it by rounding."""
+def _near_ties_joined(first: Sample, second: Sample) -> tuple[Sample, Sample]:
+    """Return samples of labels with one float in place of all that differ from it by rounding."""
+    ones, others = first.labels or (), second.labels or ()
+    outcomes = ones + others
+    counts = np.bincount(
+        np.append(first.values, second.values + len(ones)), minlength=len(outcomes)
+    )
     found = [(number, at) for at, one in enumerate(outcomes) for number in _fractions(one)]
     if not found:
-        return outcomes
+        return first, second
     given, places = zip(*found, strict=True)
     values = np.array(given, float)
     # A label no longer shows its type, so a float32 is known by its digits.
@@ -260,4 +261,5 @@ def _near_ties_joined(outcomes: Sequence[Any], counts: NDArray[Any]) -> Sequence
     def replaced(one: Any) -> Any:
         return tuple(map(replaced, one)) if isinstance(one, tuple) else joined.get(one, one)
 
-    return list(map(replaced, outcomes))
+    ones, others = tuple(map(replaced, ones)), tuple(map(replaced, others))
+    return replace(first, labels=ones), replace(second, labels=others)

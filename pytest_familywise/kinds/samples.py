@@ -1,5 +1,6 @@
 """What the kinds whose test returns its draws have in common."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..data.sample import Form, Sample, read_samples
 from ..errors import Problem, shown
+from ..stats.order.designs import rank_scores
 from ..stats.quiet import quiet
 from .base import Kind
 from .finding import Finding
@@ -17,6 +19,8 @@ from .result import Result
 
 # The shares of the level that go to the order guard, and to convicting at an early look.
 ORDER_SHARE, EARLY_SHARE = 0.01, 0.01
+# A failure points to `chains=` if, among so many first draws, neighbours correlate this much.
+_HINT_DRAWS, _HINT_CORRELATION = 20_000, 0.8
 
 
 class SampleKind(Kind):
@@ -38,25 +42,19 @@ class SampleKind(Kind):
         """The data that each sample may hold."""
         return Form()
 
+    @abstractmethod
     def test(self, *samples: Any, **look: Any) -> Result:
         """Return the p-value of the samples. Raises Problem if the claim rules them out.
 
         Write it as `test(self, sample, look)`, or `test(self, first, second, look)`. Each is a
         Sample of the declared form, with `look.n` draws or more.
         """
-        return self.measure(samples[0].values, look["look"])  # type: ignore  # OLD
 
     def refuse_impossible(self, *samples: Any, **look: Any) -> None:
         """Raise what `test` would. A kind whose test is costly can skip that part."""
         self.test(*samples, **look)
 
     def judge(self, returned: Any, look: Look) -> Result:
-        if hasattr(self, "measure"):  # OLD
-            with quiet():  # OLD
-                old: Result = self.measure(
-                    returned, look._replace(level=self.share * look.level)
-                )  # OLD
-            return old._replace(smallest=min(1.0, old.smallest / self.share))  # OLD
         with quiet():
             samples = self.read_samples(returned, look)
             result = self.test(*samples, look=look._replace(level=self.share * look.level))
@@ -69,7 +67,7 @@ class SampleKind(Kind):
         worst = int(np.argmin([guard.smallest for guard in guards]))
         pvalue = guards[worst].smallest * len(guards) / ORDER_SHARE
         if pvalue >= result.smallest and pvalue > look.level:
-            return result
+            return result._replace(explain=result.explain and partial(_with_hint, result, samples))
         which = [f"These are the {self.nouns[worst]}."] if len(samples) > 1 else []
         # Dependence can make the main test fail, so its finding must not stand alone.
         main = result if result.smallest < pvalue else None
@@ -118,6 +116,29 @@ class SampleKind(Kind):
 def own_rng(look: Look, purpose: str) -> np.random.Generator:
     """Return a generator that is independent of `look.own_rng()`, and of the test's."""
     return look._replace(stream=(look.stream, purpose)).own_rng()
+
+
+def _with_hint(result: Result, samples: Sequence[Sample]) -> Finding:
+    """Return the result's finding, which points to `chains=` if the draws wander slowly.
+
+    The order guard must let those pass, since they look like draws that were sorted in part.
+    """
+    assert result.explain
+    finding = result.explain()
+    for sample in samples:
+        draws = sample.rows[:_HINT_DRAWS, 0]
+        is_sorted = (draws[1:] >= draws[:-1]).all() or (draws[1:] <= draws[:-1]).all()
+        if is_sorted or len(draws) < 100 or not sample.is_ordered:
+            continue
+        scores = rank_scores(draws)
+        correlation = np.corrcoef(scores[1:], scores[:-1])[0, 1]
+        if correlation > _HINT_CORRELATION:
+            hint = (
+                f"Neighbouring draws have a rank correlation of {correlation:.2f}. If they come "
+                "from Markov chains, return shape (chains, n) and give chains=."
+            )
+            return {**finding, "facts": [*finding["facts"], hint]}
+    return finding
 
 
 def _order_finding(guard: Result, which: list[str], main: Result | None) -> Finding:

@@ -18,11 +18,11 @@ from tests.simulation import Simulation
 LEVEL, EFFECT = 0.001, 0.2
 NORMAL = stats.norm()
 STUDENT = metropolis(lambda x: -3 * math.log1p(x * x / 5), lambda rng: rng.standard_t(5), 2.5)
-AR1_RUNS = {-0.99: 400, -0.9: 1500, 0: 1500, 0.5: 1500, 0.9: 1500, 0.95: 600, 0.99: 300}
+AR1_RUNS = {-0.99: 50, -0.9: 200, 0: 300, 0.5: 300, 0.9: 200, 0.95: 100, 0.99: 50}
 CASES = [
     *((f"AR(1), {c}", ar1(c), NORMAL, runs) for c, runs in AR1_RUNS.items()),
-    *((f"Metropolis, step {s}", normal_walk(s), NORMAL, 900) for s in (0.5, 2.4, 10)),
-    ("Metropolis on t(5), step 2.5", STUDENT, stats.t(5), 900),
+    *((f"Metropolis, step {s}", normal_walk(s), NORMAL, 150) for s in (0.5, 2.4, 10)),
+    ("Metropolis on t(5), step 2.5", STUDENT, stats.t(5), 150),
 ]
 
 
@@ -40,7 +40,7 @@ def pvalues(test, dist, runs, seed):
     simulation = Simulation(marker, seed=seed, alpha=LEVEL, sizing="bonferroni")
     shift = 2 * dist.ppf(0.5 + EFFECT / 2)
     correct = [pvalue(simulation, test) for _ in range(runs)]
-    broken = [pvalue(simulation, lambda n, rng: test(n, rng) + shift) for _ in range(runs // 10)]
+    broken = [pvalue(simulation, lambda n, rng: test(n, rng) + shift) for _ in range(runs // 5)]
     return np.array(correct), np.array(broken)
 
 

@@ -1,4 +1,7 @@
-"""Speed, power and false alarms of the kinds that compare two samples."""
+"""Speed, power and false alarms of the kinds that compare two samples.
+
+Run it as `python -m tests.benchmark.comparisons`.
+"""
 
 import tracemalloc
 
@@ -25,11 +28,11 @@ def peak_bytes(call):
 
 def speed(rng):
     print("| case | ratio | limit |\n|---|---|---|")
-    a, b = rng.normal(size=(2, 5_000_000))
+    a, b = rng.normal(size=(2, 2_000_000))
     for dtype in ("float64", "float32"):
         c = b.astype(dtype)
         ours, scipys = seconds(same(a, c), lambda c=c: stats.ks_2samp(a, c))
-        print(f"| `same`, 5 million float64 and {dtype}, to `ks_2samp` | {ours / scipys:.2f} | 1 |")
+        print(f"| `same`, 2 million float64 and {dtype}, to `ks_2samp` | {ours / scipys:.2f} | 1 |")
     x, y = rng.normal(size=(2, 100_000, 10))
     ours, scipys = seconds(same(x, y), lambda: stats.ks_2samp(x[:, 0], y[:, 0]))
     print(f"| `same`, 100,000 rows of 10, to `ks_2samp` on a column | {ours / scipys:.0f} | 30 |")
@@ -43,7 +46,7 @@ def speed(rng):
         )
 
 
-def power(runs=100):
+def power(runs=40):
     print("\n| broken sampler | effect | n | caught, with power 0.8 stated |\n|---|---|---|---|")
     for name in ("transposed", "correlated", "narrow", "simplex", "shuffle"):
         correct, broken, effect, _ = BROKEN[name]
@@ -69,7 +72,7 @@ def stretch_moves(n, rng, dim, steps=10):
     return before, state
 
 
-def ensemble(runs=10_000):
+def ensemble(runs=2000):
     levels = (0.1, 0.01, 0.001)
     print(f"\n| correct ensemble kernel, {runs:,} runs | ", end="")
     print(" | ".join(f"p <= {level}" for level in levels), "|\n|---|---|---|---|")

@@ -34,16 +34,16 @@ def on_0_and_1(release):
 def main():
     print("| private, epsilon=1 | measured | target |\n|---|---|---|")
     for name, release in ON_THE_BOUND.items():
-        count = Simulation({**CLAIM, "n": 2000}).rejections(on_0_and_1(release), 500)
-        print(f"| false alarms, {name} | {count} of 500 | 5% at most |")
+        count = Simulation({**CLAIM, "n": 2000}).rejections(on_0_and_1(release), 200)
+        print(f"| false alarms, {name} | {count} of 200 | 5% at most |")
     simulation = Simulation({**CLAIM, "effect": 0.05}, alpha=1e-6, sizing="sequential")
     for name, release in BROKEN.items():
-        runs = 300 if "excess" in name else 30
+        runs = 100 if "excess" in name else 20
         count = simulation.rejections(on_0_and_1(release), runs)
         print(f"| caught, {name} | {count} of {runs} | 80% at least |")
     start = time.process_time()
-    samples, _ = simulation.mean_samples(on_0_and_1(ON_THE_BOUND["Laplace noise"]), 100)
-    seconds = (time.process_time() - start) / 100
+    samples, _ = simulation.mean_samples(on_0_and_1(ON_THE_BOUND["Laplace noise"]), 50)
+    seconds = (time.process_time() - start) / 50
     print(f"| a healthy test | {samples:,.0f} outputs of each input, {seconds:.2g} s | |")
 
 

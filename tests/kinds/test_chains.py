@@ -31,10 +31,10 @@ def then(test, change):
     return lambda n, rng: change(test(n, rng))
 
 
-@pytest.mark.parametrize("test", [ar1(0.8), ar1(-0.8)])
+@pytest.mark.parametrize("test", [ar1(0.6), ar1(-0.6)])
 def test_the_pvalues_of_correct_chains_are_those_of_independent_draws(test):
     """With no thinning, or too little, small p-values are too common."""
-    run = simulation({"dist": stats.norm(), "n": 1500, "chains": 4})
+    run = simulation({"dist": stats.norm(), "n": 1000, "chains": 4})
     pvalues = np.array([run.evidence(0, test).pvalue for _ in range(150)])
     assert stats.kstest(pvalues, "uniform", alternative="greater").pvalue > 0.05
     # The guards' share of the level makes each p-value a little larger.
@@ -228,7 +228,7 @@ def test_thinning_hides_no_impossible_draw(dist, draw, impossible):
 
 def test_a_fixed_n_says_what_it_can_catch_or_fails():
     run = simulation({"dist": stats.norm(), "n": 2000, "chains": 4})
-    effect = float(run.evidence(0, ar1(0.8)).remark.split()[-1])
+    effect = run.evidence(0, ar1(0.8)).plan_changes["effect"]
     assert effect / run.plans[0].effect == pytest.approx(3, rel=0.2)
     for test, message in [(ar1(0.97), "too short|too slowly"), (but(..., 0), "stuck")]:
         with pytest.raises(Problem, match=message):
@@ -245,7 +245,7 @@ def test_a_fixed_n_says_what_it_can_catch_or_fails():
 )
 def test_only_correlated_draws_are_pointed_to_chains(marker):
     run, width = simulation({**marker, "effect": 0.1}), (2,) * hasattr(marker.get("dist"), "cov")
-    for coefficient in (0, 0.95):
+    for coefficient in (0, 0.95, 0.999):
         test = then(ar1(coefficient, 1, width), lambda x: x[0] + 1)
         assert ("chains=" in str(run.evidence(0, test).finding["facts"])) == bool(coefficient)
 

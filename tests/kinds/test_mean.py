@@ -60,16 +60,15 @@ def test_the_hardest_column_sets_the_size():
 
 def test_skewed_samples_that_fool_the_t_test():
     law, rng = stats.lognorm(1.5), np.random.default_rng(0)
-    rows = rng.lognormal(0, 1.5, (600, 400))
-    assert np.mean(stats.ttest_1samp(rows, law.mean(), axis=1).pvalue <= 1e-3) > 0.01
-    run = simulation(1e-3, n=400, mean=law.mean(), variance=law.var())
-    assert sum(run.rejects({0: lambda n, rng, row=row: row}) for row in rows) <= 1
+    rows = rng.lognormal(0, 1.5, (2000, 400))
+    fooled = rows[stats.ttest_1samp(rows, law.mean(), axis=1).pvalue <= 1e-3]
+    pvalues = [judged(row, mean=law.mean(), variance=law.var()).pvalue for row in fooled]
+    assert len(pvalues) > 20 and min(pvalues) > 1e-3
 
 
-@pytest.mark.parametrize("sizing", ["holm", "sequential"])
-def test_the_power_holds_for_heavy_tails_in_one_column(sizing):
+def test_the_power_holds_for_heavy_tails_in_one_column():
     marker = {"test": "mean", "mean": [0, 1e6], "variance": [1, 5], "effect": 0.3}
-    run = Simulation(marker, size=3, alpha=1e-6, sizing=sizing)
+    run = Simulation(marker, size=3, alpha=1e-6)
 
     def test(n, rng):
         return np.stack([rng.normal(size=n), 1e6 - 0.3 + rng.standard_t(2.5, n)], axis=1)

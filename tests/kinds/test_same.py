@@ -245,17 +245,22 @@ def coins(gap, faces):
 
 
 def one_coin_in_a_row(n, rng):
-    rows = rng.random((2, n, 3))
+    rows = rng.random((2, n, 2))
     rows[:, :, 1] = coins(0.2, (0, 1))(n, rng)
     return rows
 
 
 @pytest.mark.parametrize(
     ("test", "sizing"),
-    [(coins(0.2, (0, 1)), "holm"), (coins(0.2, "ab"), "holm"), (one_coin_in_a_row, "sequential")],
+    [(coins(0.2, (0, 1)), "holm"), (coins(0.2, "ab"), "sequential"), (one_coin_in_a_row, "holm")],
 )
 def test_the_stated_power_holds_for_the_hardest_fault(test, sizing):
-    assert simulation(0.2, sizing=sizing).rejections(test, 150) >= 120
+    assert (
+        simulation(0.2, sizing=sizing, dim=2 if test is one_coin_in_a_row else None).rejections(
+            test, 150
+        )
+        >= 120
+    )
 
 
 def test_false_alarms_on_labels_stay_under_the_level():
@@ -285,8 +290,8 @@ def in_a_row(gap):
 )
 def test_a_fault_at_the_tolerance_passes_and_one_at_the_effect_is_caught(fault):
     run = simulation(0.3, alpha=0.05, tolerance=0.1)
-    assert run.rejections(fault(0.1), 60) <= 2
-    assert run.rejections(fault(0.3), 60) >= 48
+    assert run.rejections(fault(0.1), 40) <= 1
+    assert run.rejections(fault(0.3), 40) >= 32
 
 
 def test_the_tolerance_is_for_each_label():

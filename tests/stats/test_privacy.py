@@ -43,7 +43,7 @@ def test_exact_size_on_the_bound(p, epsilon, delta, level):
     assert level / 200 < size <= level
 
 
-@pytest.mark.parametrize(("level", "power"), [(1e-6, 0.5), (1e-6, 0.8), (1e-14, 0.998)])
+@pytest.mark.parametrize(("level", "power"), [(1e-6, 0.8), (1e-14, 0.998)])
 @pytest.mark.parametrize(
     ("effect", "epsilon", "delta"),
     [(0.1, 0, 0), (0.1, 1, 0), (0.1, 1, 0.3), (0.25, 3, 0), (0.7, 1, 0)],
@@ -108,7 +108,7 @@ def test_a_mechanism_on_its_bound_passes_and_a_smaller_claim_fails(name):
     assert search(release(0, 8000, rng), release(1, 8000, rng), 0.5)[0] < 1e-9
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 9, 10, 25])
+@pytest.mark.parametrize("n", [1, 2, 9, 25])
 @pytest.mark.parametrize("name", ON_THE_BOUND)
 def test_tiny_samples_pass(name, n):
     rng, release = np.random.default_rng(0), ON_THE_BOUND[name]

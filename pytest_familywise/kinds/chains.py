@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.sample import Sample, read_samples
-from ...errors import Problem, TooFew, shown
-from ...stats.bisection import Floats
-from ...stats.order.autocorrelation import TIMES_PER_LAG, mixing, odd
-from ..arguments import Arguments
-from ..base import Description, Kind
-from ..look import Look
-from ..result import Result, Revision
-from ..samples import SampleKind
+from ..data.sample import Sample, read_samples
+from ..errors import Problem, TooFew, shown
+from ..stats.bisection import Floats
+from ..stats.order.autocorrelation import TIMES_PER_LAG, mixing, odd
+from .arguments import Arguments
+from .base import Description, Kind
+from .look import Look
+from .result import Result, Revision
+from .samples import SampleKind
 
 # With fewer independent draws than this, the lag is too uncertain.
 _LEAST_KEPT = 100

@@ -1,3 +1,0 @@
-"""`chains=`."""
-
-from .kind import Chains as Chains
