@@ -148,7 +148,7 @@ class Comparison(ViewedKind):
         rest = (
             self.compare_views(pair, look, 0.5) if pair.width > 1 else self.compare_order(pair, 0.5)
         )
-        pvalue = 2 * shares.smallest
+        pvalue = min(1.0, 2 * shares.smallest)
         clearer = shares if pvalue <= max(rest.smallest, look.level) else rest
         return Result(
             min(pvalue, rest.smallest),

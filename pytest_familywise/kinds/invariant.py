@@ -42,7 +42,8 @@ class Invariant(Comparison):
     def test(self, before: Sample, after: Sample, look: Look) -> Result:
         rng = look.own_rng()
         if not (before.is_ordered and after.is_ordered):
-            return self._test_counts(*of_one_size(before, after, rng), look)
+            before, after = of_one_size(before, after, rng)
+            return self._test_counts(before, after, look)
         pair, n = paired(before, after, self.nouns[1]), min(before.size, after.size)
         moves = _moves(pair._replace(first=pair.first[:n], second=pair.second[:n]))
         one, other = halves(n, rng)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..data.labels import NUMBER, TIME, order_key
 from ..data.sample import HUGE, Sample, distinct_draws, joint_codes
-from ..errors import Problem
+from ..errors import Problem, shown
 from ..stats.compare.ties import join_near_ties
 from ..stats.precision import Precision
 
@@ -120,6 +120,8 @@ def paired(first: Sample, second: Sample, what: str, exact: bool = False) -> Pai
     Floats get the coarser of the two precisions, and those that only rounding tells apart are
     equal. With `exact`, nothing is rounded.
     """
+    if first.names and second.names:
+        second = _in_order_of(first, second, what)
     if {first.values.dtype.kind, second.values.dtype.kind} == {"i", "u"}:
         first, second = _unsigned(first), _unsigned(second)
     if first.labels is not None or _floats_would_merge(first, second, exact):
@@ -147,6 +149,19 @@ def paired(first: Sample, second: Sample, what: str, exact: bool = False) -> Pai
     shape = -1, *max(first.shape, second.shape, key=len)
     names = first.names or second.names
     return Pair(pair.first.reshape(shape), pair.second.reshape(shape), pair.step, names)
+
+
+def _in_order_of(first: Sample, second: Sample, what: str) -> Sample:
+    """Return the second data frame with its columns in the first's order, if they share names."""
+    if first.width != second.width:
+        raise Problem(
+            f"the {what} have the columns {shown(second.names)}; give {shown(first.names)}"
+        )
+    if set(first.names) != set(second.names) or len(set(first.names)) < first.width:
+        return second
+    order = list(map(second.names.index, first.names))
+    types = tuple(second.types[at] for at in order) if second.types else ()
+    return replace(second.take((slice(None), order)), names=first.names, types=types)
 
 
 def _unsigned(sample: Sample) -> Sample:

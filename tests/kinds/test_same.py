@@ -82,6 +82,7 @@ EQUAL = {
     "float16 far from 0": lambda n, rng: [rng.normal(900, size=n).astype(t) for t in ("f8", "f2")],
     "underflow": lambda n, rng: [rng.gamma(0.001, size=n).astype(t) for t in ("f8", "f4")],
     "text beside floats": lambda n, rng: (people(rng, n), people(rng, n)),
+    "columns in another order": lambda n, rng: (people(rng, n), people(rng, n).iloc[:, ::-1]),
     "matrices": lambda n, rng: (rng.random((n, 2, 2)), rng.random((n, 4))),
     "complex": lambda n, rng: tuple(np.exp(6j * rng.random((2, n)))),
 }
@@ -191,6 +192,7 @@ def twice(sample):
         (lambda n, rng: (rng.normal(1e4, size=n), np.full(n, 1e4, "f2")), "cannot see its effect"),
         (lambda n, rng: (x := Counter(rng.integers(300, size=n)), dict(x)), "equal, value for"),
         (lambda n, rng: rng.random(n), r"array of shape \(\d+,\); give two samples"),
+        (lambda n, rng: (people(rng, n), people(rng, n)[["age"]]), "columns .'age',.; give"),
         (lambda n, rng: 0.5, "gave 0.5; give two samples"),
         (lambda n, rng: None, "return two samples"),
         (lambda n, rng: (rng.random((n, 2)), rng.random((n, 3))), r"give shape \(\d+, 2\)"),
