@@ -132,7 +132,7 @@ def _takes(item: pytest.Function, function: Callable[..., object], name: str) ->
 def _family_test(
     position: int, reading: _Reading, planned: Planned, context: Context
 ) -> MarkedTest:
-    procedure = Search if reading.claim.space else FamilyProcedure
+    procedure: type[FamilyProcedure] = Search if reading.claim.space else FamilyProcedure
     if context.settings.calibrate:
         procedure = Repeats
     return MarkedTest(

@@ -35,7 +35,7 @@ def test_three_tests_get_their_sizes_and_pass(suite):
 
 
 def test_the_plan_is_listed_except_in_quiet_mode(suite):
-    row = "  z  *effect=0.3 *level=0.025 *n=106 > * *power=0.80 *test_it.py::test_mean"
+    row = "  z  *effect=0.3 *level=0.025 *n=106 (220 to confirm) *power=0.80 *test_it.py::test_mean"
     suite.write(THREE).run("--collect-only").stdout.fnmatch_lines([row])
     suite.run("-v", "-n1").stdout.fnmatch_lines([row])
     assert "familywise" not in suite.run("--collect-only", "-q").text
