@@ -66,9 +66,10 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
             message += "; for a list of probabilities, write dict(enumerate(p))"
         raise Problem(message)
     dist = value() if is_family else value
-    # SciPy answers outside the support without any calculation.
-    shape = np.shape(dist.cdf(-np.inf))
-    lows, highs = (np.broadcast_to(np.asarray(end, float), shape) for end in dist.support())
+    ends = dist.support()
+    # Only a frozen distribution is sure to give its support in the shape of its parameters.
+    shape = np.shape(ends[0] if hasattr(dist, "kwds") else dist.cdf(-np.inf))
+    lows, highs = (np.broadcast_to(np.asarray(end, float), shape) for end in ends)
     if not lows.size or not (lows <= highs).all():
         raise Problem(f"{name}={_describe(dist)} has invalid parameters")
     laws = [

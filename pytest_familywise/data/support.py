@@ -48,7 +48,8 @@ def place(column: Sample, law: Law, text: str, strict: bool = True) -> tuple[Law
         _check_support(samples, law, text)
     _check_infinities(samples, law, text)
     values = samples.values
-    if strict and isinstance(law, Continuous) and values.dtype.kind == "f":
+    is_beyond = float(values[0]) < law.low or float(values[-1]) > law.high
+    if strict and is_beyond and isinstance(law, Continuous):
         # A sample that rounding has carried past an end of the support stands for that end.
         low, high = samples.precision.round([law.low, law.high]).astype(values.dtype)
         np.clip(values, low, high, out=values)
@@ -140,7 +141,10 @@ def _from_origin(samples: Ordered, origin: int, text: str) -> Ordered:
 
 def _check_support(samples: Ordered, law: Law, text: str) -> None:
     values = samples.values
-    if _possible(law, values[[0, -1]], samples.precision).all() and _ends_decide(law, values):
+    ends = values[[0, -1]]
+    if _ends_decide(law, values) and (
+        law.possible(ends.astype(np.float64)).all() or _possible(law, ends, samples.precision).all()
+    ):
         return
     count, examples = 0, []
     for start in range(0, values.size, _BLOCK):
