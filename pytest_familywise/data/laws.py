@@ -188,12 +188,14 @@ class _Column(NamedTuple):
 
     def guarded(self, name: str, function: Function) -> Function:
         """Return the function, made to give NaN where its numerics give up."""
+        # SciPy's search for a quantile raises ValueError where the CDF is NaN.
+        gives_up = (OverflowError, RuntimeError) + ((ValueError,) if name == "ppf" else ())
 
         def call(x: Floats) -> Floats:
             with blaming(f"the {name} method of {self.name}=", "check its parameters"):
                 try:
                     return np.asarray(function(x), np.float64)
-                except (OverflowError, RuntimeError):
+                except gives_up:
                     return np.full(x.shape, np.nan)
 
         return call

@@ -79,6 +79,8 @@ class Dist(SampleKind):
     methods: tuple[Method, ...]
     # How many columns share the level.
     width: int
+    # If a fixed n has made the cells coarser: the methods that a larger n would have.
+    finest: tuple[Method, ...] = ()
 
     @classmethod
     def selects(cls, arguments: Arguments) -> bool:
@@ -130,7 +132,8 @@ class Dist(SampleKind):
             choices = [cell_methods(*each, arguments.effect(), tolerance) for each in laws]
             for index in range(max(map(len, choices)) if all(choices) else 0):
                 methods = [each[min(index, len(each) - 1)] for each in choices]
-                way = CellTest(stated, tuple(methods), dim or 1)
+                finest = tuple(each[0] for each in choices) if index and not texts else ()
+                way = CellTest(stated, tuple(methods), dim or 1, finest)
                 ways.setdefault(way.cells, way)
         if not ways:
             raise Problem(f'{name}= is too concentrated to split into cells; use test="ks"')
@@ -285,9 +288,13 @@ class GapTest(Dist):
         gap, shape = ks_test(intervals), smooth_test(intervals.loose)
         found = _least(
             Result(gap.pvalue / KS_SHARE, partial(findings.of_gap, law, samples, gap, tolerance)),
-            Result(shape.pvalue / SMOOTH_SHARE, partial(findings.of_shape, law, samples, shape)),
             _guards(intervals, of_rare_values=True, of_outcomes=not tolerance),
         )
+        if shape.pvalue / SMOOTH_SHARE < found.smallest:
+            # The other findings point to one place, so they stay if they are enough to convict.
+            if found.smallest > look.level:
+                found = found._replace(explain=partial(findings.of_shape, law, samples, shape))
+            found = found._replace(smallest=shape.pvalue / SMOOTH_SHARE)
         blind_spots = list(self._failings_of_law(intervals, effect))
         if intervals.fall > _HIDDEN * effect:
             found = Result(1.0)
@@ -340,6 +347,12 @@ class CellTest(Dist):
             # Small counts cost less power than coarser cells would. Two cells are the last resort.
             count = pearson.USUAL_COUNT if self.cells > 2 * len(self._cells) else 0
         return max(each.least_n(count) for _, each in self._cells)
+
+    def needed_n(self, effect: float, n: int, level: float, power: float) -> float:
+        if not self.finest:
+            return super().needed_n(effect, n, level, power)
+        # A stated effect may lie among the outcomes that these cells pool.
+        return replace(self, methods=self.finest, finest=()).needed_n(effect, n, level, power)
 
     def detectable(self, n: Floats, level: Floats, power: Floats) -> Floats:
         # No fault is larger than all of the mass in the rarest cell.

@@ -1,4 +1,4 @@
-"""Samples against a univariate `dist=`: a search for the worst fault, speed and memory."""
+"""Samples against a univariate `dist=`: the smooth guard, the worst fault, speed and memory."""
 
 import tracemalloc
 from functools import partial
@@ -20,6 +20,42 @@ LAWS = {
     "80 of 0.01, and 200 of 0.001": ([0.01] * 80 + [0.001] * 200, 0.05, 0.8),
     "300 in proportion to rank^-1.5": (RANKS / RANKS.sum(), 0.1, 0.8),
 }
+
+
+# The law, and a sampler whose CDF is never as much as 0.01 from it.
+SHAPES = {
+    "a normal that is 2% narrow": (stats.norm(), lambda n, rng: 0.98 * rng.normal(size=n)),
+    "t(6) for t(5)": (stats.t(5), lambda n, rng: rng.standard_t(6, n)),
+    "a rounded normal for poisson(100)": (
+        stats.poisson(100),
+        lambda n, rng: np.rint(rng.normal(100, 10, n)),
+    ),
+}
+
+
+def smooth_guard():
+    print(
+        "| at effect 0.01, alpha 1e-6 and `sequential` | with the guards | KS alone |\n|---|---|---|"
+    )
+    guarded = partial(Simulation, sizing="sequential", alpha=1e-6)
+    plain = guarded({"test": "ks", "effect": 0.01})
+
+    def ks_alone(law, sampler):
+        def test(n, rng):
+            return stats.kstest(sampler(n, rng), law.cdf, method="asymp").pvalue
+
+        return "{:.2f} ({:.2f})".format(*plain.power(test, 100)) if hasattr(law, "pdf") else "-"
+
+    for name, (law, sampler) in SHAPES.items():
+        caught, error = guarded({"dist": law, "effect": 0.01}).power(sampler, 200)
+        print(
+            f"| caught: {name} | {caught:.2f} ({error:.2f}) | {ks_alone(law, sampler)} |",
+            flush=True,
+        )
+    planned = guarded({"dist": stats.norm(), "effect": 0.01}).plans[0].expected
+    print(
+        f"| planned samples on healthy code | {planned:,.0f} | {plain.plans[0].expected:,.0f} |\n"
+    )
 
 
 def faults(p, effect, rng):
@@ -54,7 +90,7 @@ def counts_of(q):
 
 def margin(first_look, q):
     """A low quantile of the normal score of the p-value, where the misses begin."""
-    pvalues = [first_look.evidence(0, counts_of(q)).pvalue for _ in range(120)]
+    pvalues = [first_look.evidence(0, counts_of(q)).pvalue for _ in range(30)]
     scores = stats.norm.isf(np.clip(pvalues, 1e-300, 0.99))
     return scores.mean() - stats.norm.ppf(first_look.plans[0].power) * scores.std()
 
@@ -71,7 +107,7 @@ def worst_faults():
             broken = faults(p, effect, rng)
             first_look = Simulation(marker, pinned_n=simulation.plans[0].sizes[:1])
             worst = min(broken, key=lambda fault: margin(first_look, broken[fault]))
-            measured, error = simulation.power(counts_of(broken[worst]), 1500)
+            measured, error = simulation.power(counts_of(broken[worst]), 1000)
             print(
                 f"| {name} | {effect} | `{sizing}` | {simulation.plans[0].sizes[0]:,} | {worst} "
                 f"| {power} | {measured:.3f} ({error:.3f}) |",
@@ -97,7 +133,7 @@ def speed_and_memory():
     marker = {"dist": stats.betabinom(10**6, 2, 3), "effect": 0.01}
     (planning,) = seconds(partial(Simulation, marker), repeats=1)
     print(f"| planning `betabinom(10**6, 2, 3)` | {planning:.1f} s | seconds |")
-    n = 10**8
+    n = 3 * 10**7
     for name, dist, draw in (
         ("bools", stats.bernoulli(0.5), lambda: rng.integers(2, size=n, dtype=bool)),
         ("bools, for a mapping", {0: 0.5, 1: 0.5}, lambda: rng.integers(2, size=n, dtype=bool)),
@@ -110,9 +146,10 @@ def speed_and_memory():
         judge(samples, dist)
         ratio = tracemalloc.get_traced_memory()[1] / samples.nbytes
         tracemalloc.stop()
-        print(f"| peak extra memory for 1e8 {name}, against the array | {ratio:.2f}x | 1.2x |")
+        print(f"| peak extra memory for 3e7 {name}, against the array | {ratio:.2f}x | 1.2x |")
 
 
 if __name__ == "__main__":
+    smooth_guard()
     worst_faults()
     speed_and_memory()

@@ -64,8 +64,10 @@ def ks_test(intervals: Intervals) -> Gap:
     side, index = divmod(int(gaps.argmax()), knots.values.size)
     pvalue, at = ks_pvalue(float(gaps.max()), n), float(knots.values[index])
     if side == 0:
-        return Gap(pvalue, at, True, knots.up_to[index] / n, knots.high[index] - intervals.slack)
-    return Gap(pvalue, at, False, knots.before[index] / n, knots.low[index] + intervals.slack)
+        observed, expected = knots.up_to[index] / n, knots.high[index] - intervals.slack
+    else:
+        observed, expected = knots.before[index] / n, knots.low[index] + intervals.slack
+    return Gap(pvalue, at, side == 0, float(observed), float(expected))
 
 
 def _gaps(knots: Knots, n: int) -> Floats:

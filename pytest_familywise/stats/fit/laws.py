@@ -15,7 +15,7 @@ Function = Callable[[Floats], Floats]
 _FAR_TAILS = 1 / (64 * 4.0 ** np.arange(1, 5))
 _LANDMARKS = np.concatenate([_FAR_TAILS, np.arange(1, 64) / 64, 1 - _FAR_TAILS])
 _STEPS_BETWEEN = 4
-_MOST_ATOMS = 4096
+MOST_ATOMS = 4096
 # How many values a sum takes in at each try. A finite support up to the limit is summed whole.
 _SUMMED = (2**10, 2**15, 2**20)
 LARGEST_SUMMED_SUPPORT = 2**22
@@ -290,7 +290,7 @@ class Lattice(Law):
     @cached_property
     def atoms(self) -> Floats | None:
         for first, last in self._quantile(np.array([1e-7, 1 - 1e-7, 1e-3, 0.999])).reshape(2, 2):
-            if last - first < _MOST_ATOMS:
+            if last - first < MOST_ATOMS:
                 # One more on each side, so that a rare outcome can be its own cell.
                 first, last = max(first - 1, self._first), min(last + 1, self._last)
                 return np.asarray(first + np.arange(round(last - first) + 1.0) + self.loc)
@@ -322,7 +322,7 @@ def _cumulative(pmf: Function, low: float, high: float) -> tuple[Floats, Floats,
             start = left[-1] if left.size else 0.0
             points = np.concatenate([before[::-1] - 1, head, after])
             shares = np.concatenate([start - left[::-1], start + sums, start + sums[-1] + right])
-            return points, shares, 1.0
+            return points, shares, 1 - rest + found
     # With an open lower end, the mass that was not found may be there.
     start = 0 if first == low else max(rest, 0) / (1 if last == high else 2)
     return head, start + sums, 1 - rest

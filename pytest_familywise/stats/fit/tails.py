@@ -9,7 +9,7 @@ from scipy import special
 
 from ..bisection import Floats
 from .intervals import RARE, Knots, Ordered, Ranks, tail_ranks
-from .laws import Law, Table
+from .laws import MOST_ATOMS, Law, Table
 
 # A generator that is built on float32 uniforms cannot get a chance any closer than this.
 _UNIFORM_STEP = 2.0**-24
@@ -90,7 +90,9 @@ def count_outcomes(law: Law, samples: Ordered) -> Outcomes | None:
     """Return the law's outcomes, unless they are too many, or too close for the samples' floats."""
     if isinstance(law, Table):
         return Outcomes(law.values, np.diff(samples.up_to(law.values), prepend=0), law.masses)
-    atoms = law.atoms
+    # The quartiles spare SciPy a slow search for the quantiles of a wide law.
+    quartiles = samples.at(np.array([1, 3]) * samples.size // 4)
+    atoms = law.atoms if quartiles[1] - quartiles[0] < MOST_ATOMS else None
     if atoms is None or samples.precision.step(atoms).max() > 1:
         return None
     edges = np.append(atoms[0] - 1, atoms) + 0.25

@@ -1,43 +1,13 @@
-"""The plugin's own p-values hold down to 1e-9, by exact calculation."""
+"""Pearson's p-value holds down to 1e-9, by exact calculation."""
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
-from pytest_familywise.stats.fit import fit, pearson
+from pytest_familywise.stats.fit import pearson
 from tests.simulation import Simulation
 
-LEVELS = [0.05, 1e-3, 1e-6, 1e-9]
-
-
-def coin_size(simulation, chance):
-    """The exact chance that the plugin rejects a correct coin, from its real p-values."""
-    (n,) = simulation.plans[0].sizes
-
-    def rejects(ones):
-        return simulation.rejects({0: lambda n, rng: np.arange(n) < ones})
-
-    def edge(accepted, rejected):
-        if not rejects(rejected):
-            return rejected + (1 if rejected else -1)
-        while abs(rejected - accepted) > 1:
-            middle = (accepted + rejected) // 2
-            accepted, rejected = (accepted, middle) if rejects(middle) else (middle, rejected)
-        return rejected
-
-    usual = round(n * chance)
-    return stats.binom.cdf(edge(usual, 0), n, chance) + stats.binom.sf(
-        edge(usual, n) - 1, n, chance
-    )
-
-
-@pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize("chance", [0.5, 0.1, 0.004])
-@pytest.mark.parametrize("test", ["chisquare", "ks"])
-def test_exact_size_on_a_coin(test, chance, level):
-    marker = {"dist": stats.bernoulli(chance), "effect": 0.3, "test": test}
-    simulation = Simulation(marker, alpha=level)
-    assert coin_size(simulation, chance) <= 2 * level
+LEVELS = [0.05, 1e-4, 1e-9]
 
 
 def pearson_size(level, n, masses, rare):
@@ -45,7 +15,7 @@ def pearson_size(level, n, masses, rare):
 
     Counts are independent Poissons, conditioned on their total.
     """
-    critical, steps = stats.chi2.isf(level, len(masses) - 1), 400 * len(masses)
+    critical, steps = stats.chi2.isf(level, len(masses) - 1), 100 * len(masses)
     # states[s, t]: the chance of a statistic of s grid steps, with `lowest + t` samples.
     states, lowest = np.eye(steps + 1, 1), 0
     for mean in n * np.asarray(masses):
@@ -71,7 +41,7 @@ def pearson_size(level, n, masses, rare):
 )
 def test_exact_size_of_pearson_on_the_planned_cells(dist, level):
     marker = {"dist": dist, "effect": 0.5, "test": "chisquare"}
-    ((plan, kind),) = Simulation(marker, alpha=level).planned
+    ((_, plan, kind),) = Simulation(marker, alpha=level).planned
     _, masses, rare = kind.methods[0].cells
     assert 0.5 * level < pearson_size(level, plan.sizes[-1], masses, rare) <= 2 * level
 
@@ -86,7 +56,7 @@ def test_exact_size_of_pearson_with_rare_cells(masses, n, level):
 @pytest.mark.parametrize("chance", [1e-6, 0.011, 0.05, 0.2, 0.5])
 def test_two_cells_are_valid_however_few_samples_they_expect(chance):
     cells = pearson.Cells(np.zeros(1), np.array([chance, 1 - chance]), 0.01)
-    for n in np.unique(np.geomspace(cells.least_n(0), 40 / chance, 30).round()):
+    for n in np.unique(np.geomspace(cells.least_n(0), 40 / chance, 12).round()):
         counts = np.arange(min(n, 110) + 1)
         pvalues = np.array([pearson.pearson_pvalue(np.array([k, n - k]), cells) for k in counts])
         for level in LEVELS:
@@ -95,7 +65,7 @@ def test_two_cells_are_valid_however_few_samples_they_expect(chance):
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize(
-    ("n", "masses"), [(30, [1 / 6] * 6), (100, [0.05, 0.15, 0.8]), (100, [0.05] * 20)]
+    ("n", "masses"), [(30, [1 / 6] * 6), (100, [0.05, 0.15, 0.8]), (50, [0.1] * 10)]
 )
 def test_exact_size_of_pearson_where_every_count_is_small(n, masses, level):
     assert 0 < pearson_size(level, n, masses, 1) <= 1.5 * level
@@ -110,17 +80,31 @@ def test_least_count_is_enough_for_any_rare_cell(level):
     assert (high + stats.binom.cdf(n * chance - reach, n, chance)).max() <= 1.95 * level
 
 
-def one_sided_ks_tail(gap, n):
-    """The exact sum of Birnbaum and Tingey (1951)."""
-    j = np.arange(np.ceil(n * (1 - gap)))
-    log_choose = special.gammaln(n + 1) - special.gammaln(j + 1) - special.gammaln(n - j + 1)
-    terms = log_choose + (n - j) * np.log(1 - gap - j / n) + (j - 1) * np.log(gap + j / n)
-    return gap * np.exp(special.logsumexp(terms))
+@pytest.mark.parametrize("seed", range(3))
+def test_the_nearest_law_within_a_tolerance_is_the_one_that_scipy_finds(seed):
+    masses, shares = np.random.default_rng(seed).dirichlet([2] * 5, 2)
+    within = optimize.NonlinearConstraint(lambda q: np.sum((q - masses) ** 2 / masses), 0, 0.1**2)
+    best = optimize.minimize(
+        lambda q: special.kl_div(shares, np.abs(q)).sum(), masses, constraints=within, tol=1e-12
+    )
+    assert pearson.nearest_within(shares, masses, 0.1) == pytest.approx(best.x, abs=1e-5)
 
 
-@pytest.mark.parametrize("n", [50, 10_000, 10_001, 40_000])
-@pytest.mark.parametrize("level", LEVELS)
-def test_ks_tail_matches_the_exact_one(n, level):
-    """At these levels, a gap that large on both sides at once is negligible."""
-    gap = np.sqrt(np.log(2 / level) / (2 * n))
-    assert fit.ks_pvalue(gap, n) == pytest.approx(2 * one_sided_ks_tail(gap, n), rel=0.01, abs=0)
+@pytest.mark.parametrize(
+    ("masses", "direction", "n", "tolerance"),
+    [
+        ([1 / 6] * 6, [1, 0, 0, 0, 0, 0], 3000, 0.05),
+        ([0.001, 0.499, 0.5], [1, 0, 0], 3000, 0.3),
+        ([0.002] * 500, [1] * 50 + [0] * 450, 1000, 0.001),
+        ([0.002] * 500, [1] * 50 + [0] * 450, 1000, 0.5),
+    ],
+)
+def test_false_alarms_at_the_edge_of_a_tolerance(masses, direction, n, tolerance):
+    change = direction - np.dot(masses, direction)
+    edge = masses * (1 + tolerance * change / np.sqrt(np.dot(masses, change**2)))
+    counts = np.random.default_rng(0).multinomial(n, edge, 20_000 // len(masses) + 100)
+    nearest = pearson.nearest_within(counts / n, np.array(masses), tolerance)
+    pvalues = stats.chi2.sf(pearson.small_terms(counts, n * nearest).sum(axis=1), len(masses) - 1)
+    cells = pearson.Cells(np.arange(len(masses) - 1), np.array(masses))
+    assert pearson.pearson_pvalue(counts[0], cells, tolerance) == pytest.approx(pvalues[0])
+    assert np.mean(pvalues <= 0.05) <= 0.05

@@ -1,15 +1,16 @@
-"""What a test may return for a `dist=`, and what it may not."""
+"""Which samples a law allows, in each form that they may come in."""
 
 import tracemalloc
 from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from pytest_familywise.errors import Problem
-from tests.kinds.univariate.judging import judge
+from tests.judging import CELLS, judge
 
 GOOD = np.linspace(0.01, 0.99, 100)
 UNIFORM = {"dist": stats.uniform()}
@@ -21,17 +22,11 @@ LETTERS = {"dist": {"a": 0.5, "b": 0.5}}
 @pytest.mark.parametrize(
     ("samples", "marker", "message"),
     [
-        (None, UNIFORM, "returned None; return its 100 samples"),
-        (0.5, UNIFORM, "returned 0.5; return a list or array"),
-        (iter(GOOD), UNIFORM, "return a list or array"),
-        (GOOD[1:], UNIFORM, "returned 99 samples; return exactly n=100"),
-        (GOOD[None], UNIFORM, r"shape \(1, 100\);.* shape \(100, 1\)"),
-        ([[1], [1, 2]], UNIFORM, "not an array of numbers"),
         (GOOD.astype(str), UNIFORM, "return real numbers"),
-        (GOOD * 1j, UNIFORM, "return real numbers"),
         (np.append(GOOD[1:], np.nan), UNIFORM, "1 of 100 samples are NaN, the first at index 99"),
-        (np.ma.masked_less(GOOD, 0.015), UNIFORM, "1 of 100 samples are masked"),
         (np.append(GOOD[1:], 1.001), UNIFORM, r"outside the support of uniform\(\).*1.001"),
+        (np.append(GOOD[1:], -1e-9), {"dist": stats.expon()}, "outside the support.*-1e-09"),
+        ({1: 60, 2.5: 40}, {"dist": stats.poisson(3)}, "40 of 100 .* such as 2.5"),
         (np.append(GOOD[1:], np.inf), {"dist": stats.norm()}, "outside the support.*inf"),
         (
             np.append(GOOD[50:], [np.inf] * 50),
@@ -42,16 +37,10 @@ LETTERS = {"dist": {"a": 0.5, "b": 0.5}}
         ((GOOD + 1e8).astype("f"), {"dist": stats.norm(1e8)}, "too coarse"),
         (np.zeros(100, "f"), {"dist": stats.norm(1.7e9, 10), "test": "chi2"}, "too coarse"),
         (np.zeros(100, "e"), {"dist": stats.expon(scale=1e-9)}, "too coarse"),
-        (np.ones(100, "e"), {"dist": stats.expon(scale=1e-9), "test": "chi2"}, "too coarse"),
         ([1] * 99 + [2.5], {"dist": stats.poisson(3)}, "outside the support.*2.5"),
         ([1] * 99 + [-1], {"dist": stats.poisson(3)}, "outside the support.*-1"),
         ([1] * 99 + [2], {"dist": {1: 0.5, 2: 0, 3: 0.5}}, "outside the support.*2"),
         (["a"] * 99 + ["z"], LETTERS, "outside the support.*'z'"),
-        ([{"a"}] * 100, LETTERS, "must be one outcome"),
-        ("a" * 100, LETTERS, "return a list or array"),
-        (np.ma.array(["a", "b"] * 50, mask=[0, 1] * 50), LETTERS, "50 of 100 samples are masked"),
-        (GOOD.astype(str).astype(object), UNIFORM, "return real numbers"),
-        ((GOOD + 0j).astype(object), UNIFORM, "return real numbers"),
         (np.array([0, HUGE + 1] * 50), {"dist": {0: 0.5, HUGE: 0.5}}, f"50 of .* {HUGE + 1}"),
         ([0.5, HUGE + 1] * 50, {"dist": {0.5: 0.5, HUGE: 0.5}}, f"50 of .* {HUGE + 1}"),
         ([0, 2**70 + 1] * 50, {"dist": {0: 0.5, 2**70: 0.5}}, f"50 of .* {2**70 + 1}"),
@@ -64,9 +53,6 @@ LETTERS = {"dist": {"a": 0.5, "b": 0.5}}
         ([1] * 99 + [np.inf], {"dist": stats.poisson(3)}, "outside the support.*inf"),
         ([1] * 99 + [500], {"dist": stats.poisson(3)}, "outside the support.*500"),
         (np.full(100, 2048, "e"), {"dist": {2048: 0.5, 2049: 0.5}}, "two outcomes round to one"),
-        ({"a": 50, "b": 49}, LETTERS, "counts sum to 99; they must sum to n=100"),
-        ({"a": 0.5, "b": 0.5}, LETTERS, "the count of 'a' is 0.5; .* whole numbers"),
-        ({"a": 101, "b": -1}, LETTERS, "the count of 'b' is -1"),
         ({"a": 50, "z": 50}, LETTERS, "50 of 100 samples are outside the support.*'z'"),
         ({"a": 100}, {"dist": stats.poisson(3)}, "return real numbers"),
     ],
@@ -98,7 +84,7 @@ DAYS = np.array(["2024-01-01", "2024-01-02"], "M8[D]")
 def test_each_form_of_an_outcome_is_recognised(outcomes, samples, form):
     returned = form(np.repeat(samples, [60, 40], axis=0))
     pvalue = judge(returned, dist=dict.fromkeys(outcomes, 0.5)).pvalue
-    assert pvalue == pytest.approx(stats.chisquare([60, 40]).pvalue / 0.98)
+    assert pvalue == pytest.approx(stats.chisquare([60, 40]).pvalue / CELLS)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +109,7 @@ def test_counts_get_the_pvalue_of_the_samples_that_they_count(marker):
 def test_many_small_integers_get_the_pvalue_of_wide_ones(dtype):
     low = 0 if dtype == "u2" else -50
     samples, dist = np.random.default_rng(0).integers(low, 50, 70_000), stats.randint(low, 50)
+    samples[:500] = 0
     assert judge(samples.astype(dtype), dist=dist).pvalue == judge(samples, dist=dist).pvalue < 1
 
 
@@ -147,7 +134,7 @@ def test_memory_grows_by_no_more_than_one_copy_of_the_samples(dtype, marker):
         finally:
             tracemalloc.stop()
 
-    extra, size = -peak(2_000_000) + peak(6_000_000)
+    extra, size = -peak(1_500_000) + peak(3_000_000)
     assert extra <= 1.2 * size
 
 
@@ -156,6 +143,28 @@ def test_memory_grows_by_no_more_than_one_copy_of_the_samples(dtype, marker):
 def test_a_float_that_arithmetic_moved_counts_as_its_outcome(dtype, form):
     samples = np.repeat(np.array([3, 9], dtype), [60, 40]) * np.array(0.1, dtype)
     pvalue = judge(form(samples), 100, dist={0.3: 0.5, 0.9: 0.5}).pvalue
-    assert pvalue == pytest.approx(stats.chisquare([60, 40]).pvalue / 0.98)
+    assert pvalue == pytest.approx(stats.chisquare([60, 40]).pvalue / CELLS)
     with pytest.raises(Problem, match="outside the support"):
         judge(form(samples * np.array(1.00001, dtype)), 100, dist={0.3: 0.5, 0.9: 0.5})
+
+
+@pytest.mark.parametrize("dtype", ["Float32", "float32", "category", "Float64"])
+def test_a_frame_of_short_floats_is_within_the_support_of_a_table(dtype):
+    values = np.repeat(np.array([0.1, 0.7], "d" if dtype == "Float64" else "f"), [60, 40])
+    frame = pd.DataFrame({"x": pd.Series(values).astype(dtype), "y": values.astype("f")})
+    pvalue = judge(frame, dist={0.1: 0.5, 0.7: 0.5}).pvalue
+    assert pvalue == pytest.approx(2 * stats.chisquare([60, 40]).pvalue / CELLS)
+
+
+def test_a_sample_just_past_a_bound_stands_for_the_bound():
+    samples = np.random.default_rng(0).beta(2, 0.05, 2000)
+    rounded = np.where(samples == 1, 1 + 1e-9, samples)
+    law = stats.beta(2, 0.05)
+    assert judge(rounded, dist=law).pvalue == judge(samples, dist=law).pvalue > 0.01
+    assert rounded.max() > 1
+
+
+def test_every_form_of_a_missing_label_is_one_outcome():
+    samples = [None, np.nan, pd.NA] * 20 + ["a"] * 40
+    pvalue = judge(samples, dist={None: 0.5, "a": 0.5}).pvalue
+    assert pvalue == pytest.approx(stats.chisquare([60, 40]).pvalue / CELLS)

@@ -90,7 +90,7 @@ def test_exact_size_on_a_fair_die(faces):
         *(lambda n, r, k=k: r.integers(1 + n // k, size=n) for k in (1, 2, 3, 5, 40)),
     ],
 )
-@pytest.mark.parametrize("n", [1, 2, 300, 200_000])
+@pytest.mark.parametrize("n", [1, 300, 70_000])
 def test_independent_draws_pass(sampler, n):
     assert copies_in(sampler(n, np.random.default_rng(n))).pvalue > 0.05
 

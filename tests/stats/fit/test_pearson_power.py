@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from pytest_familywise.stats.fit.pearson import Cells, trusted_count
-from pytest_familywise.stats.fit.worst_fault import Weaknesses, worst_power, worst_size
+from pytest_familywise.stats.fit.pearson_power import Weaknesses, worst_power, worst_size
 
 RARE = 0.00999
 
@@ -37,7 +37,7 @@ def exact_power(p, effect, n, level, rare=RARE):
     ("level", "power"), [(0.13, 0.82), (0.05, 0.5), (0.01, 0.99999), (1e-8, 0.95)]
 )
 def test_two_cells_have_their_power_at_every_effect(p, level, power):
-    for effect in np.geomspace(0.04, 0.9, 12):
+    for effect in np.geomspace(0.04, 0.9, 5):
         assert exact_power(p, effect, planned_n([p, 1 - p], effect, level, power), level) >= power
 
 

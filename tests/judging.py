@@ -1,20 +1,25 @@
-"""Shortcuts through the real planner and loop."""
+"""Shortcuts for tests of `dist=`, through the real planner and loop."""
 
 import numpy as np
 
 from tests.simulation import Simulation
 
 NIGHTLY = {"sizing": "sequential", "alpha": 1e-6}
+# The shares of the level that KS and chi-square get, as docs/methods/samples.md states them.
+KS, CELLS = 0.98 * 0.83, 0.98 * 0.98
 
 
 def judge(samples, n=None, **marker):
     return Simulation({"n": n or len(samples), **marker}).evidence(0, lambda n, rng: samples)
 
 
-def outcome(sampler, **marker):
-    """One run at alpha = 1e-6: whether it passes, and its warnings as one text."""
-    simulation = Simulation(marker, **NIGHTLY)
-    return not simulation.rejects({0: sampler}), ""
+def passes(sampler, **marker):
+    """Whether one run at alpha = 1e-6 passes. A blind spot raises Problem."""
+    return not Simulation(marker, **NIGHTLY).rejects({0: sampler})
+
+
+def larger_of_two(sampler):
+    return lambda n, rng: np.maximum(sampler(n, rng), sampler(n, rng))
 
 
 class Bfloat16:

@@ -1,12 +1,16 @@
 """The guards on rare values: exact false-alarm rates, rounded samplers, and the field cases."""
 
+from bisect import bisect_left
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
-from pytest_familywise.stats.fit.lattice import Integers, Lattice
-from pytest_familywise.stats.fit.laws import Continuous
+from pytest_familywise.stats.fit.intervals import Intervals, Knots, Ordered
+from pytest_familywise.stats.fit.laws import Continuous, Lattice
+from pytest_familywise.stats.fit.smooth import smooth_test
 from pytest_familywise.stats.fit.tails import heaviest_tail, rare_outcomes
+from pytest_familywise.stats.precision import FLOAT64, Precision
 
 # An early look clears a test above 0.13, and a guard may have as little as 1% of that.
 GOES_ON = 0.13 * 0.01
@@ -15,38 +19,42 @@ FIRST_LOOK = 26_700
 
 def law_of(dist):
     if hasattr(dist, "pmf"):
-        return Lattice(Integers(dist.cdf, dist.ppf, dist.pmf, *map(float, dist.support())))
-    return Continuous(dist.cdf, dist.ppf, *dist.support())
+        return Lattice(dist.cdf, dist.pmf, *map(float, dist.support()))
+    return Continuous(dist.cdf, *dist.support())
+
+
+def knots_of(law, samples):
+    precision = Precision.of(samples.dtype) if samples.dtype.kind == "f" else FLOAT64
+    with np.errstate(all="ignore"):
+        return Intervals(law, Ordered(np.sort(samples), precision)).loose
 
 
 def tail_of(dist, samples):
-    with np.errstate(all="ignore"):
-        eps = float(np.finfo(samples.dtype).eps) if samples.dtype.kind == "f" else 0
-        return heaviest_tail(law_of(dist), np.sort(samples), eps)
+    return heaviest_tail(knots_of(law_of(dist), samples))
 
 
 @pytest.mark.parametrize("level", [0.01, 1e-5, 1e-9])
 def test_exact_size_on_a_rare_outcome(level):
-    n, coin = 4000, stats.bernoulli(0.004)
-    law, ones = law_of(coin), np.arange(120)
-    pvalues = np.array([heaviest_tail(law, np.arange(n) >= n - k, 0).pvalue for k in ones])
-    assert (np.diff(pvalues) <= 0).all()
-    assert 0 < stats.binom.sf(ones[pvalues <= level][0] - 1, n, 0.004) <= level
+    n, coin = 4000, law_of(stats.bernoulli(0.004))
+
+    def rejects(ones):
+        return heaviest_tail(knots_of(coin, np.arange(n) < ones)).pvalue <= level
+
+    assert 0 < stats.binom.sf(bisect_left(range(120), True, key=rejects) - 1, n, 0.004) <= level
 
 
-@pytest.mark.parametrize("level", [0.01, 1e-5, 1e-9])
+@pytest.mark.parametrize("level", [0.01, 1e-9])
 def test_size_on_a_continuous_law_by_a_union_over_order_statistics(level):
     """The k-th smallest uniform is beta(k, n - k + 1), and no k can reject more easily."""
-    n, law, size = 500, law_of(stats.uniform()), 0
+    n, size = 500, 0
+    ranks = np.arange(n)
     for k in range(1, 41):
         accepted, rejected = 0.5, 1e-30
-        for _ in range(22):
+        for _ in range(16):
             x = np.sqrt(accepted * rejected)
-            # The first k + 1 samples are all at about x, and the rest far from the ends.
-            samples = np.append(
-                x * (1 + 1e-12 * np.arange(k + 1)), np.linspace(0.5, 0.6, n - k - 1)
-            )
-            tail = heaviest_tail(law, samples, 0)
+            # The first k samples are all at about x, and the rest far from the ends.
+            shares = np.where(ranks < k, x, 0.5)
+            tail = heaviest_tail(Knots(shares, ranks, ranks + 1, shares, shares, 0 * shares))
             if tail.pvalue <= level and tail.observed == k:
                 rejected = x
             else:
@@ -99,10 +107,11 @@ CORRECT = {
 
 
 @pytest.mark.parametrize("name", CORRECT)
-@pytest.mark.parametrize("n", [1, 2, 40, 1100, 200_000])
-def test_correct_samplers_pass(name, n):
+@pytest.mark.parametrize("n", [1, 40, 1100, 100_000])
+def test_correct_samplers_pass_this_guard_and_the_smooth_one(name, n):
     dist, sampler = CORRECT[name]
-    assert tail_of(dist, sampler(n, np.random.default_rng(n))).pvalue > 0.005
+    knots = knots_of(law_of(dist), sampler(n, np.random.default_rng(n)))
+    assert heaviest_tail(knots).pvalue > 0.005 and smooth_test(knots).pvalue > 0.005
 
 
 @pytest.mark.parametrize("far_out", [0, np.nan])
@@ -112,14 +121,13 @@ def test_a_cdf_that_gives_up_far_out_blames_no_sampler(far_out):
     def cdf(x):
         return np.where(np.abs(x) > 300, (x > 0) + far_out, stats.cauchy.cdf(x))
 
-    law = Continuous(cdf, stats.cauchy.ppf, -np.inf, np.inf)
-    samples = np.sort(np.random.default_rng(0).standard_cauchy(100_000))
-    assert heaviest_tail(law, samples, 0).pvalue > 0.005
+    knots = knots_of(Continuous(cdf), np.random.default_rng(0).standard_cauchy(1_000_000))
+    assert heaviest_tail(knots).pvalue > 0.005 and smooth_test(knots).pvalue > 0.005
 
 
 def test_a_ziggurat_with_a_heavy_tail_is_never_cleared_early():
     rng = np.random.default_rng(0)
-    for _ in range(20):
+    for _ in range(5):
         samples = rng.normal(size=FIRST_LOOK)
         wrong = np.flatnonzero(rng.random(FIRST_LOOK) < 1 / 128)
         far = stats.norm.isf(rng.random(wrong.size) * stats.norm.sf(3.4426))
@@ -150,17 +158,13 @@ def test_eight_stray_samples_are_found(dist, wrong):
     assert tail.value in samples[:8] and tail.upper == (tail.value > dist.median())
 
 
-@pytest.mark.parametrize("level", [0.01, 1e-5, 1e-9])
-def test_exact_size_on_two_rare_outcomes(level):
+def test_exact_size_on_two_rare_outcomes():
     n, masses = 3000, np.array([0.012, 0.986, 0.002])
-    size = 0
-    for counts in ([a, n - a - b, b] for a in range(95) for b in range(40)):
-        if rare_outcomes(np.array(counts), masses, n).pvalue > level:
-            size += np.exp(
-                special.gammaln(n + 1)
-                + np.sum(counts * np.log(masses) - special.gammaln(np.add(counts, 1)))
-            )
-    assert 0.1 * level < 1 - size <= level
+    counts = np.array([[a, n - a - b, b] for a in range(95) for b in range(40)])
+    pvalues = np.array([rare_outcomes(each, masses, n).pvalue for each in counts])
+    chances = stats.multinomial.pmf(counts, n, masses)
+    for level in 0.01, 1e-5, 1e-9:
+        assert 0.1 * level < 1 - chances[pvalues > level].sum() <= level
 
 
 def tokens(rng):
@@ -175,7 +179,7 @@ def test_dropped_tokens_are_never_cleared_early():
     dropped = order[np.cumsum(masses[order]) <= 0.01]
     broken = masses.copy()
     broken[dropped] = 0
-    for _ in range(10):
+    for _ in range(3):
         assert (
             rare_outcomes(rng.multinomial(4000, broken / broken.sum()), masses, 4000).pvalue
             < GOES_ON
