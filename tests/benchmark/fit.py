@@ -34,9 +34,8 @@ SHAPES = {
 
 
 def smooth_guard():
-    print(
-        "| at effect 0.01, alpha 1e-6 and `sequential` | with the guards | KS alone |\n|---|---|---|"
-    )
+    print("| at effect 0.01, alpha 1e-6 and `sequential` | with the guards | KS alone |")
+    print("|---|---|---|")
     guarded = partial(Simulation, sizing="sequential", alpha=1e-6)
     plain = guarded({"test": "ks", "effect": 0.01})
 
