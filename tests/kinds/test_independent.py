@@ -36,7 +36,7 @@ def shared_scale(n, rng):
 
 def squared(n, rng):
     rows = rng.normal(size=(n, 4))
-    rows[:, 3] += 3 * rows[:, 1] ** 2
+    rows[:, 3] += rows[:, 1] ** 2
     return rows
 
 
@@ -77,7 +77,7 @@ def test_independent_columns_pass(test):
     ],
 )
 def test_dependent_columns_are_named(test, words):
-    found = simulation().evidence(0, test)
+    found = simulation(0.05).evidence(0, test)
     assert found.pvalue < 1e-6
     assert words in found.finding["headline"]
 

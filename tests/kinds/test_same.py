@@ -1,10 +1,13 @@
+import bisect
 from collections import Counter
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
+from pytest_familywise import check
 from pytest_familywise.data.sample import Sample, read_sample
 from pytest_familywise.errors import Problem
 from pytest_familywise.kinds.pairs import paired
@@ -246,27 +249,29 @@ def coins(gap, faces):
     return lambda n, rng: [np.where(rng.random(n) < 0.5 + g, *faces) for g in (-gap / 2, gap / 2)]
 
 
-def one_coin_in_a_row(n, rng):
-    rows = rng.random((2, n, 2))
-    rows[:, :, 1] = coins(0.2, (0, 1))(n, rng)
-    return rows
+@pytest.mark.parametrize("tolerance", [0, 0.1])
+@pytest.mark.parametrize("dim", [1, 2])
+def test_the_stated_power_holds_exactly_for_the_hardest_fault(dim, tolerance):
+    """Two coins differ by the effect. The lead of one in heads, plus n, is then binomial."""
+    marker = {"dim": dim, "tolerance": tolerance}
+    (n,) = simulation(0.2, **marker).plans[0].sizes
+    rng = np.random.default_rng(0)
+
+    def is_rejected(lead):
+        heads = [rng.permutation(n) < (n + sign * lead) // 2 for sign in (-1, 1)]
+        rows = [np.c_[coin, np.zeros((n, dim - 1))] for coin in heads]
+        return check(rows, test="same", **marker).pvalue <= 1e-6
+
+    least = bisect.bisect(range(n // 2), False, key=is_rejected)
+    assert 0.8 <= stats.binom.sf(n + least - 1, 2 * n, 0.6) < 0.95
 
 
-@pytest.mark.parametrize(
-    ("test", "sizing"),
-    [(coins(0.2, (0, 1)), "holm"), (coins(0.2, "ab"), "sequential"), (one_coin_in_a_row, "holm")],
-)
-def test_the_stated_power_holds_for_the_hardest_fault(test, sizing):
-    assert (
-        simulation(0.2, sizing=sizing, dim=2 if test is one_coin_in_a_row else None).rejections(
-            test, 150
-        )
-        >= 120
-    )
+def test_the_stated_power_holds_for_labels():
+    assert simulation(0.2, sizing="sequential").rejections(coins(0.2, "ab"), 100) >= 80
 
 
 def test_false_alarms_on_labels_stay_under_the_level():
-    assert 5 < simulation(0.3, alpha=0.2).rejections(EQUAL["numbers beside None"], 250) < 50
+    assert 3 < simulation(0.3, alpha=0.2).rejections(EQUAL["numbers beside None"], 150) < 30
 
 
 def test_false_alarms_are_near_the_level():

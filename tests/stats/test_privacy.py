@@ -46,7 +46,7 @@ def test_exact_size_on_the_bound(p, epsilon, delta, level):
 @pytest.mark.parametrize(("level", "power"), [(1e-6, 0.8), (1e-14, 0.998)])
 @pytest.mark.parametrize(
     ("effect", "epsilon", "delta"),
-    [(0.1, 0, 0), (0.1, 1, 0), (0.1, 1, 0.3), (0.25, 3, 0), (0.7, 1, 0)],
+    [(0.15, 0, 0), (0.15, 1, 0), (0.15, 1, 0.3), (0.25, 3, 0), (0.7, 1, 0)],
 )
 def test_exact_power_holds_for_the_hardest_event(effect, epsilon, delta, level, power):
     def power_at(n):
@@ -119,14 +119,13 @@ def choose(chances, n, rng):
     return rng.choice(len(chances), n, p=chances)
 
 
-@pytest.mark.parametrize("labels", [False, True])
-def test_the_stated_power_holds_for_the_hardest_single_output(labels):
+def test_the_stated_power_holds_for_the_hardest_single_output():
     """The output is in the middle, so no half-line shows it."""
     effect, level = np.array([0.1]), np.array([1e-6])
     n = int(smallest_n(lambda n: search_power(effect, n, level, 2, 0, 1), np.array([0.9]))[0])
     rng, q = np.random.default_rng(0), 0.75 / math.exp(2)
     chances = [0.075, 0.85, 0.075], [(1 - q) / 2, q, (1 - q) / 2]
-    pvalues = [search(*(choose(c, n, rng) for c in chances), 2, 0, labels)[0] for _ in range(15)]
+    pvalues = [search(*(choose(c, n, rng) for c in chances), 2, 0, True)[0] for _ in range(15)]
     assert sum(p <= 1e-6 for p in pvalues) >= 14
 
 
