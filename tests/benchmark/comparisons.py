@@ -10,7 +10,7 @@ from scipy import stats
 
 from tests.benchmark.timing import seconds
 from tests.simulation import Simulation
-from tests.stats.test_two_samples import BROKEN
+from tests.stats.compare.test_two_samples import BROKEN
 
 
 def same(first, second):
