@@ -68,20 +68,25 @@ def refuse_awaitable(returned: object) -> object:
     return returned
 
 
+def _parts(error: BaseException) -> tuple[BaseException, ...]:
+    # ExceptionGroup is new in Python 3.11, and has a backport.
+    parts = getattr(error, "exceptions", None)
+    is_group = isinstance(parts, tuple) and all(isinstance(part, BaseException) for part in parts)
+    return parts if parts and is_group else ()
+
+
 def leaves(error: BaseException) -> list[BaseException]:
     """Return the error itself or, for the group that a task group raises, the errors in it."""
-    parts = getattr(error, "exceptions", None)
-    if isinstance(parts, tuple) and parts and all(isinstance(p, BaseException) for p in parts):
-        return [leaf for part in parts for leaf in leaves(part)]
-    return [error]
+    return [leaf for part in _parts(error) for leaf in leaves(part)] or [error]
 
 
 def history(error: BaseException) -> Iterator[BaseException]:
-    """Yield the error, and every error that it holds, was raised over or was raised from."""
+    """Yield the error, and all that it was raised over or from. Groups give the errors in them."""
     waiting, seen = [error], {id(error)}
     for each in waiting:
-        yield each
-        for earlier in (*leaves(each), each.__context__, each.__cause__):
+        if not _parts(each):
+            yield each
+        for earlier in (*_parts(each), each.__context__, each.__cause__):
             if earlier is not None and id(earlier) not in seen:
                 seen.add(id(earlier))
                 waiting.append(earlier)

@@ -252,7 +252,7 @@ class _Loop:
     def _read_error(self, trial: _Trial, error: BaseException) -> bool:
         """Note on the trial what an error means, and return whether it means "no answer"."""
         ending, trial.error = self._harness.ending, error
-        earlier = [each for each in history(error) if leaves(each) == [each]]
+        earlier = list(history(error))
         for each in earlier:
             if ending(each) is Ending.STOP and type(each).__name__ not in _ROUTINE:
                 # A timeout or Ctrl-C waits for no other trial, whatever was raised over it.

@@ -16,8 +16,8 @@ from pytest_familywise.stats.trials.betting import CAP_SHARE
 from pytest_familywise.stats.trials.moments import Moments
 from pytest_familywise.stats.trials.rates import wilson_interval
 from pytest_familywise.stats.trials.wald import wald_rule
-from tests.stats.paths import Boundaries, over_recordings, wald_boundaries
-from tests.stats.test_betting import LEVEL, PAIRS, SCORES, beta, pairs, run
+from tests.stats.trials.paths import Boundaries, over_recordings, wald_boundaries
+from tests.stats.trials.test_betting import LEVEL, PAIRS, SCORES, beta, pairs, run
 
 RATE, EFFECT, POWER = 0.95, 0.05, 0.8
 WAITING = """

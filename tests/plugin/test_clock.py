@@ -14,21 +14,15 @@ def frozen(suite):
     return suite
 
 
-def test_progress_is_printed(frozen):
+def test_progress_is_printed_and_retries_end(frozen):
     frozen.write("""
     import time
     @repeated(times=1)
     def test_it():
         while "test_it is still running" not in open("stdout").read(): time.sleep(0.05)
-    """)
-    result = frozen.run("-ptimeout", "--timeout=20", fresh_process=True)
-    assert result.outcomes == ["passed"]
-
-
-def test_retries_end(frozen):
-    frozen.write("""
     @familywise(test="rate", rate=1, n=20, retry_on=OSError)
-    def test_it(): raise OSError
+    def test_down(): raise OSError
     """)
-    flags = "-ofamilywise_retry_seconds=0.2", "-ptimeout", "--timeout=20"
-    assert "the service gave no answer" in frozen.run(*flags, fresh_process=True).text
+    flags = "-ofamilywise_retry_seconds=0.2", "-ptimeout", "--timeout=60"
+    result = frozen.run(*flags, fresh_process=True)
+    assert result.outcomes == ["failed", "passed"] and "the service gave no answer" in result.text

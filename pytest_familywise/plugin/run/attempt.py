@@ -51,7 +51,7 @@ class Attempt:
                 settings.max_trials,
                 self._allowance.spend,
                 real_seconds,
-                Inputs(item, test.signature).check,
+                Inputs(item, test.signature, settings.seed_globals).check,
                 uses_anyio="anyio_backend" in item.fixturenames and "anyio" in sys.modules,
             )
         self._is_async = inspect.iscoroutinefunction(item.obj)

@@ -6,9 +6,11 @@ the states of the random generators, before and after each fixture is set up.
 
 import gc
 import numbers
+import os
 import random
 import sys
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -25,7 +27,7 @@ _MOST_OBJECTS = 20_000
 # The Mersenne Twister of `random` and `numpy.random` makes this many words at a time.
 _WORDS = 624
 _FIX = (
-    "but a fixture is set up once for all trials, so they would all count the same draw. Take rng "
+    "but that happens once for all trials, so they would all count the same draw. Take rng "
     "or seed in the test itself and draw there, or let the fixture return a function that draws. "
     "For data that all trials are meant to share, use a fixed seed, as in np.random.default_rng(0)"
 )
@@ -34,15 +36,20 @@ _FIX = (
 class Inputs:
     """What the fixtures of one test of trials have drawn."""
 
-    def __init__(self, item: pytest.Function, signature: Signature):
+    def __init__(self, item: pytest.Function, signature: Signature, seeds_globals: bool):
         self._signature = signature
         # The run's `rng`, and the generators that fixtures made from it or from `seed`.
-        self._generators: list[Any] = []
-        # Whether a fixture has given the global generators a seed of its own.
-        self._has_fixed_seed = False
+        self._ours: list[Any] = []
+        # Those that fixtures made with no seed.
+        self._unseeded: list[Any] = []
+        # Where the global generators have their seed from: "ours", "fixed" or "unknown".
+        self._global_seed = "ours" if seeds_globals else "unknown"
         # A fixture that has drawn once, and one that has if the trials draw nothing themselves.
         self._culprit = self._suspect = ""
+        # States of generators, kept to see whether anything has drawn since.
+        self._after_fixtures: list[object] = []
         self._before_trials: list[object] = []
+        self._has_started = False
         item.stash[_INPUTS] = self
         plugins = item.config.pluginmanager
         if not plugins.has_plugin(__name__):
@@ -52,61 +59,74 @@ class Inputs:
         """Raise Problem if the trials share a draw. It is called before and after them."""
         if series.most == 1:
             return
+        if _changed(self._ours, self._after_fixtures):
+            raise Problem(f"setUp draws from rng or seed, {_FIX}")
+        self._after_fixtures, self._has_started = [], True
         if self._culprit:
             raise Problem(f"the fixture {self._culprit!r} draws from rng or seed, {_FIX}")
         if not self._suspect or self._signature.named:
             return
-        states = self._states(), _global_states()
+        states = [*map(_state, self._ours + self._unseeded), *_global_states()]
         if not series.outcomes.count:
-            self._before_trials = [*states]
-        elif [*states] == self._before_trials and not series.outcomes.varied:
+            self._before_trials = states
+        elif states == self._before_trials and not series.outcomes.varied:
             raise Problem(
                 f"every trial had the same outcome and drew nothing. The fixture {self._suspect!r} "
-                f"is random, {_FIX}"
+                f"draws at random, {_FIX}"
             )
-
-    def _states(self) -> list[object]:
-        return [_state(generator) for generator in self._generators]
 
     def watch(self, fixture: Any, request: Any) -> Generator[None, Any, Any]:
         """Wrap the setup of one fixture."""
+        value = yield from self._watch(fixture, request)
+        if not self._has_started:
+            self._after_fixtures = list(map(_state, self._ours))
+        return value
+
+    def _watch(self, fixture: Any, request: Any) -> Generator[None, Any, Any]:
         stash, name = request.node.stash, fixture.argname
         if name in self._signature.provided:
             value = yield
-            self._generators += _generators_in(value)
+            self._ours += _generators_in(value)
             return value
         fetched = len(stash.get(FETCHED, ()))
-        before, globals_before = self._states(), _global_states()
-        value = yield
-        drew = self._states()[: len(before)] != before
-        # The fixture may have asked for rng only as it ran.
-        drew = drew or not all(map(_is_unused, self._generators[len(before) :]))
+        ours, unseeded = list(map(_state, self._ours)), list(map(_state, self._unseeded))
+        shared = _global_states()
+        with _noting_entropy() as entropy:
+            value = yield
+        # The fixture may have asked for rng or seed only as it ran.
         asked = (*fixture.argnames, *stash.get(FETCHED, ())[fetched:])
+        drew = _changed(self._ours, ours) or not all(map(_is_unused, self._ours[len(ours) :]))
+        pairs = zip(shared, _global_states(), strict=False)
+        changes = [(before, after) for before, after in pairs if before != after]
         took_seed = "seed" in asked and "seed" in self._signature.provided
-        changes = [
-            pair
-            for pair in zip(globals_before, _global_states(), strict=False)
-            if pair[0] != pair[1]
-        ]
+        if took_seed and changes and (value is None or value is request.getfixturevalue("seed")):
+            self._global_seed = "ours"
+            changes, took_seed = [], False
         if drew or took_seed:
-            self._judge(name, value, request, drew, bool(changes))
-        elif not all(_continues(*pair) for pair in changes):
-            self._has_fixed_seed = True
-        elif changes and not self._has_fixed_seed and _is_data(value):
+            self._judge(name, value, request.instance, drew)
+            return value
+        if not all(_continues(*change) for change in changes):
+            self._global_seed = "fixed"
+        drew_globally = bool(changes) and self._global_seed != "fixed"
+        # Random text may well be a password or a name, and no input.
+        is_numbers = _is_data(value, text=False)
+        if drew_globally and self._global_seed == "ours" and is_numbers:
+            self._culprit = name
+        elif (entropy and is_numbers) or (
+            _is_data(value) and (drew_globally or _changed(self._unseeded, unseeded))
+        ):
             self._suspect = name
+        elif entropy:
+            self._unseeded += _generators_in(value)
         return value
 
-    def _judge(self, name: str, value: object, request: Any, drew: bool, seeds: bool) -> None:
+    def _judge(self, name: str, value: object, instance: object, drew: bool) -> None:
         """Judge a fixture that drew from the run's generators, or took the run's seed."""
-        known = {id(generator) for generator in self._generators}
-        made = [each for each in _generators_in(value, request.instance) if id(each) not in known]
+        known = set(map(id, self._ours))
+        made = [each for each in _generators_in(value, instance) if id(each) not in known]
         unused = [generator for generator in made if _is_unused(generator)]
-        is_seed = value is request.node.funcargs.get("seed") or value is None
         if unused:
-            self._generators += unused
-        elif seeds and is_seed:
-            # It has only seeded the global generators.
-            return
+            self._ours += unused
         elif isinstance(value, Iterator) or not (drew or made or _is_data(value)):
             # It may hand out a new draw each time, in a way that we cannot see.
             self._suspect = self._suspect if value is None else name
@@ -126,15 +146,35 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, 
     return (yield from inputs.watch(fixturedef, request))
 
 
-def _is_data(value: object) -> bool:
+@contextmanager
+def _noting_entropy() -> Iterator[list[int]]:
+    """Give a list that notes each read of the system's entropy, as by `default_rng()`."""
+    reads: list[int] = []
+
+    def read(size: int) -> bytes:
+        reads.append(size)
+        return os.urandom(size)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(random, "_urandom", read, raising=False)
+        yield reads
+
+
+def _changed(generators: list[Any], states: list[object]) -> bool:
+    return any(_state(each) != state for each, state in zip(generators, states, strict=False))
+
+
+def _is_data(value: object, text: bool = True) -> bool:
     """Whether a value is only numbers or text, and so cannot draw anything later."""
     if isinstance(value, dict):
         value = list(value.values())
     elif hasattr(type(value), "__dataclass_fields__") or type(value).__name__ == "SimpleNamespace":
         value = list(getattr(value, "__dict__", {}).values())
     if isinstance(value, list | tuple | set | frozenset):
-        return bool(value) and all(part is None or _is_data(part) for part in value)
-    return isinstance(value, numbers.Number | str | bytes) or hasattr(type(value), "__array__")
+        return bool(value) and all(part is None or _is_data(part, text) for part in value)
+    if isinstance(value, str | bytes):
+        return text
+    return isinstance(value, numbers.Number) or hasattr(type(value), "__array__")
 
 
 def _generators_in(*values: object) -> list[Any]:
@@ -185,13 +225,13 @@ def _is_unused(generator: Any) -> bool:
         return _state(fresh) == _state(generator)
     if _seed_sequence(generator) is None:
         # A RandomState.
-        return bool(generator.state["state"]["pos"] == _WORDS)  # type: ignore[index]
+        return bool(generator.state["state"]["pos"] == _WORDS)
     return str(type(generator)(_seed_sequence(generator)).state) == str(generator.state)
 
 
 def _global_states() -> list[tuple[int, ...]]:
     """Return the states of the global generators of Python, NumPy and, if loaded, PyTorch."""
-    state: Any = np.random.get_state(legacy=False)["state"]  # type: ignore[call-overload]
+    state: Any = np.random.get_state(legacy=False)["state"]
     words = (*state["key"].tolist(), state["pos"]) if "pos" in state else (hash(str(state)),)
     states = [random.getstate()[1], words]
     if "torch" in sys.modules and hasattr(sys.modules["torch"], "initial_seed"):

@@ -8,7 +8,7 @@ however their length was chosen.
 """
 
 import math
-from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -20,53 +20,83 @@ _LEVEL = 1e-9
 # A recording must rule out a mean that is this share of the effect lower. A larger share
 # shortens recordings, and lengthens the runs that find a drop.
 _RULED_OUT = 0.6
+# The share of the misses that may come from a recording of scores that was too low.
+_SHORTFALL_SHARE = 0.25
+# A recording goes on while it may be too low by more than this share of the effect.
+_LARGEST_SHORTFALL = 0.3
 _GROWTH, _MOST_TRIALS = 1.05, 1e15
 # In units of 1/effect.
 _EXPOSURES = np.geomspace(8, 2000, 48)
 
 
 def _depths(level: float, power: float) -> tuple[float, float]:
-    """How far into their tails the false alarm and the miss lie."""
-    return math.sqrt(3 - math.log(min(level, _LEVEL))), math.sqrt(
-        -math.log(CAP_SHARE * (1 - power))
-    )
+    """Return how far into their tails a false alarm and a miss lie, as roots of log chances."""
+    alarm = math.sqrt(3 - math.log(min(level, _LEVEL)))
+    return alarm, math.sqrt(-math.log(CAP_SHARE * (1 - power)))
 
 
 def trials_to_record(recorded: Moments, effect: float, level: float, power: float) -> int:
-    """The length that the recording must reach next. It is complete when it has that length."""
+    """Return the length that a recording must reach next. It is complete if it has that length."""
     needed = sum(_depths(level, power)) ** 2 / 2 - 3
     # Long enough for outcomes that are rare, but matter at this effect, to show up.
-    if recorded.trials < (shortest := math.ceil(min(2 * needed / effect, _MOST_TRIALS))):
+    shortest = math.ceil(min(2 * needed / effect, _MOST_TRIALS))
+    if recorded.trials < shortest:
         return shortest
     # No drop of `effect` fits below a smaller mean, so its precision does not matter.
     recorded = recorded._replace(mean=max(recorded.mean, effect))
-    if recorded.evidence_above(np.array(recorded.mean - _RULED_OUT * effect)) >= needed:
+    is_precise = recorded.evidence_above(np.array(recorded.mean - _RULED_OUT * effect)) >= needed
+    if is_precise and _shortfall(recorded, power) <= _LARGEST_SHORTFALL * effect:
         return recorded.trials
     return math.ceil(_GROWTH * recorded.trials)
 
 
 def longest_recording(effect: float, level: float, power: float) -> float:
-    """About the length for scores that vary as much as they can; inf if it is out of reach."""
+    """Return about how long a recording of the most varied scores is; inf if out of reach."""
     recorded = Moments(0, 0.5 + _RULED_OUT * effect / 2, 0.25)
     while recorded.trials < _MOST_TRIALS:
-        if (wanted := trials_to_record(recorded, effect, level, power)) == recorded.trials:
+        wanted = trials_to_record(recorded, effect, level, power)
+        if wanted == recorded.trials:
             return math.ceil(_GROWTH * wanted)
         recorded = recorded._replace(trials=wanted)
     return math.inf
 
 
-@lru_cache(maxsize=1024)
 def bets_against(recorded: Moments, effect: float, power: float, binary: bool) -> Bets:
-    """Bets that catch a drop of `effect`. The recorded mean must be `effect` or more."""
+    """Return the bets that catch a drop of `effect` from the mean that a recording estimates.
+
+    The recorded mean must be `effect` or more. It may be too high by chance, so a run is held only
+    to a claim a quarter of the effect below it. It may also be too low, so the broken mean that a
+    run must rule out before it passes is somewhat above the recorded mean less the effect.
+    """
     claim = recorded.mean - effect / 4
-    # The recording may be too low, which would hide part of a drop.
     alarm, miss = _depths(_LEVEL, power)
-    broken = recorded.mean - effect * (1 - miss / (alarm + miss) / 4)
+    margin = effect * miss / (alarm + miss) / 4
+    if not binary:
+        # Broken scores that hardly vary pass for certain if the margin falls short, whereas
+        # passes and failures vary enough to make up for a small shortfall.
+        margin = max(margin, _shortfall(recorded, power))
+    broken = min(recorded.mean - effect + margin, claim)
     return Bets(claim, broken, recorded.mean, binary, _charges(recorded, claim, effect))
 
 
+def _shortfall(recorded: Moments, power: float) -> float:
+    """Return how far the recorded mean may be below the true one, in all but a few recordings.
+
+    This is Wilson's bound, with what the recording missed taken to be scores of 1.
+    """
+    spread = NormalDist().inv_cdf(_SHORTFALL_SHARE * (1 - power)) ** 2 / recorded.trials
+    missed = spread * (1 - recorded.mean)
+    return (missed + math.sqrt(missed**2 + 4 * spread * recorded.variance)) / 2
+
+
 def _charges(recorded: Moments, claim: float, effect: float) -> Charges:
-    # Each stretch of possible m is charged the gain at its foot, less the evidence at its head.
+    """Return what each bet must pay in case the true mean is below the claim.
+
+    If the true mean is some gap below the claim, a bet gains up to its exposure times that gap on
+    healthy code. The recording's evidence against so low a mean offsets the gain, and the bet pays
+    the largest difference over all gaps. The gaps form a grid, so each step of it takes the gain
+    of its larger gap and the evidence of its smaller one.
+    """
     gaps = np.concatenate([np.linspace(0, effect, 200), np.geomspace(effect, 1, 50)])
     gaps = np.unique(np.minimum(gaps, claim))
     # Half of the recording's wealth is never staked, for the case that m is above the claim.

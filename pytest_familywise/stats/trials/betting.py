@@ -55,13 +55,13 @@ class Bets:
 
     @property
     def clearing_stakes(self) -> Floats:
-        """From the best stake for scores that vary most, up to the largest."""
+        """The stakes of the bet that clears, from the best for 0/1 scores up to the largest."""
         least = min((self.healthy - self.broken) / max(1 - self.broken, TINY), STAKES[0])
         count = 1 if self.binary else 1 + math.ceil(math.log2(STAKES[0] / least))
         return np.geomspace(least, STAKES[0], count) / max(self.broken, TINY)
 
     def _chernoff_rates(self) -> Floats:
-        """For each tilt and stake, how fast the chance of a poor wealth falls with the trials.
+        """Return, for each tilt and stake, how fast the chance of a poor wealth falls per trial.
 
         The bound is convex in the score, so scores of 0 and 1 are the worst case.
         """
@@ -73,7 +73,7 @@ class Bets:
         return np.asarray(-np.log(np.maximum(1 + change, TINY)))
 
     def most_trials(self, level: float, miss: float) -> float:
-        """Trials that convict broken code of any law, except with chance `miss`; or inf."""
+        """Return how many trials convict any broken code, except with chance `miss`; or inf."""
         exposures, costs = np.reshape([self.charges.exposures, self.charges.costs], (2, -1, 1, 1))
         needed = _TILTS * (costs - math.log(level) - LOG_WEIGHTS) - math.log(miss)
         rates = self._chernoff_rates()
@@ -82,12 +82,12 @@ class Bets:
         return float(n.min(where=usable, initial=math.inf))
 
     def miss_chance(self, n: float, level: float) -> float:
-        """A bound on the chance that n trials do not convict broken code of any law."""
+        """Return a bound on the chance that n trials do not convict broken code of any law."""
         logs = _TILTS * (-math.log(level) - LOG_WEIGHTS) - n * self._chernoff_rates()
         return math.exp(logs.min(initial=0))
 
     def mean_trials(self, power: float) -> float:
-        """About the mean cost of healthy scores that vary as much as they can."""
+        """Return about how many trials healthy scores take, if they vary as much as they can."""
         stakes = self.clearing_stakes
         win, loss = np.log1p(stakes[0] * (np.array([1, 0]) - self.broken))
         growth = self.healthy * win + (1 - self.healthy) * loss
@@ -101,6 +101,11 @@ class BettingTest:
 
     One bet convicts at a wealth of 1/level. Another, that scores are above the broken mean,
     clears it. Scores wait in a batch while neither could have got there.
+
+    >>> test = BettingTest(Bets(claim=0.8, broken=0.7, healthy=0.8), level=1e-6, power=0.8)
+    >>> trials = next(count for count in range(1, 1000) if test.add(0.5))
+    >>> trials, test.pvalue <= 1e-6
+    (19, True)
     """
 
     def __init__(self, bets: Bets, level: float, power: float):
@@ -116,7 +121,7 @@ class BettingTest:
         self._cleared = False
 
     def add(self, score: float) -> bool:
-        """Whether the answer is now known."""
+        """Take one score, and return whether the answer is now known."""
         self._batch.append(score)
         if len(self._batch) < self._batch_size:
             return False
@@ -156,11 +161,15 @@ class BettingTest:
 
 
 def _wrong_clear(power: float) -> float:
-    """The chance allowed for clearing broken code."""
+    """Return the chance allowed for clearing broken code."""
     return (1 - CAP_SHARE) * (1 - power)
 
 
 def _fewest_steps(log_wealth: Floats, best_gain: Floats, chance: float) -> int:
-    """A number of scores before the last of which the wealth cannot reach 1/chance."""
+    """Return how many scores may be collected before the wealth must be worked out again.
+
+    Even if every one of them gave the best gain, the wealth could reach 1/chance only with the
+    last. So working it out for all of them at once stops the test at the very same trial.
+    """
     best = np.exp(log_wealth + (_BATCH_SIZES[:, np.newaxis] - 1) * np.log1p(best_gain)).sum(axis=1)
     return int(_BATCH_SIZES.max(where=best * chance < 1, initial=1))

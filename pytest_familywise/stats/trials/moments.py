@@ -25,7 +25,7 @@ class Moments(NamedTuple):
         return self._replace(mean=1 - self.mean)
 
     def evidence_above(self, means: Floats) -> Floats:
-        """The least log wealth that bets on scores above each of `means` can have reached.
+        """Return the least log wealth of the bets that the scores are above each of `means`.
 
         Of all scores with these moments, those that are 0 or one other value pay least.
         """
@@ -37,7 +37,7 @@ class Moments(NamedTuple):
             return np.asarray(np.logaddexp.reduce(LOG_WEIGHTS + self.trials * growth, axis=-1))
 
     def interval(self, confidence: float) -> tuple[float, float]:
-        """A confidence interval for the mean that holds whenever the trials were stopped."""
+        """Return a confidence interval for the mean that holds wherever the trials stopped."""
         needed = math.log(2 / (1 - confidence))
 
         def lower_end(moments: Moments) -> float:

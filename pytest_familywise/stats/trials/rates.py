@@ -13,7 +13,11 @@ _SCAN_BLOCK = 4096
 
 
 def rate_pvalue(passes: int, trials: int, rate: float) -> float:
-    """The chance of so few passes if the true rate is `rate`."""
+    """Return the chance of so few passes if the true rate is `rate`.
+
+    >>> round(rate_pvalue(8, 10, 0.95), 4)
+    0.0861
+    """
     return float(scipy.stats.binom.cdf(passes, trials, rate))
 
 
@@ -28,7 +32,7 @@ def rate_power(effect: Floats, n: Floats, level: Floats, rate: Floats) -> Floats
 
 
 def _randomized_power(effect: Floats, n: Floats, level: Floats, rate: Floats) -> Floats:
-    """The best power at exactly `level`. Unlike the real power, it rises with n."""
+    """Return the best power at exactly `level`. Unlike the real power, it rises with n."""
     passes = _most_passes_rejected(n, level, rate)
     unspent = level - scipy.stats.binom.cdf(passes, n, rate)
     chance = np.minimum(unspent / scipy.stats.binom.pmf(passes + 1, n, rate), 1)
@@ -38,7 +42,7 @@ def _randomized_power(effect: Floats, n: Floats, level: Floats, rate: Floats) ->
 
 
 def rate_size(effect: Floats, level: Floats, power: Floats, rate: Floats) -> Floats:
-    """The first n whose exact power reaches `power`.
+    """Return the first n whose exact power reaches `power`.
 
     Power zigzags in n, so this scans, from a bound that no smaller n can beat.
     """
@@ -71,7 +75,7 @@ def wilson_interval(passes: int, trials: int, confidence: float) -> tuple[float,
 
 
 def posterior_above(rate: float, passes: float, failures: float) -> float:
-    """P(true rate > `rate`) under Beta(passes, failures)."""
+    """Return P(true rate > `rate`) under Beta(passes, failures)."""
     return float(scipy.stats.beta.sf(rate, passes, failures))
 
 

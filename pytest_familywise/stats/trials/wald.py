@@ -32,7 +32,12 @@ class WaldRule:
 
 
 class WaldTest:
-    """A pass rate being tested, one trial at a time. At level 0 it never stops by itself."""
+    """A pass rate being tested, one trial at a time. At level 0 it never stops by itself.
+
+    >>> test = WaldTest(wald_rule(rate=0.95, effect=0.05, level=1e-6, power=0.8), level=1e-6)
+    >>> next(count for count in range(1, 1000) if test.add(0))
+    20
+    """
 
     def __init__(self, rule: WaldRule, level: float):
         self._per_failure, self._per_pass = rule.per_failure, rule.per_pass
@@ -41,7 +46,7 @@ class WaldTest:
         self._log_ratio = self._largest = 0.0
 
     def add(self, score: float) -> bool:
-        """Takes 1 for a pass and 0 for a failure. Returns whether the answer is now known."""
+        """Take 1 for a pass and 0 for a failure, and return whether the answer is now known."""
         if score:
             self._log_ratio += self._per_pass
             return self._log_ratio < self._clear_at
@@ -56,7 +61,7 @@ class WaldTest:
 
 @lru_cache(maxsize=4096)
 def wald_rule(rate: float, effect: float, level: float, power: float) -> WaldRule:
-    """A rule whose power is proved to be `power` or more."""
+    """Return a rule whose power is proved to be `power` or more."""
     beta = 1 - power
     # Finite, so that a broken rate of 0 needs no case of its own.
     per_pass = math.log(max(1 - effect / rate, 1e-300)) or -effect / rate
@@ -90,7 +95,7 @@ def wald_rule(rate: float, effect: float, level: float, power: float) -> WaldRul
 def _most_trials(
     broken: float, per_failure: float, per_pass: float, convict_at: float, miss: float
 ) -> float:
-    """A number of trials after which broken code is below `convict_at` with chance <= `miss`."""
+    """Return how many trials take broken code past `convict_at`, except with chance `miss`."""
     drift = broken * per_pass + (1 - broken) * per_failure
     if not drift > 1e-14:
         return math.inf
@@ -99,7 +104,8 @@ def _most_trials(
     while True:
         too_few = np.floor((convict_at - n * per_pass) / (per_failure - per_pass))
         enough = scipy.special.betainc(np.maximum(n - too_few, 1e-300), too_few + 1, broken) <= miss
-        if (enough := enough & (too_few < n)).any():
+        enough &= too_few < n
+        if enough.any():
             return float(n[enough.argmax()])
         if n[-1] > 1e15:
             return math.inf
@@ -109,7 +115,7 @@ def _most_trials(
 def _clearings(
     rate: float, per_failure: float, per_pass: float, clear_at: float
 ) -> tuple[Floats, Floats]:
-    """For 0, 1, 2... failures: the chance that healthy code clears then, and the log ratio.
+    """Return the chance that healthy code clears with 0, 1, 2... failures, and each log ratio.
 
     A path to the k-th clearing point first meets the boundary at one of the points up to k,
     which makes a triangular system.

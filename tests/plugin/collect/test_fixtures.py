@@ -67,3 +67,69 @@ def test_the_body_can_fetch_a_fixture_that_takes_n(suite, shift, outcome):
     """)
     test = suite.run(*SEQUENTIAL).tests["test_it"]
     assert (test["outcome"], test["looks"][-1]["n"]) == (outcome, test["planned_n"][-1])
+
+
+SEEDS = """
+    def note(seed): open("seeds", "a").write(f"{seed} ")
+    @familywise(test="z", effect=0.3)
+    def test_looks(n, seed): return note(seed) or 0.01
+    class Test(unittest.TestCase):
+        @repeated(times=50)
+        def test_trials(self, seed): note(seed)
+"""
+
+
+def test_seed_is_fresh_for_each_look_and_trial_and_repeats_with_the_runs(suite):
+    def seeds(seed):
+        suite.run("--familywise-sizing=sequential", "--holm-alpha=1e-6", seed=seed)
+        path = suite.path / "seeds"
+        found = [int(word) for word in path.read_text().split()]
+        path.unlink()
+        return found
+
+    suite.write(SEEDS)
+    first = seeds(1)
+    assert len(set(first)) == 53 and 0 <= min(first) <= max(first) < 2**32
+    assert seeds(1) == first and not set(seeds(2)) & set(first)
+
+
+def test_a_users_own_seed_wins(suite):
+    suite.write("""
+    @pytest.mark.parametrize("seed", [3])
+    @familywise
+    def test_parameter(seed): return seed / 10
+    @familywise
+    def test_default(seed=4): return seed / 10
+    class Test:
+        @pytest.fixture
+        def seed(self): return 5
+        @familywise
+        def test_fixture(self, seed): return seed / 10
+    """)
+    assert [test["p"] for test in suite.run().report["tests"]] == [0.3, 0.4, 0.5]
+
+
+def test_global_generators_are_seeded_on_request_and_each_differently(suite):
+    suite.write("""
+    import random, sys, types
+    torch = types.SimpleNamespace(manual_seed=lambda seed: setattr(torch, "seed", seed), seed=0)
+    @pytest.fixture
+    def early(monkeypatch):
+        monkeypatch.setitem(sys.modules, "torch", torch)
+        return random.random()
+    @familywise(test="z", effect=0.3)
+    def test_it(n, early):
+        open("draws", "a").write(f"{early} {random.random()} {np.random.rand()} {torch.seed} ")
+        return 0.01
+    """)
+
+    def draws(*flags):
+        suite.run("--familywise-sizing=sequential", "--holm-alpha=1e-6", *flags)
+        found = (suite.path / "draws").read_text().split()
+        (suite.path / "draws").unlink()
+        return found
+
+    seeded = draws("-ofamilywise_seed_globals=true")
+    assert len(set(seeded)) == 1 + 3 * 3
+    assert draws("-ofamilywise_seed_globals=true") == seeded
+    assert not set(draws()) & set(seeded)

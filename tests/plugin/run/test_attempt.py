@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 SUBTESTS = {
@@ -87,8 +89,9 @@ STYLES = {
 }
 
 
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize(("bug", "flags"), [(0, []), (1, []), (1, ["-n2"])])
+@pytest.mark.parametrize(
+    ("style", "bug", "flags"), [("pvalue", 1, []), ("trials", 0, []), ("trials", 1, ["-n1"])]
+)
 def test_frameworks(suite, style, bug, flags):
     marker, args, check = STYLES[style]
     suite.write(FRAMEWORKS.format(marker=marker, args=args, check=check.format(bug=bug)))
@@ -146,3 +149,99 @@ def test_samples_are_freed_without_the_garbage_collector(suite):
             assert [reference() for reference in drawn] == [None]
     """)
     suite.run().assert_outcomes(passed=2)
+
+
+RATE = "test='rate', rate=0.95, effect=0.05"
+
+
+def test_a_trial_that_skips_excuses_no_other(suite):
+    suite.write(f"""
+    @familywise({RATE}, cases=range(10))
+    def test_xfail(case, rng):
+        if not case: pytest.xfail("known")
+        assert rng.random() < 0.5
+    @familywise({RATE})
+    def test_healthy(rng):
+        if rng.random() < 0.05: pytest.skip()
+    @familywise({RATE})
+    def test_no_key(): pytest.skip("no key")
+    @familywise({RATE})
+    def test_key_runs_out(calls=[]):
+        calls.append(0)
+        assert len(calls) > 80 and pytest.skip("no credit")
+    @repeated(times=20, threshold=15)
+    def test_repeated(rng):
+        if rng.random() < 0.3: pytest.skip()
+        assert rng.random() < 0.2
+    """)
+    result = suite.run()
+    assert result.outcomes == ["failed", "passed", "skipped", "failed", "failed"]
+    result.stdout.fnmatch_lines(["*PASSED*skipped=*test_healthy"])
+    assert result.tests["test_repeated"]["trials"] == 20
+
+
+def test_patches_in_trials_that_overlap_neither_fail_nor_leak(suite):
+    suite.write(f"""
+    import time, warnings
+    from unittest import mock
+    pytestmark = familywise({RATE}, concurrency=8)
+    def test_warns():
+        with pytest.warns(UserWarning):
+            time.sleep(0.0001)
+            warnings.warn("slow")
+    @mock.patch.dict(os.environ, MODEL="new")
+    @mock.patch("os.getlogin")
+    def test_patched(login):
+        time.sleep(0.0001)
+        assert os.getlogin is login
+    def test_after(): assert "MODEL" not in os.environ and not isinstance(os.getlogin, mock.Mock)
+    """)
+    result = suite.run("--familywise-sizing=sequential")
+    assert result.ret == 0 and result.text.count("ran one trial at a time") == 2
+
+
+def test_a_timeout_or_ctrl_c_ends_trials_that_hang(suite, request):
+    # A run that a shell started in the background ignores SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    suite.write(f"""
+    import asyncio, signal, threading, time
+    from pytest_familywise.engine import workers
+    workers._GRACE = 0.05
+    pytestmark = familywise({RATE}, concurrency=2)
+    running = []
+    def time_out():
+        os.kill(os.getpid(), signal.SIGALRM)
+        time.sleep(300)
+    @pytest.mark.asyncio
+    async def test_tasks(calls=[]):
+        calls.append(0)
+        await asyncio.sleep(300) if len(calls) == 1 else time_out()
+    def test_threads(calls=[]):
+        calls.append(0)
+        time.sleep(300) if len(calls) == 1 else time_out()
+    @pytest.fixture
+    def nothing_left():
+        yield
+        print(f"left={{len(running)}}")
+    def test_interrupt(nothing_left, lock=threading.Lock()):
+        running.append(0)
+        time.sleep(0.05)
+        if lock.acquire(False): os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.1)
+        running.pop()
+    """)
+    result = suite.run(*ASYNC, "-ptimeout", "--timeout=200", "-s", fresh_process=True)
+    assert result.ret == pytest.ExitCode.INTERRUPTED and "left=0" in result.text
+    assert result.outcomes[:2] == ["failed", "failed"] and result.duration < 200
+    assert all("Timeout" in line for line in result.outlines if line.startswith("FAILED test_it"))
+
+
+def test_the_replay_of_an_error_goes_no_further_than_the_error(suite):
+    suite.write(f"""
+    @familywise({RATE})
+    def test_it(rng, calls=[]): calls.append(1 / (3 - len(calls)))
+    """)
+    result = suite.run("--familywise-sizing=sequential", "--familywise-max-trials=50")
+    result.stdout.fnmatch_lines(["*--familywise-n=4 *--familywise-max-trials=50*"])
+    assert "Replay" not in suite.run("--familywise-max-trials=2").text

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 SUITE = """
@@ -20,6 +22,21 @@ def test_the_cap_holds_for_the_whole_run(suite, cap, flags):
     assert result.tests["test_samples"]["outcome"] == "passed"
     assert result.outcomes.count("passed") <= 1 + cap // 30
     assert result.ret == ("undecided after" in result.text) == (cap < 150)
+
+
+def test_a_batch_counts_each_of_its_trials_and_shrinks_to_fit(suite):
+    suite.write("""
+    @familywise(test="rate", rate=0.9, n=30, batch=8)
+    def test_it(n): return print(f"batch of {n}.") or [True] * n
+    """)
+    result = suite.run("--familywise-max-trials=11", "-s")
+    assert re.findall(r"batch of (\d)", result.text) == ["8", "3"]
+    assert "undecided after 11 trials" in result.text
+
+
+def test_a_test_that_only_skips_is_skipped_at_the_cap(suite):
+    suite.write("@repeated(times=30)\ndef test_it(): pytest.skip()")
+    suite.run("--familywise-max-trials=5").assert_outcomes(skipped=1)
 
 
 def test_retries_count(suite):

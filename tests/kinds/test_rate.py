@@ -37,15 +37,16 @@ def test_otherwise_every_trial_runs(suite, marker, sizing, trials):
     assert (result.ret, result.text.count("trial\n")) == (1, trials)
 
 
-def test_the_real_loop_has_the_exact_power():
-    marker = {"test": "rate", "rate": 0.9, "effect": 0.2}
-    simulation = Simulation(marker, sizing="sequential", alpha=0.01)
+@pytest.mark.parametrize(("sizing", "size"), [("sequential", 1), ("holm", 20)])
+def test_the_last_test_of_a_family_has_its_power(sizing, size):
+    marker = {"test": "rate", "rate": 0.9, "effect": 0.3}
+    simulation = Simulation(marker, size, sizing=sizing, alpha=0.05)
 
     def trial(rng):
-        assert rng.random() < 0.7
+        assert rng.random() < 0.6
 
-    power, error = simulation.power(trial, 400)
-    assert 0.8 - 2 * error < power < 0.89
+    assert len(simulation.plans[-1].sizes) == (2 if sizing == "holm" else 1)
+    assert 0.785 < simulation.power(trial, 2500, position=size - 1)[0] < 0.9
 
 
 @pytest.mark.parametrize(
@@ -55,15 +56,18 @@ def test_the_real_loop_has_the_exact_power():
         (f"{RATE}, cases=range(10), concurrency=4", "assert case and rng.random() < 0.7"),
         ('test="score", at_least=0.8, effect=0.05', "return rng.beta(7, 3)"),
         ('test="paired", effect=0.1', "return rng.random() < 0.8, rng.random() < 0.4"),
+        (f"{RATE}, cases=range(10), batch=7", "return rng.random(len(cases)) < 0.7"),
+        (f"{RATE}, batch=7", "return rng.random(n) < 0.7 if rng.random() < 0.6 else pytest.skip()"),
     ],
 )
 def test_a_replay_repeats_the_p_value_at_its_laxer_level(suite, marker, body):
+    takes = ", ".join(["rng", *Simulation(eval(f"dict({marker})")).planned[0].kind.passes])
     suite.write(f"""
     @pytest.mark.parametrize("i", range(20))
     @familywise
     def test_others(i): return 1
     @familywise({marker})
-    def test_it(rng{", case" * ("cases" in marker)}): {body}
+    def test_it({takes}): {body}
     """)
     first = suite.run(*SEQUENTIAL)
     command = next(line for line in first.outlines if "--familywise-n=" in line)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_familywise.stats.trials.wald import WaldTest, wald_rule
-from tests.stats.paths import wald_boundaries
+from tests.stats.trials.paths import wald_boundaries
 
 LEVEL = 1e-6 / 30
 

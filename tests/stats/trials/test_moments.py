@@ -4,7 +4,7 @@ from scipy import stats
 
 from pytest_familywise.stats.trials.betting import STAKES
 from pytest_familywise.stats.trials.moments import Moments
-from tests.stats.paths import counted
+from tests.stats.trials.paths import counted
 
 
 def test_moments_bound_the_wealth_and_are_exact_for_passes():

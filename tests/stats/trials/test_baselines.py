@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from pytest_familywise.stats.trials.baselines import bets_against, trials_to_record
+from pytest_familywise.stats.trials.betting import CAP_SHARE
 from pytest_familywise.stats.trials.moments import Moments
-from tests.stats.paths import betting_boundaries, counted, over_recordings
-from tests.stats.test_betting import run
+from tests.stats.trials.paths import betting_boundaries, counted, over_recordings, recordings
+from tests.stats.trials.test_betting import run
 
 
 @pytest.mark.parametrize(
@@ -48,3 +49,22 @@ def test_scores_that_vary_little_need_a_shorter_recording():
         return wanted
 
     assert 5 * length(0.12**2) < length(0.8 * 0.2)
+
+
+@pytest.mark.parametrize(("rate", "effect", "power"), [(0.1, 0.05, 0.99), (0.3, 0.2, 0.8)])
+def test_steady_broken_scores_are_caught_after_a_recording_of_zeros_and_ones(rate, effect, power):
+    """Their verdict is certain, given the recording, so the power is a sum over recordings."""
+    caught = 0
+    for recorded, chance in recordings(rate, effect, 1e-8, power):
+        if chance > 1e-4 and recorded.mean >= effect:
+            bets = bets_against(recorded, effect, power, binary=False)
+            most = int(bets.most_trials(1e-8, CAP_SHARE * (1 - power)))
+            caught += chance * run(bets, [rate - effect] * most, 1e-8, power)[1]
+    assert caught >= power
+
+
+def test_a_recording_for_a_very_high_power_can_be_used():
+    for recorded, _ in list(recordings(0.2, 0.15, 1e-9, 0.999999))[::20]:
+        if recorded.mean >= 0.15:
+            bets = bets_against(recorded, 0.15, 0.999999, binary=False)
+            assert bets.most_trials(1e-9, CAP_SHARE * 1e-6) < 10**5

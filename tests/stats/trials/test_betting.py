@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pytest_familywise.stats.trials.betting import Bets, BettingTest
-from tests.stats.paths import betting_boundaries
+from tests.stats.trials.paths import betting_boundaries
 
 LEVEL = 1e-6 / 30
 SCORES, PAIRS = Bets(0.8, 0.75, 0.8), Bets(0.5, 0.475, 0.5)
