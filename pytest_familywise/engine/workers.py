@@ -11,8 +11,8 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
-from queue import SimpleQueue
+from contextlib import asynccontextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 _Work = Callable[..., Coroutine[Any, Any, None]]
@@ -83,7 +83,11 @@ class Threads(_Workers):
 
     async def next_finished(self) -> Any:
         __tracebackhide__ = True
-        call = self._finished.get()
+        while True:
+            # A signal that reaches another thread does not wake this one, so it wakes itself.
+            with suppress(Empty):
+                call = self._finished.get(timeout=0.1)
+                break
         self._busy -= 1
         self._raise_emergency()
         return call

@@ -1,6 +1,8 @@
 import shlex
 
+import numpy as np
 import pytest
+from scipy import stats
 
 from tests.simulation import Simulation
 
@@ -37,16 +39,19 @@ def test_otherwise_every_trial_runs(suite, marker, sizing, trials):
     assert (result.ret, result.text.count("trial\n")) == (1, trials)
 
 
-@pytest.mark.parametrize(("sizing", "size"), [("sequential", 1), ("holm", 20)])
-def test_the_last_test_of_a_family_has_its_power(sizing, size):
-    marker = {"test": "rate", "rate": 0.9, "effect": 0.3}
-    simulation = Simulation(marker, size, sizing=sizing, alpha=0.05)
+def test_under_holm_a_second_series_gives_the_last_test_its_power():
+    simulation = Simulation({"test": "rate", "rate": 0.9, "effect": 0.3}, size=20)
+    plan, power = simulation.plans[-1], 1
+    for n, bar in zip(plan.sizes, (*plan.clear_above, 0.05 / 20), strict=True):
+        passes = np.arange(n + 1)
+        power *= stats.binom.pmf(passes, n, 0.6) @ (stats.binom.cdf(passes, n, 0.9) <= bar)
+    assert 0.8 <= power < 0.9
 
-    def trial(rng):
-        assert rng.random() < 0.6
+    def broken(rng):
+        raise AssertionError
 
-    assert len(simulation.plans[-1].sizes) == (2 if sizing == "holm" else 1)
-    assert 0.785 < simulation.power(trial, 2500, position=size - 1)[0] < 0.9
+    assert [n for n, _ in simulation.evidence(19, broken).looks] == list(plan.sizes)
+    assert [n for n, _ in simulation.evidence(19, lambda rng: None).looks] == [plan.sizes[0]]
 
 
 @pytest.mark.parametrize(

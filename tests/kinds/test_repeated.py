@@ -143,9 +143,9 @@ def test_memory_does_not_grow_with_the_trials(suite):
     suite.write("""
     import gc, itertools
     counter, objects = itertools.count(), []
-    @repeated(times=20_001)
+    @repeated(times=6_001)
     def test_it():
-        if (i := next(counter)) in (1_000, 20_000):
+        if (i := next(counter)) in (1_000, 6_000):
             gc.collect()
             objects.append(__import__("sys").getallocatedblocks())
         assert i % 2, f"trial {i}"

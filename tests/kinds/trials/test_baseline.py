@@ -128,3 +128,22 @@ def test_a_recording_that_raised_can_be_replayed(suite):
 
 def test_an_update_for_coarser_effects_is_refused(suite, file):
     assert suite.run(UPDATE, "--familywise-effect-scale=2").ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_batches_record_and_use_a_baseline_and_a_bad_one_leaves_it_alone(suite, monkeypatch):
+    suite.write("""
+    @familywise(test="score", at_least="baseline", effect=0.2, batch=50)
+    def test_it(n, rng): return rng.uniform(0.6, 0.8, n) - float(os.environ.get("DROP", 0))
+    """)
+    assert suite.run(UPDATE).ret == suite.run().ret == 0
+    file = suite.path / "familywise-baselines.json"
+    recorded = baselines(file)
+    assert recorded["test_it"]["mean"] == pytest.approx(0.7, abs=0.02)
+    for drop, flags, says in [
+        ("0.4", [], "the baseline is 0."),
+        ("nan", [UPDATE], "are NaN"),
+        ("-1", [UPDATE], "outside bounds"),
+    ]:
+        monkeypatch.setenv("DROP", drop)
+        result = suite.run(*flags)
+        assert result.ret == 1 and says in result.text and baselines(file) == recorded

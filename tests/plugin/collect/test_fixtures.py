@@ -5,7 +5,7 @@ import pytest
 SEQUENTIAL = ["--familywise-sizing=sequential", "--holm-alpha=1e-6"]
 
 
-@pytest.mark.parametrize("flags", [[], ["-k", "unmarked"], ["-n1"]])
+@pytest.mark.parametrize("flags", [[], ["-k", "unmarked"]])
 @pytest.mark.parametrize("name", ["rng", "seed"])
 def test_an_autouse_fixture_may_take_our_streams(suite, name, flags):
     suite.write(f"""

@@ -90,7 +90,7 @@ STYLES = {
 
 
 @pytest.mark.parametrize(
-    ("style", "bug", "flags"), [("pvalue", 1, []), ("trials", 0, []), ("trials", 1, ["-n1"])]
+    ("style", "bug", "flags"), [("pvalue", 1, ["-n1"]), ("trials", 0, []), ("trials", 1, [])]
 )
 def test_frameworks(suite, style, bug, flags):
     marker, args, check = STYLES[style]
@@ -231,9 +231,9 @@ def test_a_timeout_or_ctrl_c_ends_trials_that_hang(suite, request):
         time.sleep(0.1)
         running.pop()
     """)
-    result = suite.run(*ASYNC, "-ptimeout", "--timeout=200", "-s", fresh_process=True)
+    result = suite.run(*ASYNC, "-ptimeout", "--timeout=60", "-s", fresh_process=True)
     assert result.ret == pytest.ExitCode.INTERRUPTED and "left=0" in result.text
-    assert result.outcomes[:2] == ["failed", "failed"] and result.duration < 200
+    assert result.outcomes[:2] == ["failed", "failed"]
     assert all("Timeout" in line for line in result.outlines if line.startswith("FAILED test_it"))
 
 

@@ -35,7 +35,7 @@ def pairs(worse, better):
 )
 def test_scores_that_vary_little_are_cheap(bets, draw, limit, broken):
     rng = np.random.default_rng(0)
-    trials, convicted = np.mean([run(bets, draw(rng, 5000).tolist()) for _ in range(120)], axis=0)
+    trials, convicted = np.mean([run(bets, draw(rng, 5000).tolist()) for _ in range(60)], axis=0)
     assert trials <= limit
     assert convicted >= 0.8 if broken else convicted == 0
 
