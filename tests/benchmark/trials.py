@@ -1,4 +1,7 @@
-"""The trials that `rate`, `score` and `paired` spend, beside pytest-probability."""
+"""The trials that `rate`, `score` and `paired` spend, beside pytest-probability.
+
+Name tables as arguments to print only those. `rates` and `passes_needed` need the other plugins.
+"""
 
 import itertools
 import subprocess
@@ -8,8 +11,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from pytest_probability import stats as peer
-from pytest_repeated.plugin import one_sided_proportion_test
 
 from pytest_familywise.stats.trials.baselines import bets_against, trials_to_record
 from pytest_familywise.stats.trials.betting import CAP_SHARE
@@ -62,6 +63,8 @@ def peer_gate(interval, sequential):
 
 
 def rates():
+    from pytest_probability import stats as peer
+
     table(
         "test",
         "false alarms",
@@ -118,7 +121,8 @@ def baselines():
 
 def score_baselines(runs=300, level=1e-9):
     """Each run has a recording of its own."""
-    table("recorded scores", "effect", "trials recorded", "trials in a healthy run", "power")
+    columns = "effect", "stated power", "trials recorded", "trials in a healthy run", "power"
+    table("recorded scores", *columns)
     rng = np.random.default_rng(0)
 
     def zeros_and_ones(mean):
@@ -127,22 +131,30 @@ def score_baselines(runs=300, level=1e-9):
     def rare_tops(rng, n):
         return np.where(rng.random(n) < 0.02, 1, 0.3)
 
-    for name, effect, healthy, broken in (
-        ("mean 0.8, sd 0.12", 0.05, beta(0.8), beta(0.75)),
-        ("the same, broken into 0s and 1s", 0.1, beta(0.8), zeros_and_ones(0.7)),
-        ("0.3, with 2% of 1s; broken into 0s and 1s", 0.1, rare_tops, zeros_and_ones(0.214)),
+    for name, effect, power, healthy, broken in (
+        ("mean 0.8, sd 0.12", 0.05, POWER, beta(0.8), beta(0.75)),
+        ("the same, broken into 0s and 1s", 0.1, POWER, beta(0.8), zeros_and_ones(0.7)),
+        ("0.3, with 2% of 1s; broken into 0s and 1s", 0.1, POWER, rare_tops, zeros_and_ones(0.214)),
+        ("10% of 1s; broken into sd 0.005", 0.05, 0.99, zeros_and_ones(0.1), beta(0.05, 0.005)),
     ):
         found = []
         for _ in range(runs):
-            recorded, drawn = Moments(0, 0, 0), healthy(rng, 5000)
-            while (n := trials_to_record(recorded, effect, level, POWER)) > recorded.trials:
+            recorded, drawn = Moments(0, 0, 0), healthy(rng, 10000)
+            while (n := trials_to_record(recorded, effect, level, power)) > recorded.trials:
                 recorded = Moments(n, drawn[:n].mean(), drawn[:n].var())
-            bets = bets_against(recorded, effect, POWER, binary=False)
-            most = int(bets.most_trials(level, CAP_SHARE * (1 - POWER)))
-            trials = run(bets, healthy(rng, most).tolist(), level)[0]
-            found.append((n, trials, run(bets, broken(rng, most).tolist(), level)[1]))
+            bets = bets_against(recorded, effect, power, binary=False)
+            most = int(bets.most_trials(level, CAP_SHARE * (1 - power)))
+            trials = run(bets, healthy(rng, most).tolist(), level, power)[0]
+            found.append((n, trials, run(bets, broken(rng, most).tolist(), level, power)[1]))
         mean, error = np.mean(found, axis=0), np.std(found, axis=0) / runs**0.5
-        row(name, effect, f"{mean[0]:,.0f}", f"{mean[1]:,.0f}", f"{mean[2]:.3f} ({error[2]:.3f})")
+        row(
+            name,
+            effect,
+            power,
+            f"{mean[0]:,.0f}",
+            f"{mean[1]:,.0f}",
+            f"{mean[2]:.3f} ({error[2]:.3f})",
+        )
 
 
 def concurrency():
@@ -157,6 +169,8 @@ def concurrency():
 
 
 def passes_needed():
+    from pytest_repeated.plugin import one_sided_proportion_test
+
     table("`times`", "`H0`", "passes needed here", "in pytest-repeated")
     for times, rate in ((20, 0.7), (50, 0.8), (100, 0.9), (200, 0.85), (500, 0.75), (1000, 0.95)):
         counts = range(times + 1)
@@ -166,9 +180,6 @@ def passes_needed():
 
 
 if __name__ == "__main__":
-    rates()
-    scores()
-    baselines()
-    score_baselines()
-    concurrency()
-    passes_needed()
+    for measure in (rates, scores, baselines, score_baselines, concurrency, passes_needed):
+        if measure.__name__ in sys.argv or not sys.argv[1:]:
+            measure()
