@@ -22,6 +22,8 @@ from ..stats.pvalues.cramer_von_mises import corrected_pvalue
 _TABLE_ENDS = {0.001: 0.001, 0.005: 0.005, 0.01: 0.01, 0.15: 0.01, 0.25: 0.001}
 # Sound tests of discrete data often give exactly these, so they do not tell where they came from.
 _COMMON_PVALUES = (0.5, 1.0)
+# Not the arrays of other libraries, which may be on another device.
+_PLAIN = (int, float, np.floating, np.ndarray)
 _MOST_OBJECTS = 10_000
 _LARGEST_MULTIPLE = 1000
 
@@ -103,10 +105,9 @@ class _Seen:
         self.corrections: dict[float, float] = {}
 
     def add(self, pvalue: Any, floor: Floor | None = None, corrected: Any = None) -> None:
-        # Python shares its small integers, and other libraries' arrays may be on another device.
-        if not isinstance(pvalue, float | np.floating | np.ndarray):
-            return
-        self.objects[id(pvalue)] = pvalue, floor, corrected
+        # Python shares its small integers, such as the 0 of older SciPy.
+        if not isinstance(pvalue, int):
+            self.objects[id(pvalue)] = pvalue, floor, corrected
         if len(self.objects) > _MOST_OBJECTS:
             self.objects.popitem(last=False)
         for index, value in enumerate(np.ravel(pvalue).tolist()):
@@ -166,7 +167,8 @@ def has_corrections() -> bool:
 
 
 def _note_resampled(result: Any, options: Mapping[str, Any]) -> None:
-    _seen.add(result.pvalue, _floor_of_result(result))
+    if isinstance(result.pvalue, _PLAIN):
+        _seen.add(result.pvalue, _floor_of_result(result))
 
 
 def _note_permuted_t_test(returned: Any, options: Mapping[str, Any]) -> None:
@@ -187,8 +189,10 @@ def _note_clipped(result: Any, options: Mapping[str, Any]) -> None:
 
 
 def _note_far_tail(result: Any, options: Mapping[str, Any]) -> None:
-    if isinstance(result.pvalue, float | np.floating | np.ndarray):
-        _seen.add(result.pvalue, corrected=_far_tail(result))
+    if isinstance(result.pvalue, _PLAIN):
+        valid = _far_tail(result)
+        if np.any(valid != result.pvalue):
+            _seen.add(result.pvalue, corrected=valid)
 
 
 _Note = Callable[[Any, Mapping[str, Any]], None]

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import random
 import re
 import textwrap
 from itertools import combinations, islice
@@ -12,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..kinds.finding import Axis, Curve, Finding, Points, Row
-from .text import finding_below_title, names_of, residual
+from .text import names_of, residual
 
 _OBSERVED, _EXPECTED, _BAND = "#2a6fb0", "#222222", "#e4e4e4"
 _FAULT = "#c0392b"
@@ -58,9 +59,8 @@ def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
 
 def _caption(nodeid: str, finding: Finding) -> str:
     facts = "; ".join(fact.strip(" .") for fact in finding["facts"]).replace(":;", ":")
-    sentences = [nodeid, finding.get("title", "")]
-    if finding_below_title(finding):
-        sentences.append(f"{finding['headline']} {facts}")
+    title, headline = finding.get("title", ""), finding["headline"]
+    sentences = [nodeid, title, facts if title.endswith(headline) else f"{headline} {facts}"]
     return "\n".join(line for text in sentences for line in textwrap.wrap(text, 115, max_lines=3))
 
 
@@ -74,7 +74,7 @@ def _draw_points(axes: Axes, search: Points, view: tuple[int, ...]) -> None:
     groups = {"skipped": search["skipped"], "passed": search["passed"], "failed": search["failed"]}
     shown = [outcome for outcome, points in groups.items() if points]
     for height, outcome in enumerate(shown):
-        columns = [[point[index] for point in groups[outcome]] for index in view]
+        columns = [_places(groups[outcome], index, search["axes"][index]) for index in view]
         if len(view) == 1:
             columns.append([height] * len(columns[0]))
         colour, marker = _POINT_STYLES[outcome]
@@ -84,6 +84,13 @@ def _draw_points(axes: Axes, search: Points, view: tuple[int, ...]) -> None:
         _lay_out_axis(axes, letter, search["axes"][index], values)
     if len(view) == 1:
         axes.set(yticks=range(len(shown)), yticklabels=shown, ylim=(-0.6, len(shown) - 0.4))
+
+
+def _places(points: list[list[float]], index: int, description: Axis) -> list[float]:
+    """Return where the points lie along one axis. Choices are spread, or they would overlap."""
+    spread = 0.5 if description["scale"] == "choice" else 0
+    generator = random.Random(index)
+    return [point[index] + spread * (generator.random() - 0.5) for point in points]
 
 
 def _lay_out_axis(axes: Axes, letter: str, description: Axis, values: list[float]) -> None:
@@ -102,7 +109,8 @@ def _lay_out_axis(axes: Axes, letter: str, description: Axis, values: list[float
         axis.get_major_locator().set_params(numticks=7)
         # The usual labels are typeset as mathematics, which is turned off.
         axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("")
+        axis.set_ticks([], minor=True)
+        axis.set_tick_params(labelsize=8, labelrotation=45 if letter == "x" else 0)
         axes.autoscale(axis=letter)  # type: ignore[arg-type]
 
 

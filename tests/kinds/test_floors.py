@@ -34,6 +34,10 @@ def permuted(resamples, x=X, y=Y + 0.1, **options):
     return stats.permutation_test((x, y), difference, n_resamples=resamples, **options)
 
 
+def permuted_anderson(resamples):
+    return stats.anderson_ksamp([X, FAR], method=stats.PermutationMethod(resamples))
+
+
 def complaint(handed_in, level=0.001):
     result = read_pvalues(handed_in, "p")
     try:
@@ -68,12 +72,12 @@ FLOORED = [
     (lambda: stats.mood(X, FAR), None),
     # Its p-value is 0.25, like the end of a table.
     (lambda: stats.fisher_exact([[1, 0], [0, 3]]), None),
-    (lambda: stats.anderson_ksamp([X, FAR], method=stats.PermutationMethod(1999)), None),
-    (lambda: stats.anderson_ksamp([X, FAR], method=stats.PermutationMethod(99)), "has 99 res"),
     (lambda: stats.pearsonr(X, Y, method=stats.PermutationMethod(99)), "has 99 resamples"),
     *(
         taking(function, name, make, says)
         for function, name, make, says in [
+            (stats.anderson_ksamp, "method", lambda: permuted_anderson(1999), None),
+            (stats.anderson_ksamp, "method", lambda: permuted_anderson(99), "has 99 resamples"),
             (stats.anderson, "method", lambda: stats.anderson(X, method="interpolate"), "clips"),
             (stats.anderson, "method", lambda: stats.anderson(FAR, method="interpolate"), "clips"),
             (

@@ -22,7 +22,7 @@ def test_a_search_is_drawn_beside_any_series(tmp_path, monkeypatch, count, serie
     save_plot(tmp_path / "plot.png", "test_a", finding)
     assert len(figures[0].axes) == panels
     drawn = {line.get_label(): line.get_xydata().tolist() for line in figures[0].axes[-1].lines}
-    assert drawn["failed"] == [[90, 1] if count == 1 else [2, 1]]
+    assert drawn["failed"] == [[90, 1] if count == 1 else [2, pytest.approx(1, abs=0.25)]]
 
 
 def test_users_text_stays_text_in_plots_and_their_names(suite):
