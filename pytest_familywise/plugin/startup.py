@@ -11,7 +11,6 @@ import pytest
 
 from ..engine.plan import Plan
 from .collect.marked_test import MARKED_TEST
-from .collect.planning import plan_tests
 from .compat.plugins import keep_modules
 from .messages import MESSAGES, Messages
 from .options import SETTINGS, SHARED
@@ -19,7 +18,6 @@ from .output.files import Files
 from .output.progress import ProgressDisplay, progress_for
 from .output.terminal import Terminal, TrialCounts
 from .output.ticker import Ticker
-from .run.runner import Runner
 from .run.trial_cap import TrialCap
 from .verdict.held_reports import HeldReports
 from .verdict.verdicts import Verdicts
@@ -72,6 +70,10 @@ def start_controller(config: pytest.Config) -> None:
 
 def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
     """Plan the tests, and register the plugins that run them. Raises UsageError for bad markers."""
+    # These load the statistics, which an xdist controller can do without.
+    from .collect.planning import plan_tests
+    from .run.runner import Runner
+
     config = session.config
     is_worker = hasattr(config, "workerinput")
     if not is_worker and _PROCESS not in config.stash:

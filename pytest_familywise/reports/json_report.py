@@ -5,7 +5,6 @@ docs/json.md describes the format. Keys are never removed.
 
 import json
 import math
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +39,11 @@ def json_text(run: Run) -> str:
         ],
         "repeated": [_repeated_entry(test) for test in run.repeated],
     }
-    # No indent: with one, Python's encoder is several times slower.
-    return json.dumps(report, allow_nan=False) + "\n"
+    # An indent would make the encoder several times slower, and so would `_finite` on every run.
+    try:
+        return json.dumps(report, allow_nan=False) + "\n"
+    except ValueError:
+        return json.dumps(_finite(report)) + "\n"
 
 
 def _adjusted_pvalues(run: Run) -> dict[int, float]:
@@ -57,7 +59,7 @@ def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> di
     plan, outcome, evidence, verdict, failure = test
     entry: dict[str, Any] = {
         "nodeid": plan.nodeid,
-        "spec": _finite(plan.spec),
+        "spec": plan.spec,
         "kind": plan.kind,
         "effect": plan.effect,
         "aim": plan.aim,
@@ -90,12 +92,11 @@ def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> di
         found = evidence.calibration
         entry["calibration"] = {"runs": found["repeats"], "rejections": found["rejections"]}
     if evidence.finding:
-        entry["finding"] = _finite(evidence.finding)
+        entry["finding"] = dict(evidence.finding)
         entry["finding"].pop("traceback", None)
     if evidence.trials:
         entry["trials"] = {**evidence.trials, "failures": _failure_entries(evidence.trials)}
-    if evidence.details:
-        entry.update(_finite(evidence.details))
+    entry.update(evidence.details)
     return entry
 
 
@@ -123,7 +124,7 @@ def _failure_entries(trials: Trials) -> list[dict[str, Any]]:
 
 def _finite(value: Any) -> Any:
     """Return a copy with null for each infinity and NaN, which strict JSON lacks."""
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return {key: _finite(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [_finite(part) for part in value]

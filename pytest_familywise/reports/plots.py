@@ -106,12 +106,17 @@ def _lay_out_axis(axes: Axes, letter: str, description: Axis, values: list[float
             set_scale("log")
         else:
             set_scale("symlog", linthresh=description["linthresh"])
+        axes.autoscale(axis=letter)  # type: ignore[arg-type]
         axis.get_major_locator().set_params(numticks=7)
+        low, high = axis.get_view_interval()
+        ticks = [tick for tick in axis.get_majorticklocs() if low <= tick <= high]
+        # The ticks next to 0 would run into it.
+        nearest = 10 * description["linthresh"] if 0 in ticks else 0
+        axis.set_ticks([tick for tick in ticks if not 0 < abs(tick) <= nearest])
         # The usual labels are typeset as mathematics, which is turned off.
         axis.set_major_formatter("{x:g}")
         axis.set_ticks([], minor=True)
         axis.set_tick_params(labelsize=8, labelrotation=45 if letter == "x" else 0)
-        axes.autoscale(axis=letter)  # type: ignore[arg-type]
 
 
 def _label_rows(axes: Axes, series: list[Row]) -> None:

@@ -22,9 +22,9 @@ from ..verdict.verdicts import Verdicts
 from .ticker import Ticker
 
 _CUT_SHORT = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
-# The pause after a snapshot is 100 times as long as it took to write, but at most 4 seconds.
-# In a huge suite it is longer, so that writing takes at most a fifth of the run.
-_USUAL_PAUSE, _LONGEST_SECONDS, _SHORTEST_PAUSE = 100, 4.0, 4
+# The next snapshot is due after 100 times as long as the last took, or 4 seconds if that is less.
+# In a huge suite it comes later, so that writing takes at most a fifth of the run.
+_USUAL_PAUSE, _LONGEST_SECONDS, _SHORTEST_PAUSE = 100, 4.0, 5
 
 
 def void_old_report(path: Path) -> None:

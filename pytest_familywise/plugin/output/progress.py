@@ -1,10 +1,13 @@
 """Signs of life from a long test: a live count on a terminal, and whole lines elsewhere."""
 
+from __future__ import annotations
+
 import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -12,9 +15,11 @@ from ...errors import printable
 from ..clock import real_seconds
 from ..collect.marked_test import MARKED_TEST
 from ..messages import Messages
-from ..run.attempt import Attempt
-from ..run.runner import Runner
 from .ticker import Ticker
+
+if TYPE_CHECKING:
+    from ..run.attempt import Attempt
+    from ..run.runner import Runner
 
 _LIVE_PAUSE = 0.25
 # CI services end a job that is silent for long.

@@ -6,16 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
 
 from ...engine import recording
 from ...engine.evidence import Evidence, RateResult, Replay
-from ...engine.family import FamilyProcedure
 from ...errors import NoVerdict, Problem, Unrepeatable
 from ...kinds.baselines import UPDATE_FLAG
-from ...kinds.floors import watching_scipy
 from ...reports.terminal import replay_text
 from ..collect.command import command_for
 from ..collect.fixtures import Fixtures
@@ -25,6 +23,9 @@ from ..compat.unittest_cases import expects_failure, withdraw_unexpected_success
 from ..options import SETTINGS
 from ..verdict.outcomes import ReportData, is_final, position_of, suspend_xfail
 from .attempt import Attempt
+
+if TYPE_CHECKING:
+    from ...engine.family import FamilyProcedure
 
 _P, _N = "familywise_p", "familywise_n"
 _ENDS_WITHOUT_FAILING = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
@@ -59,8 +60,12 @@ class Runner:
         test = item.stash.get(MARKED_TEST, None)
         if test:
             self.attempt = Attempt(item, test, self._settings)
-            if isinstance(self.attempt.procedure, FamilyProcedure):
-                recording.running = recording.RunningTest(self.attempt.procedure, os.getpid())
+            if test.plan:
+                # Loads NumPy, which a suite of plain `repeated` tests can do without.
+                from ...kinds.floors import watching_scipy
+
+                procedure = cast("FamilyProcedure", self.attempt.procedure)
+                recording.running = recording.RunningTest(procedure, os.getpid())
                 self._watch.enter_context(watching_scipy())
         self._fixtures.lend(item, test)
 

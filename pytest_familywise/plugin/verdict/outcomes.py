@@ -8,9 +8,10 @@ from typing import Any, TypedDict
 import pytest
 
 from ...engine.evidence import Evidence, RateResult
-from ...kinds.trials.outcomes import LONGEST_MESSAGE
 from ..compat.private import xfail_marker
 from ..compat.unittest_cases import expects_failure
+
+_LONGEST_MESSAGE = 4000
 
 
 class Xfail(TypedDict):
@@ -120,7 +121,7 @@ def _without_traceback(report: pytest.TestReport, text: str) -> Any:
 def short_message(report: pytest.TestReport) -> str:
     """Return what pytest's short summary would say of a failure, but with all its lines."""
     crash = getattr(report.longrepr, "reprcrash", None)
-    return str(crash.message if crash else report.longrepr)[:LONGEST_MESSAGE]
+    return str(crash.message if crash else report.longrepr)[:_LONGEST_MESSAGE]
 
 
 def outcome_word(report: pytest.TestReport) -> str:
