@@ -1,0 +1,1 @@
+"""Tests of samples against a log density."""

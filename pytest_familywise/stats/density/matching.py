@@ -1,0 +1,292 @@
+"""From a sampler's rows and a density p, two samples that are alike if the sampler follows p.
+
+A proposal q is fitted to a pilot of the rows. For a ceiling T, each other row is kept with the
+chance min(1, T q / p), and each draw from q with the chance min(1, p / (T q)). Both that are
+kept then follow min(p, T q) exactly, whatever the constant of p, and however poor q is. So an
+exact two-sample test applies. The two chances also give the integral of p.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bisection import Bools, Floats
+from ..precision import Precision
+from .charts import Chart
+from .proposal import Mixture, Normal, fit_proposal
+from .questions import Asking
+
+PILOT_SHARE = 0.1
+LEAST_PILOT, _MOST_PILOT = 60, 30_000
+# How many draws from the proposal show what it misses, and how often its draws are kept.
+_TRIAL_DRAWS = 8192
+# At most this many draws from the proposal for each row, and so many numbers at a time.
+_MOST_DRAWS, _NUMBERS_AT_ONCE = 8, 2**21
+_WANTED_OVERLAP = 0.995
+
+
+class Placed(NamedTuple):
+    """Rows that a chart could place, with their free coordinates and the log density in both."""
+
+    rows: Floats
+    free: Floats
+    logs: Floats
+    free_logs: Floats
+
+    def take(self, index: object) -> "Placed":
+        return Placed(*(part[index] for part in self))  # type: ignore[call-overload]
+
+
+class Impossible(NamedTuple):
+    """Samples where the density is 0 or NaN: how many, the first, and the log density there."""
+
+    count_: int
+    row: Floats
+    log: float
+
+
+class Chances(NamedTuple):
+    """The mean and variance of the chances with which some rows were kept."""
+
+    mean: float
+    variance: float
+    size: int
+
+    @classmethod
+    def of(cls, chances: Floats) -> "Chances":
+        return cls(float(chances.mean()), float(chances.var(ddof=1)), len(chances))
+
+
+class Matched(NamedTuple):
+    """Two samples of one size. Each array has the reference first, and then the samples."""
+
+    rows: Floats
+    logs: Floats
+    # The log of q / p, which is high where the sampler has more mass than the density.
+    surplus: Floats
+    # The share of the samples that a chart could place, and the share of those that p and q
+    # have in common.
+    placed: float
+    overlap: float
+    of_samples: Chances
+    of_reference: Chances
+    log_ceiling: float
+
+    @property
+    def size(self) -> int:
+        return int(self.rows.shape[1])
+
+    @property
+    def log_integral(self) -> float:
+        """An estimate of the log of the density's integral, over where the samples lie."""
+        ratio = np.float64(self.of_reference.mean) / self.of_samples.mean
+        return float(self.log_ceiling + np.log(ratio))
+
+    def constant_pvalue(self, allowance: float) -> float:
+        """Return the p-value of the claim that the density integrates to 1.
+
+        The samples' mean chance is then T times the reference's, within `allowance`. Each mean
+        has the empirical Bernstein bound of Maurer and Pontil (2009), theorem 4, on each side.
+        """
+        weights = math.exp(min(-self.log_ceiling, 0)), math.exp(min(self.log_ceiling, 0))
+        groups = list(zip(weights, (self.of_samples, self.of_reference), strict=True))
+        gap = abs(weights[0] * self.of_samples.mean - weights[1] * self.of_reference.mean)
+        gap = max(gap - weights[0] * allowance, 0)
+        noise = sum(by * math.sqrt(2 * each.variance / each.size) for by, each in groups)
+        steps = sum(by * 7 / (3 * (each.size - 1)) for by, each in groups)
+        # The root of noise * r + steps * r**2 = gap, where each bound fails with 2 exp(-r**2).
+        root = (math.sqrt(noise**2 + 4 * steps * gap) - noise) / (2 * steps)
+        return min(1.0, 8 * math.exp(-(root**2)))
+
+
+def first_impossible(
+    rows: Floats, logs: Floats, centre: Floats, precision: Precision | None
+) -> Asking[Impossible | None]:
+    """Return the rows whose log density is -inf or NaN, even just past their rounding."""
+    bad = ~(logs > -np.inf)
+    rows, logs = rows[bad], logs[bad]
+    if precision and len(rows):
+        away = centre - rows
+        nudge = 4 * precision.step(rows) + 4 * precision.eps * np.abs(away) + 16 * precision.tiny
+        bad = ~((yield rows + np.where(away < 0, -nudge, nudge)) > -np.inf)
+        rows, logs = rows[bad], logs[bad]
+    return Impossible(len(rows), rows[0], float(logs[0])) if len(rows) else None
+
+
+def _place(
+    chart: Chart, rows: Floats, precision: Precision, rng: np.random.Generator
+) -> Asking[tuple[Placed, Bools]]:
+    """Return the rows that the chart can place, freed of their noise, and which those are."""
+    free = chart.locate(rows, precision, rng)
+    clean, jacobians = chart.point(free)
+    clear = np.isfinite(free).all(axis=1) & _are_close(clean, rows, _closeness(precision))
+    logs = yield clean[clear]
+    placed = Placed(precision.round(clean[clear]), free[clear], logs, logs + jacobians[clear])
+    return placed, clear
+
+
+def _closeness(precision: Precision) -> float:
+    return max(1e-4, min(256 * precision.eps, 0.05))
+
+
+def _are_close(first: Floats, second: Floats, share: float) -> Bools:
+    return np.asarray(np.abs(first - second).max(axis=1) <= share * np.abs(second).max(axis=1))
+
+
+def place_samples(
+    chart: Chart, rows: Floats, precision: Precision, rng: np.random.Generator
+) -> Asking[Placed | Impossible]:
+    """Return the samples that are clear of the support's edge, unless some are outside it."""
+    placed, clear = yield from _place(chart, rows, precision, rng)
+    centre = np.mean(placed.rows if clear.any() else rows, axis=0)
+    # A row on the edge can be placed once it is moved a little towards the others.
+    edge, share = rows[~clear], _closeness(precision)
+    if len(edge):
+        moved = edge + share * (centre - edge)
+        outside = ~_are_close(chart.point(chart.free(moved))[0], moved, 10 * share)
+        if outside.any():
+            return Impossible(int(outside.sum()), edge[outside][0], -math.inf)
+    rounding = None if chart.whole else precision
+    impossible = yield from first_impossible(placed.rows, placed.logs, centre, rounding)
+    return impossible or placed.take(np.isfinite(placed.free_logs))
+
+
+class _Thinning:
+    """The proposal, the region that it is used in, and the ceiling."""
+
+    def __init__(
+        self, chart: Chart, pilot: Placed, precision: Precision, rng: np.random.Generator
+    ) -> None:
+        self._chart, self._precision, self._rng = chart, precision, rng
+        free = pilot.free
+        if chart.whole:
+            self._centre, self._scale = np.rint(np.median(free, axis=0)), np.ones(free.shape[1])
+        else:
+            # Equal rows must not give the proposal a spike that is narrower than their rounding.
+            steps = precision.step(free) if type(chart) is Chart else 1e-12 * np.abs(free)
+            free = free + rng.uniform(-0.5, 0.5, free.shape) * (steps + 1e-300)
+            low, self._centre, high = np.quantile(free, [0.05, 0.5, 0.95], axis=0)
+            self._scale = high - low + steps.min(axis=0) + 1e-300
+        margin = 0.5 if chart.whole else 0.0
+        ends = np.rint(free) if chart.whole else free
+        self.box: tuple[Floats, Floats] | None = ends.min(0) - margin, ends.max(0) + margin
+        scaled, cut = np.clip(self._scaled(free), -1e100, 1e100), 3 * len(free) // 4
+        self._proposal = fit_proposal(scaled[:cut], scaled[cut:], chart.whole, rng)
+        self._held_out = pilot.take(slice(cut, None))
+        self.log_ceiling = 0.0
+
+    def _scaled(self, free: Floats) -> Floats:
+        return (free - self._centre) / self._scale
+
+    def log_ratios(self, free: Floats, free_logs: Floats) -> Floats:
+        """Return log(p / q)."""
+        logs = self._proposal.log_density(self._scaled(free)) - np.log(self._scale).sum()
+        return np.nan_to_num(free_logs - logs, nan=-np.inf, neginf=-np.inf, posinf=np.inf)
+
+    def covers(self, free: Floats) -> Bools:
+        low, high = self.box or (-np.inf, np.inf)
+        return np.asarray(((low <= free) & (free <= high)).all(axis=1))
+
+    def propose(self, count: int) -> Asking[tuple[Floats, Floats, Floats]]:
+        """Return those of `count` draws that samples could be: coordinates, rows, log(p / q)."""
+        free = self._proposal.draw(count, self._rng) * self._scale + self._centre
+        free = free[np.isfinite(free).all(axis=1)]
+        rows, jacobians = self._chart.point(free)
+        rounded = self._precision.round(rows)
+        seen = self._chart.locate(rounded, self._precision, self._rng)
+        usable = self.covers(seen) & np.isfinite(seen).all(axis=1)
+        logs = yield rows[usable]
+        logs = np.where(np.isfinite(logs), logs + jacobians[usable], -np.inf)
+        return free[usable], rounded[usable], self.log_ratios(free[usable], logs)
+
+    def explore(self) -> Asking[None]:
+        """Give the proposal a part around each place where only the density has mass."""
+        typical = np.quantile(self.log_ratios(self._held_out.free, self._held_out.free_logs), 0.9)
+        wide = self._proposal.parts[1]
+        assert isinstance(wide, Normal)
+        for _ in range(3):
+            free, _rows, ratios = yield from self.propose(_TRIAL_DRAWS)
+            best = np.argsort(-ratios)[:4]
+            centres = self._scaled(free[best[ratios[best] > typical + 3]])
+            if not len(centres):
+                return
+            found = Mixture([Normal(at, wide.factor) for at in centres], np.ones(len(centres)))
+            self._proposal = Mixture([self._proposal, found], [0.9, 0.1])
+
+    def choose_ceiling(self) -> Asking[float]:
+        """Set the ceiling, and return how many draws give a reference row for each sample."""
+        own = self.log_ratios(self._held_out.free, self._held_out.free_logs)
+        _free, _rows, drawn = yield from self.propose(_TRIAL_DRAWS)
+        # A ceiling above the usual ratio leaves room for mass that the sampler lacks.
+        powers = np.arange(-40, 13) / 2
+        ceilings = np.median(own) + math.log(2) * powers[:, np.newaxis]
+        kept = np.exp(np.minimum(ceilings - own, 0)).mean(axis=1)
+        yields = np.exp(np.minimum(drawn - ceilings, 0)).sum(axis=1) / _TRIAL_DRAWS
+        overlaps = np.minimum(kept, _MOST_DRAWS * yields)
+        enough = (overlaps >= min(_WANTED_OVERLAP, overlaps.max() - 0.002)) & (powers >= 0.5)
+        best = int(enough.argmax() if enough.any() else overlaps.argmax())
+        self.log_ceiling = float(np.nan_to_num(ceilings[best, 0]))
+        return float(min(1.03 * kept[best] / (yields[best] + 1e-9), _MOST_DRAWS))
+
+
+def pilot_size(count: int) -> int:
+    return min(max(int(PILOT_SHARE * count), LEAST_PILOT), _MOST_PILOT)
+
+
+def match(
+    chart: Chart, rows: Floats, precision: Precision, normalized: bool, rng: np.random.Generator
+) -> Asking[Matched | Impossible | None]:
+    """Return the matched samples, or None if too few rows are clear of the support's edge."""
+    chart = yield from chart.fitted(rows, precision)
+    # The pilot must be like the rest, in whatever order the rows come.
+    rows = rows[rng.permutation(len(rows))]
+    cut = pilot_size(len(rows))
+    pilot = yield from place_samples(chart, rows[:cut], precision, rng)
+    samples = yield from place_samples(chart, rows[cut:], precision, rng)
+    if isinstance(pilot, Impossible) or isinstance(samples, Impossible):
+        found = [each for each in (pilot, samples) if isinstance(each, Impossible)]
+        return found[0]._replace(count_=sum(each.count_ for each in found))
+    count, placed = len(rows) - cut, len(samples.rows)
+    if min(len(pilot.rows), placed) < LEAST_PILOT // 3:
+        return None
+    thinning = _Thinning(chart, pilot, precision, rng)
+    if not normalized:
+        # With a known constant, mass outside the pilot's box shows as mass missing within it.
+        thinning.box = None
+        yield from thinning.explore()
+    draws = int((yield from thinning.choose_ceiling()) * placed) + _TRIAL_DRAWS
+
+    chances = np.zeros(count)
+    ratios = thinning.log_ratios(samples.free, samples.free_logs) - thinning.log_ceiling
+    chances[:placed] = np.exp(np.minimum(-ratios, 0)) * thinning.covers(samples.free)
+    samples = samples.take(rng.random(placed) < chances[:placed])
+    reference, reference_chances = yield from _draw_reference(thinning, draws, rows.shape[1], rng)
+    # Both now pass through the same steps, so that rounding treats them alike.
+    correct, _ = yield from _place(chart, reference[: len(samples.rows)], precision, rng)
+    size = len(correct.rows)
+    pair = correct, samples.take(slice(size))
+    return Matched(
+        np.array([each.rows for each in pair]),
+        np.array([np.where(np.isnan(each.logs), -np.inf, each.logs) for each in pair]),
+        np.array([-thinning.log_ratios(each.free, each.free_logs) for each in pair]),
+        placed / count,
+        size / placed,
+        Chances.of(chances),
+        Chances.of(reference_chances),
+        thinning.log_ceiling,
+    )
+
+
+def _draw_reference(
+    thinning: _Thinning, draws: int, width: int, rng: np.random.Generator
+) -> Asking[tuple[Floats, Floats]]:
+    """Return the rows that were kept of so many draws, and the chance that each draw had."""
+    kept, chances = [], np.zeros(draws)
+    at_once = max(_NUMBERS_AT_ONCE // width // _TRIAL_DRAWS, 1) * _TRIAL_DRAWS
+    for start in range(0, draws, at_once):
+        _free, rows, ratios = yield from thinning.propose(min(at_once, draws - start))
+        own = np.exp(np.minimum(ratios - thinning.log_ceiling, 0))
+        chances[start : start + len(own)] = own
+        kept.append(rows[rng.random(len(own)) < own])
+    return np.concatenate(kept), chances
