@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from ..bisection import Bools, Floats
@@ -24,6 +23,8 @@ class Chart:
 
     # Whether the rows hold whole numbers, each of which stands for the unit cube around it.
     whole = False
+    # Smaller entries are raised to this.
+    floor = 0.0
 
     def free(self, rows: Floats) -> Floats:
         """Return the free coordinates of each row."""
@@ -48,9 +49,10 @@ class Chart:
             return free
         pattern = np.cos(2.4 * np.arange(rows.shape[1]))
         pattern = np.copysign(0.5, pattern) + pattern / 2
-        doubt = (min(16 * precision.eps, 0.01) * np.abs(rows) + 16 * precision.tiny) * pattern
+        share = min(16 * precision.eps, 0.01)
+        doubt = (share * np.abs(rows) + 16 * precision.tiny) * pattern
         moved = np.maximum(*(np.abs(self.free(rows + side * doubt) - free) for side in (-1, 1)))
-        is_clear = (moved <= 0.05 * (1 + np.minimum(np.abs(free), 4 + np.abs(rows).max()))).all(1)
+        is_clear = (moved <= 0.05 + 2 * share * np.abs(free)).all(axis=1)
         return np.where(is_clear[:, np.newaxis], free, np.nan)
 
 
@@ -172,6 +174,12 @@ class PositiveDefinite(Chart):
     """Symmetric matrices, by their Cholesky factors with the logarithm on the diagonal."""
 
     order: int
+    # The usual length of each row of the factor, which is divided out.
+    lengths: Floats | float = 1.0
+
+    def fitted(self, rows: Floats, precision: Precision) -> Asking[Chart]:
+        yield from ()
+        return replace(self, lengths=np.sqrt(np.median(rows[:, :: self.order + 1], axis=0)))
 
     def free(self, rows: Floats) -> Floats:
         matrices = rows.reshape(-1, self.order, self.order)
@@ -181,26 +189,20 @@ class PositiveDefinite(Chart):
             rest = matrices[:, j:, j] - np.einsum("nik,nk->ni", factors[:, j:], factors[:, j])
             factors[:, j:, j] = rest / np.sqrt(rest[:, :1])
         i, j = np.tril_indices(self.order)
-        lengths = np.sqrt(matrices[:, i, i])
-        return np.where(i == j, np.log(factors[:, i, j]), factors[:, i, j] / lengths)
+        entries = (factors / np.reshape(self.lengths, (-1, 1)))[:, i, j]
+        return np.where(i == j, np.log(entries), entries)
 
     def point(self, free: Floats) -> tuple[Floats, Floats]:
         i, j = np.tril_indices(self.order)
         factors = np.zeros((len(free), self.order, self.order))
-        factors[:, i, j] = np.where(i == j, 0, free)
-        # Entries off the diagonal are shares of their row's length, so that no scale matters.
-        left = 1 - (factors**2).sum(axis=2)
-        logs = free[:, i == j]
-        lengths = np.exp(logs) / np.sqrt(left)
-        factors *= lengths[:, :, np.newaxis]
-        factors[:, i[i == j], i[i == j]] = np.exp(logs)
-        index = np.arange(self.order)
-        jacobians = (self.order + 1 - index) * logs + index * np.log(lengths) - np.log(left)
-        rows = (factors @ factors.swapaxes(1, 2)).reshape(len(free), -1)
-        return rows, jacobians.sum(axis=1) + self.order * math.log(2)
+        factors[:, i, j] = np.where(i == j, np.exp(free), free)
+        factors *= np.reshape(self.lengths, (-1, 1))
+        rows = (factors @ factors.swapaxes(1, 2)).reshape(len(free), self.order**2)
+        scaling = np.sum(math.log(2) + (self.order + 1) * np.log(self.lengths * np.ones(self.order)))
+        return rows, free[:, i == j] @ (self.order + 1 - np.arange(self.order)) + scaling
 
 
-def guess_chart(draws: NDArray[np.float64], precision: Precision) -> Chart:
+def guess_chart(draws: Floats, precision: Precision) -> Chart:
     """Return the chart for draws of unknown support, from the constraint that they all obey.
 
     >>> guess_chart(np.array([[0.2, 0.8], [0.5, 0.5]]), Precision.of(np.float64))
@@ -215,6 +217,11 @@ def guess_chart(draws: NDArray[np.float64], precision: Precision) -> Chart:
         skew = np.abs(draws - draws.swapaxes(1, 2)).max(axis=(1, 2))
         if (skew <= close * np.abs(rows).max(axis=1)).all():
             return PositiveDefinite(draws.shape[1])
+    return chart_of_columns(rows)
+
+
+def chart_of_columns(rows: Floats) -> Chart:
+    """Return the chart for rows whose columns are tied by no constraint."""
     near, far = np.quantile(rows[:: 1 + len(rows) // 4096], [0.1, 0.9], axis=0)
     is_positive = rows.min(axis=0) >= 0
     logs = is_positive & (far > _POLE_RATIO * near)

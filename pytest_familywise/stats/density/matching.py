@@ -120,18 +120,19 @@ def _place(
     """Return the rows that the chart can place, freed of their noise, and which those are."""
     free = chart.locate(rows, precision, rng)
     clean, jacobians = chart.point(free)
-    clear = np.isfinite(free).all(axis=1) & _are_close(clean, rows, _closeness(precision))
+    clear = np.isfinite(free).all(axis=1) & _are_close(chart, clean, rows, _closeness(precision))
     logs = yield clean[clear]
     placed = Placed(precision.round(clean[clear]), free[clear], logs, logs + jacobians[clear])
     return placed, clear
 
 
 def _closeness(precision: Precision) -> float:
-    return max(1e-4, min(256 * precision.eps, 0.05))
+    return max(1e-5, min(256 * precision.eps, 0.02))
 
 
-def _are_close(first: Floats, second: Floats, share: float) -> Bools:
-    return np.asarray(np.abs(first - second).max(axis=1) <= share * np.abs(second).max(axis=1))
+def _are_close(chart: Chart, first: Floats, second: Floats, share: float) -> Bools:
+    allowed = share * np.abs(second).sum(axis=1) + chart.floor * second.shape[1]
+    return np.asarray(np.abs(first - second).max(axis=1) <= allowed)
 
 
 def place_samples(
@@ -144,7 +145,7 @@ def place_samples(
     edge, share = rows[~clear], _closeness(precision)
     if len(edge):
         moved = edge + share * (centre - edge)
-        outside = ~_are_close(chart.point(chart.free(moved))[0], moved, 10 * share)
+        outside = ~_are_close(chart, chart.point(chart.free(moved))[0], moved, 10 * share)
         if outside.any():
             return Impossible(int(outside.sum()), edge[outside][0], -math.inf)
     rounding = None if chart.whole else precision
@@ -262,10 +263,11 @@ def match(
     chances[:placed] = np.exp(np.minimum(-ratios, 0)) * thinning.covers(samples.free)
     samples = samples.take(rng.random(placed) < chances[:placed])
     reference, reference_chances = yield from _draw_reference(thinning, draws, rows.shape[1], rng)
-    # Both now pass through the same steps, so that rounding treats them alike.
+    # Both pass through the same last step, so that what a chart draws or rounds is alike.
     correct, _ = yield from _place(chart, reference[: len(samples.rows)], precision, rng)
-    size = len(correct.rows)
-    pair = correct, samples.take(slice(size))
+    samples, _ = yield from _place(chart, samples.rows[: len(correct.rows)], precision, rng)
+    size = len(samples.rows)
+    pair = correct.take(slice(size)), samples
     return Matched(
         np.array([each.rows for each in pair]),
         np.array([np.where(np.isnan(each.logs), -np.inf, each.logs) for each in pair]),
