@@ -72,6 +72,7 @@ class Matched(NamedTuple):
     of_samples: Chances
     of_reference: Chances
     log_ceiling: float
+    impossible: Impossible | None
 
     @property
     def size(self) -> int:
@@ -137,20 +138,26 @@ def _are_close(chart: Chart, first: Floats, second: Floats, share: float) -> Boo
 
 def place_samples(
     chart: Chart, rows: Floats, precision: Precision, rng: np.random.Generator
-) -> Asking[Placed | Impossible]:
-    """Return the samples that are clear of the support's edge, unless some are outside it."""
+) -> Asking[tuple[Placed, Bools, Impossible | None]]:
+    """Return the samples that can be judged, which of the rows they are, and those ruled out.
+
+    The rest lie on the edge of the support.
+    """
     placed, clear = yield from _place(chart, rows, precision, rng)
-    centre = np.mean(placed.rows if clear.any() else rows, axis=0)
-    # A row on the edge can be placed once it is moved a little towards the others.
-    edge, share = rows[~clear], _closeness(precision)
-    if len(edge):
-        moved = edge + share * (centre - edge)
-        outside = ~_are_close(chart, chart.point(chart.free(moved))[0], moved, 10 * share)
-        if outside.any():
-            return Impossible(int(outside.sum()), edge[outside][0], -math.inf)
+    finite = np.isfinite(rows).all(axis=1)
+    centre = np.mean(rows[clear if clear.any() else finite], axis=0)
     rounding = None if chart.whole else precision
     impossible = yield from first_impossible(placed.rows, placed.logs, centre, rounding)
-    return impossible or placed.take(np.isfinite(placed.free_logs))
+    # A row on the edge can be placed once it is moved a little towards the others.
+    edge, share = rows[~clear], _closeness(precision)
+    moved = edge + share * (centre - edge)
+    outside = edge[~_are_close(chart, chart.point(chart.free(moved))[0], moved, 10 * share)]
+    if len(outside):
+        count = len(outside) + (impossible.count_ if impossible else 0)
+        impossible = Impossible(count, outside[0], -math.inf)
+    is_usable = np.isfinite(placed.free_logs)
+    clear[clear] = is_usable
+    return placed.take(is_usable), clear, impossible
 
 
 class _Thinning:
@@ -238,19 +245,20 @@ def pilot_size(count: int) -> int:
 def match(
     chart: Chart, rows: Floats, precision: Precision, normalized: bool, rng: np.random.Generator
 ) -> Asking[Matched | Impossible | None]:
-    """Return the matched samples, or None if too few rows are clear of the support's edge."""
+    """Return the matched samples.
+
+    If too few rows can be judged, return the rows that were ruled out, if there are any.
+    """
     chart = yield from chart.fitted(rows, precision)
     # The pilot must be like the rest, in whatever order the rows come.
     rows = rows[rng.permutation(len(rows))]
+    every, clear, impossible = yield from place_samples(chart, rows, precision, rng)
     cut = pilot_size(len(rows))
-    pilot = yield from place_samples(chart, rows[:cut], precision, rng)
-    samples = yield from place_samples(chart, rows[cut:], precision, rng)
-    if isinstance(pilot, Impossible) or isinstance(samples, Impossible):
-        found = [each for each in (pilot, samples) if isinstance(each, Impossible)]
-        return found[0]._replace(count_=sum(each.count_ for each in found))
+    in_pilot = int(clear[:cut].sum())
+    pilot, samples = every.take(slice(in_pilot)), every.take(slice(in_pilot, None))
     count, placed = len(rows) - cut, len(samples.rows)
-    if min(len(pilot.rows), placed) < LEAST_PILOT // 3:
-        return None
+    if min(in_pilot, placed) < LEAST_PILOT // 3:
+        return impossible
     thinning = _Thinning(chart, pilot, precision, rng)
     if not normalized:
         # With a known constant, mass outside the pilot's box shows as mass missing within it.
@@ -277,6 +285,7 @@ def match(
         Chances.of(chances),
         Chances.of(reference_chances),
         thinning.log_ceiling,
+        impossible,
     )
 
 
