@@ -41,7 +41,7 @@ class Placed(NamedTuple):
 class Impossible(NamedTuple):
     """Samples where the density is 0 or NaN: how many, the first, and the log density there."""
 
-    count_: int
+    total: int
     row: Floats
     log: float
 
@@ -153,7 +153,7 @@ def place_samples(
     moved = edge + share * (centre - edge)
     outside = edge[~_are_close(chart, chart.point(chart.free(moved))[0], moved, 10 * share)]
     if len(outside):
-        count = len(outside) + (impossible.count_ if impossible else 0)
+        count = len(outside) + (impossible.total if impossible else 0)
         impossible = Impossible(count, outside[0], -math.inf)
     is_usable = np.isfinite(placed.free_logs)
     clear[clear] = is_usable
