@@ -25,7 +25,7 @@ from ..stats.density import charts
 from ..stats.density.line import Line, impossible_values, read_line
 from ..stats.density.matching import Impossible, Matched, match, pilot_size, place_samples
 from ..stats.density.questions import Asking, answer
-from ..stats.fit.laws import Continuous, Law
+from ..stats.fit.laws import Law
 from ..stats.precision import FLOAT64
 from .arguments import DIST, Argument, Arguments
 from .base import DEFAULT_GAP, Description, Kind
@@ -181,8 +181,9 @@ class Density(SampleKind):
     largest_effect = 1
 
     stated: Stated
-    # The test of a CDF, whose laws come later.
-    dist: Dist
+    marker: Arguments
+    # How many columns share the level.
+    columns: int = 1
 
     @classmethod
     def selects(cls, arguments: Arguments) -> bool:
@@ -207,21 +208,24 @@ class Density(SampleKind):
             return Dist.read(arguments)
         if arguments.test_name not in ("", "ks") or callable(arguments.given.get("test")):
             raise Problem("a density has its own test; remove test=")
-        if law and math.prod(law.event) > 1:
-            width, count = math.prod(law.event), math.prod(law.batch)
-            if dim not in (None, width * count):
-                arguments.refuse_value("dim", f"{width * count}, the width of dist=, or left out")
-            return [RowDensity.of(stated, width, count, dim)]
-        if dim and dim > 1 and not law:
-            return [RowDensity.of(stated, dim, 1, dim)]
-        pending = Distribution((), stated.text, law.batch if law else (), lambda sample: ())
-        return [cls(stated, Dist.ways(pending, arguments)[0])]
+        width, count = (math.prod(law.event), math.prod(law.batch)) if law else (dim or 1, 1)
+        if dim and dim % (width * count):
+            arguments.refuse_value("dim", f"{width * count}, the width of dist=, or left out")
+        if width > 1:
+            return [RowDensity.of(stated, width, (dim or width * count) // width, dim)]
+        # The test of a CDF reads dim= by itself.
+        return [cls(stated, arguments, 1 if dim else count)]
+
+    def _cdf_test(self, laws: Sequence[Law] = ()) -> Dist:
+        """Return the kind that judges each column by its law. Its sizes need no laws."""
+        laws_for = Distribution((), self.stated.text, laws_for=lambda sample: laws)
+        return Dist.ways(laws_for, self.marker)[0]
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return self.dist.size(effect, level, power)
+        return self._cdf_test().size(effect, level / self.columns, power)
 
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return self.dist.power(effect, n, level)
+        return self._cdf_test().power(effect, n, level / self.columns)
 
     def describe(self) -> Description:
         subject = f"the samples against {self.stated.text}"
@@ -240,12 +244,27 @@ class Density(SampleKind):
             if count == 1:
                 reason += f"; dim={width} saves that call"
             return result._replace(revision=result.revision or Revision(rows, reason))
-        result = _test_numbers(self.stated, self.dist, sample, density, draws, look)
-        if result.revision:
-            assert isinstance(result.revision.kind, Dist)
-            wider = replace(self, dist=result.revision.kind)
-            return result._replace(revision=result.revision._replace(kind=wider))
-        return result
+        result = self._test_numbers(sample, density, draws, look)
+        wider = None
+        if result.revision and count > self.columns:
+            wider = Revision(replace(self, columns=count), f"its samples have {count:,} columns")
+        return result._replace(revision=wider)
+
+    def _test_numbers(self, sample: Sample, density: LogDensity, draws: Floats, look: Look) -> Result:
+        stated = self.stated
+        _refuse_impossible(stated, sample, density, draws)
+        slack = stated.slack(look) if stated.normalized else None
+
+        def line_of(rows: Floats) -> Asking[Line]:
+            return read_line(rows[:, 0], stated.whole, density.precision, slack)
+
+        laws = []
+        for index, line in enumerate(_each(line_of, density, draws)):
+            if line.law is None:
+                where = _where(sample, index, density)
+                return Result(0.0, partial(_integral_finding, stated, line, where))
+            laws.append(line.law)
+        return self._cdf_test(laws).test(sample, look)
 
 
 def _refuse_impossible(stated: Stated, sample: Sample, density: LogDensity, draws: Floats) -> None:
@@ -263,23 +282,6 @@ def _refuse_impossible(stated: Stated, sample: Sample, density: LogDensity, draw
         for index, found in enumerate(_each(ruled_out, density, draws)):
             if found:
                 raise stated.refusal(found, sample.size, density, _where(sample, index, density))
-
-
-def _test_numbers(
-    stated: Stated, dist: Dist, sample: Sample, density: LogDensity, draws: Floats, look: Look
-) -> Result:
-    _refuse_impossible(stated, sample, density, draws)
-    slack = stated.slack(look) if stated.normalized else None
-    lines: list[Line] = _each(
-        lambda rows: read_line(rows[:, 0], stated.whole, density.precision, slack), density, draws
-    )
-    laws: list[Law] = []
-    for index, line in enumerate(lines):
-        if line.law is None:
-            where = _where(sample, index, density)
-            return Result(0.0, partial(_integral_finding, stated, line, where))
-        laws.append(line.law)
-    return dist.with_laws(laws).test(sample, look)
 
 
 def _integral_finding(stated: Stated, line: Line, where: str) -> Finding:

@@ -1,0 +1,278 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from pytest_familywise import check
+
+from ..simulation import Simulation
+
+N = 20_000
+COVARIANCE = np.array([[1, 0.8, 0.3], [0.8, 2, 0.5], [0.3, 0.5, 1]])
+FACTOR = np.linalg.cholesky(COVARIANCE)
+NORMAL = stats.multivariate_normal(cov=COVARIANCE)
+
+
+@pytest.fixture
+def r():
+    return np.random.default_rng(5)
+
+
+def dirichlet(*alpha):
+    constant = special.gammaln(sum(alpha)) - special.gammaln(alpha).sum()
+    return lambda x: special.xlogy(np.subtract(alpha, 1), x).sum(-1) + constant
+
+
+def two_modes(x):
+    return np.logaddexp(-(x**2).sum(-1) / 2, -((x - 9) ** 2).sum(-1) / 2)
+
+
+def passes(data, **claim):
+    return check(data, **claim).pvalue > 1e-3
+
+
+def finding(data, **claim):
+    result = check(data, **claim)
+    assert result.pvalue < 1e-8
+    return str(result)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    "law",
+    [stats.norm(1e3, 0.1), stats.beta(0.05, 0.05), stats.gamma(0.001), stats.t(0.2), stats.expon()],
+    ids=lambda law: law.dist.name,
+)
+def test_correct_numbers_pass(law, dtype, r):
+    assert passes(law.rvs(N, random_state=r).astype(dtype), logpdf=law.logpdf)
+
+
+@pytest.mark.parametrize(
+    "law", [stats.poisson(4), stats.poisson(1e9), stats.zipf(1.25), stats.skellam(2, 30)]
+)
+def test_correct_whole_numbers_pass(law, r):
+    assert passes(law.rvs(N, random_state=r), logpmf=law.logpmf)
+
+
+def test_wrong_numbers_fail(r):
+    assert "gap" in finding(r.normal(0.1, size=N), logpdf=stats.norm.logpdf)
+    assert finding(r.beta(0.05, 0.06, N), logpdf=stats.beta(0.05, 0.05).logpdf)
+    assert finding(r.poisson(4.2, N), logpmf=stats.poisson(4).logpmf)
+
+
+def test_the_guards_of_a_cdf_apply(r):
+    x = r.normal(size=N)
+    x[:20] = 30
+    assert "tail" in finding(x, logpdf=stats.norm.logpdf)
+
+
+@pytest.mark.parametrize("factor", [0.5, 0.99, 1.01, 3])
+def test_a_wrong_constant_of_numbers_is_named(factor, r):
+    def logpdf(x):
+        return stats.beta(0.05, 0.05).logpdf(x) + math.log(factor)
+
+    x = r.beta(0.05, 0.05, N)
+    assert f"integrates to {factor}, not 1: its normalising constant" in finding(x, logpdf=logpdf)
+    assert passes(x, logpdf=logpdf, normalized=False)
+
+
+def test_a_wrong_constant_of_whole_numbers_is_named(r):
+    text = finding(r.poisson(1, N), logpmf=lambda k: -special.gammaln(k + 1))
+    assert "sums to 2.718, not 1" in text
+
+
+@pytest.mark.parametrize("far", [9, 300, 1e5])
+def test_a_missed_mode_is_caught_with_no_constant(far, r):
+    def logpdf(x):
+        return np.logaddexp(-(x**2) / 2, -((x - far) ** 2) * 50)
+
+    assert finding(r.normal(size=N), logpdf=logpdf, normalized=False)
+
+
+@pytest.mark.parametrize("normalized", [True, False])
+def test_a_missed_tail_is_caught(normalized, r):
+    x = stats.truncnorm(-np.inf, 1.8).rvs(N, random_state=r)
+    assert finding(x, logpdf=stats.norm.logpdf, normalized=normalized)
+
+
+def test_a_formula_need_not_vanish_outside_its_support(r):
+    assert passes(r.exponential(size=N), logpdf=lambda x: -x)
+    assert passes(r.beta(2, 1, N), logpdf=lambda x: math.log(2 * x))
+    assert passes(r.vonmises(3, 1, N), logpdf=stats.vonmises(1, 3).logpdf)
+    assert passes(r.exponential(size=(N, 2)), logpdf=lambda x: -x.sum(-1))
+    assert finding(r.exponential(size=N) + 0.02, logpdf=lambda x: -x)
+    text = finding(r.exponential(size=N), logpdf=lambda x: -x, normalized=False)
+    assert "give -inf outside it" in text
+
+
+def test_a_table_does_not_wrap_around(r):
+    logs = np.log([1.0, 3, 4])
+    x = r.choice(3, N, p=[1 / 8, 3 / 8, 4 / 8])
+    assert passes(x, logpmf=lambda k: logs[k], normalized=False)
+
+
+def test_a_value_for_each_column_tests_each_column(r):
+    law = stats.norm([0, 5], [1, 2])
+    assert passes(law.rvs((N, 2), random_state=r), logpdf=law.logpdf)
+    assert "column 1" in finding(r.normal([0, 5.3], [1, 2], (N, 2)), logpdf=law.logpdf)
+
+
+@pytest.mark.parametrize("shape", [(N,), (N, 2)])
+@pytest.mark.parametrize(("value", "words"), [(-np.inf, "density is zero"), (np.nan, "is NaN")])
+def test_one_sample_that_is_ruled_out_fails(shape, value, words, r):
+    x = r.random(shape)
+    x[7] = 1.5
+
+    def logpdf(x):
+        logs = np.where((x >= 0) & (x <= 1), 0, value)
+        return logs.sum(-1) if shape[1:] else logs
+
+    with pytest.raises(ValueError, match=f"1 of 20,000 samples are outside the support.*{words}"):
+        check(x, logpdf=logpdf)
+
+
+def test_rounding_onto_the_end_of_the_support_is_no_fault(r):
+    x = r.random((N, 2), np.float32)
+    x[3] = 0, 1
+    assert passes(x, logpdf=lambda x: np.where((x > 0) & (x < 1), 0, -np.inf).sum(-1))
+
+
+def test_fractions_are_no_whole_numbers(r):
+    for shape, logpmf in ((N, lambda k: -k), ((N, 2), lambda k: -k.sum(-1))):
+        with pytest.raises(ValueError, match="outside the support"):
+            check(r.exponential(size=shape), logpmf=logpmf)
+
+
+CORRECT_ROWS = {
+    "normal": lambda r: (r.normal(size=(N, 3)) @ FACTOR.T, NORMAL.logpdf),
+    "heavy tails": lambda r: (r.standard_cauchy((N, 2)), lambda x: stats.cauchy.logpdf(x).sum(-1)),
+    "poles": lambda r: (r.gamma(0.05, size=(N, 2)), lambda x: stats.gamma.logpdf(x, 0.05).sum(-1)),
+    "simplex": lambda r: (r.dirichlet([1, 2, 3], N), stats.dirichlet([1, 2, 3]).logpdf),
+    "sparse simplex": lambda r: (r.dirichlet([0.001] * 3, N), dirichlet(0.001, 0.001, 0.001)),
+    "sphere": lambda r: (
+        stats.vonmises_fisher([0, 0.6, 0.8], 2).rvs(N, random_state=r),
+        stats.vonmises_fisher([0, 0.6, 0.8], 2).logpdf,
+    ),
+    "matrices": lambda r: (
+        stats.wishart(4, np.eye(2)).rvs(1000, random_state=r),
+        stats.wishart(4, np.eye(2)).logpdf,
+    ),
+}
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("name", CORRECT_ROWS)
+def test_correct_rows_pass(name, dtype, r):
+    x, logpdf = CORRECT_ROWS[name](r)
+    assert passes(x.astype(dtype), logpdf=logpdf)
+
+
+def test_wrong_rows_fail(r):
+    assert "gap" in finding(r.normal(size=(N, 3)) @ FACTOR, logpdf=NORMAL.logpdf)
+    assert finding(r.dirichlet([2.3, 2, 2], N), logpdf=dirichlet(2, 2, 2))
+    # Nearly every row is a corner, where the density cannot even be asked.
+    assert finding(r.dirichlet([0.0013, 0.001, 0.001], N), logpdf=dirichlet(0.001, 0.001, 0.001))
+    assert finding(np.repeat(r.normal(size=(N, 1)), 2, 1), logpdf=lambda x: -(x**2).sum(-1) / 2, normalized=False)
+
+
+@pytest.mark.parametrize("log_factor", [-0.05, 0.05, 2000])
+def test_a_wrong_constant_of_rows_is_named(log_factor, r):
+    x = NORMAL.rvs(N, random_state=r)
+    claim = {"logpdf": lambda x: NORMAL.logpdf(x) + log_factor}
+    assert "not 1: its normalising constant is wrong" in finding(x, **claim)
+    assert passes(x, **claim, normalized=False)
+
+
+def test_rows_that_miss_a_mode_fail_with_no_constant(r):
+    x = r.normal(size=(N, 2))
+    assert finding(x, logpdf=two_modes, normalized=False)
+    assert passes(x + 9 * r.integers(2, size=(N, 1)), logpdf=two_modes, normalized=False)
+
+
+def test_a_few_wild_rows_fail(r):
+    x = NORMAL.rvs(N, random_state=r)
+    x[:80] *= 15
+    assert "goes where the density has little mass" in finding(r.permutation(x), logpdf=NORMAL.logpdf)
+
+
+def test_rows_of_whole_numbers(r):
+    law = stats.multinomial(10, [0.2, 0.3, 0.5])
+    assert passes(law.rvs(N, random_state=r), logpmf=law.logpmf)
+    assert finding(r.multinomial(10, [0.22, 0.28, 0.5], N), logpmf=law.logpmf)
+    assert "sums to about" in finding(law.rvs(N, random_state=r), logpmf=lambda k: law.logpmf(k) + 0.1)
+
+
+def test_with_no_power_the_test_fails_and_says_so(r):
+    def logpdf(x):
+        return stats.norm.logpdf(x).sum(-1)
+
+    with pytest.raises(ValueError, match="no power in 1,000 dimensions"):
+        check(r.normal(size=(500, 1000)), logpdf=logpdf)
+    with pytest.raises(ValueError, match="has no power here"):
+        check(r.normal(size=(500, 60)), logpdf=logpdf)
+
+
+@pytest.mark.parametrize("shape", [(100_000,), (60_000, 2)])
+def test_a_tolerance_passes_what_is_within_it(shape, r):
+    def logpdf(x):
+        return stats.norm.logpdf(x).sum(-1) if shape[1:] else stats.norm.logpdf(x)
+
+    shift = np.array([1, 0])[: len(shape)]
+    # A shift of 0.075 is a CDF gap of 0.03.
+    near, far = (r.normal(by * shift, size=shape) for by in (0.075, 0.2))
+    assert finding(near, logpdf=logpdf)
+    assert passes(near, logpdf=logpdf, tolerance=0.03)
+    assert finding(far, logpdf=logpdf, tolerance=0.03)
+
+
+def test_rows_have_their_stated_power():
+    # The first coordinate's CDF is 0.08 too low at its median.
+    shift = [2 * special.ndtri(0.54), 0]
+    marker = {"logpdf": lambda x: stats.norm.logpdf(x).sum(-1), "effect": 0.08}
+    simulation = Simulation(marker, alpha=1e-4, sizing="bonferroni")
+    assert simulation.rejections(lambda n, rng: rng.normal(shift, size=(n, 2)), 40) >= 32
+
+
+def test_a_marker_takes_parameters_fixtures_and_chains(suite):
+    result = suite(
+        """
+        from scipy import signal
+
+        @pytest.fixture
+        def scale():
+            return 2.0
+
+        def target(x, centre, scale):
+            return -((x - centre) ** 2).sum(-1) / (2 * scale**2)
+
+        @pytest.mark.parametrize("centre", [0, 1])
+        @pytest.mark.familywise(logpdf=target, normalized=False, chains=4, effect=0.1)
+        def test_chain(centre, scale, n, rng):
+            steps = rng.normal(0, scale * 0.75**0.5, (4, n + 50, 2))
+            return signal.lfilter([1], [1, -0.5], steps, axis=1)[:, 50:]
+        """
+    )
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["FAILED*test_chain?1?*"])
+
+
+@pytest.mark.parametrize(
+    ("claim", "words"),
+    [
+        ({"logpdf": stats.norm()}, "give the distribution as dist="),
+        ({"logpdf": 3}, "must be a function of x"),
+        ({"logpdf": abs, "logpmf": abs}, "keep one"),
+        ({"logpdf": abs, "dist": stats.norm()}, "keep one"),
+        ({"logpdf": stats.poisson(1).logpmf}, "write logpmf= in its place"),
+        ({"logpdf": abs, "test": "chisquare"}, "remove test="),
+        ({"logpdf": abs, "normalized": "no"}, "True or False"),
+        ({"logpdf": lambda x: 1 / 0}, "raised ZeroDivisionError"),
+        ({"logpdf": lambda x: None}, "returned None"),
+        ({"logpdf": lambda x: [x, x]}, "one number for each sample"),
+        ({"logpdf": lambda x, a: x}, "asks for 'a'"),
+    ],
+)
+def test_bad_claims_are_refused(claim, words, r):
+    with pytest.raises(ValueError, match=words):
+        check(r.normal(size=500), **claim)
