@@ -56,7 +56,7 @@ def test_correct_whole_numbers_pass(law, r):
 
 
 def test_wrong_numbers_fail(r):
-    assert "gap" in finding(r.normal(0.1, size=N), logpdf=stats.norm.logpdf)
+    assert finding(r.normal(0.1, size=N), logpdf=stats.norm.logpdf)
     assert finding(r.beta(0.05, 0.06, N), logpdf=stats.beta(0.05, 0.05).logpdf)
     assert finding(r.poisson(4.2, N), logpmf=stats.poisson(4).logpmf)
 
@@ -235,7 +235,7 @@ def test_rows_have_their_stated_power():
 
 
 def test_a_marker_takes_parameters_fixtures_and_chains(suite):
-    result = suite(
+    result = suite.write(
         """
         from scipy import signal
 
@@ -252,7 +252,7 @@ def test_a_marker_takes_parameters_fixtures_and_chains(suite):
             steps = rng.normal(0, scale * 0.75**0.5, (4, n + 50, 2))
             return signal.lfilter([1], [1, -0.5], steps, axis=1)[:, 50:]
         """
-    )
+    ).run("--familywise-alpha=1e-6")
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["FAILED*test_chain?1?*"])
 

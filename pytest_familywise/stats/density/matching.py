@@ -17,13 +17,13 @@ from .charts import Chart
 from .proposal import Mixture, Normal, fit_proposal
 from .questions import Asking
 
-PILOT_SHARE = 0.1
-LEAST_PILOT, _MOST_PILOT = 60, 30_000
+_PILOT_SHARE = 0.1
+_LEAST_PILOT, _MOST_PILOT = 60, 30_000
 # How many draws from the proposal show what it misses, and how often its draws are kept.
 _TRIAL_DRAWS = 8192
 # At most this many draws from the proposal for each row, and so many numbers at a time.
 _MOST_DRAWS, _NUMBERS_AT_ONCE = 8, 2**21
-_WANTED_OVERLAP = 0.995
+_WANTED_OVERLAP, _SPARE_DRAWS = 0.995, 1000
 
 
 class Placed(NamedTuple):
@@ -160,25 +160,45 @@ def place_samples(
     return placed.take(is_usable), clear, impossible
 
 
+class _Box(NamedTuple):
+    """The least and the greatest value of each free coordinate."""
+
+    low: Floats | float = -math.inf
+    high: Floats | float = math.inf
+
+    @classmethod
+    def around(cls, free: Floats) -> "_Box":
+        return cls(free.min(axis=0), free.max(axis=0))
+
+    def holds(self, free: Floats) -> Bools:
+        return np.asarray(((self.low <= free) & (free <= self.high)).all(axis=1))
+
+
+class _Draws(NamedTuple):
+    """Draws from the proposal, as samples would show them, and log(p / q) at each."""
+
+    rows: Floats
+    free: Floats
+    ratios: Floats
+
+
 class _Thinning:
-    """The proposal, the region that it is used in, and the ceiling."""
+    """The proposal, the box that it is used in, and the ceiling."""
 
     def __init__(
-        self, chart: Chart, pilot: Placed, precision: Precision, rng: np.random.Generator
+        self, chart: Chart, pilot: Placed, box: _Box, precision: Precision, rng: np.random.Generator
     ) -> None:
-        self._chart, self._precision, self._rng = chart, precision, rng
+        self._chart, self._box, self._precision, self._rng = chart, box, precision, rng
         free = pilot.free
         if chart.whole:
             self._centre, self._scale = np.rint(np.median(free, axis=0)), np.ones(free.shape[1])
         else:
             # Equal rows must not give the proposal a spike that is narrower than their rounding.
             steps = precision.step(free) if type(chart) is Chart else 1e-12 * np.abs(free)
-            free = free + rng.uniform(-0.5, 0.5, free.shape) * (steps + 1e-300)
+            steps = np.maximum(steps, 1e-300)
+            free = free + rng.uniform(-0.5, 0.5, free.shape) * steps
             low, self._centre, high = np.quantile(free, [0.05, 0.5, 0.95], axis=0)
-            self._scale = high - low + steps.min(axis=0) + 1e-300
-        margin = 0.5 if chart.whole else 0.0
-        ends = np.rint(free) if chart.whole else free
-        self.box: tuple[Floats, Floats] | None = ends.min(0) - margin, ends.max(0) + margin
+            self._scale = high - low + steps.min(axis=0)
         scaled, cut = np.clip(self._scaled(free), -1e100, 1e100), 3 * len(free) // 4
         self._proposal = fit_proposal(scaled[:cut], scaled[cut:], chart.whole, rng)
         self._held_out = pilot.take(slice(cut, None))
@@ -192,21 +212,17 @@ class _Thinning:
         logs = self._proposal.log_density(self._scaled(free)) - np.log(self._scale).sum()
         return np.nan_to_num(free_logs - logs, nan=-np.inf, neginf=-np.inf, posinf=np.inf)
 
-    def covers(self, free: Floats) -> Bools:
-        low, high = self.box or (-np.inf, np.inf)
-        return np.asarray(((low <= free) & (free <= high)).all(axis=1))
-
-    def propose(self, count: int) -> Asking[tuple[Floats, Floats, Floats]]:
-        """Return those of `count` draws that samples could be: coordinates, rows, log(p / q)."""
+    def propose(self, count: int) -> Asking[_Draws]:
+        """Return those of `count` draws that a sample could be."""
         free = self._proposal.draw(count, self._rng) * self._scale + self._centre
         free = free[np.isfinite(free).all(axis=1)]
         rows, jacobians = self._chart.point(free)
         rounded = self._precision.round(rows)
         seen = self._chart.locate(rounded, self._precision, self._rng)
-        usable = self.covers(seen) & np.isfinite(seen).all(axis=1)
+        usable = self._box.holds(seen) & np.isfinite(seen).all(axis=1)
         logs = yield rows[usable]
         logs = np.where(np.isfinite(logs), logs + jacobians[usable], -np.inf)
-        return free[usable], rounded[usable], self.log_ratios(free[usable], logs)
+        return _Draws(rounded[usable], seen[usable], self.log_ratios(free[usable], logs))
 
     def explore(self) -> Asking[None]:
         """Give the proposal a part around each place where only the density has mass."""
@@ -214,7 +230,7 @@ class _Thinning:
         wide = self._proposal.parts[1]
         assert isinstance(wide, Normal)
         for _ in range(3):
-            free, _rows, ratios = yield from self.propose(_TRIAL_DRAWS)
+            _, free, ratios = yield from self.propose(_TRIAL_DRAWS)
             best = np.argsort(-ratios)[:4]
             centres = self._scaled(free[best[ratios[best] > typical + 3]])
             if not len(centres):
@@ -225,7 +241,7 @@ class _Thinning:
     def choose_ceiling(self) -> Asking[float]:
         """Set the ceiling, and return how many draws give a reference row for each sample."""
         own = self.log_ratios(self._held_out.free, self._held_out.free_logs)
-        _free, _rows, drawn = yield from self.propose(_TRIAL_DRAWS)
+        drawn = (yield from self.propose(_TRIAL_DRAWS)).ratios
         # A ceiling above the usual ratio leaves room for mass that the sampler lacks.
         powers = np.arange(-40, 13) / 2
         ceilings = np.median(own) + math.log(2) * powers[:, np.newaxis]
@@ -235,11 +251,22 @@ class _Thinning:
         enough = (overlaps >= min(_WANTED_OVERLAP, overlaps.max() - 0.002)) & (powers >= 0.5)
         best = int(enough.argmax() if enough.any() else overlaps.argmax())
         self.log_ceiling = float(np.nan_to_num(ceilings[best, 0]))
-        return float(min(1.03 * kept[best] / (yields[best] + 1e-9), _MOST_DRAWS))
+        return float(min(1.04 * kept[best] / (yields[best] + 1e-9), _MOST_DRAWS))
+
+    def draw_reference(self, count: int, width: int, core: _Box) -> Asking[tuple[Floats, Chances]]:
+        """Return the rows that are kept of `count` draws, and their chances within the core."""
+        kept, chances = [], np.zeros(count)
+        at_once = max(_NUMBERS_AT_ONCE // width, _TRIAL_DRAWS)
+        for start in range(0, count, at_once):
+            rows, free, ratios = yield from self.propose(min(at_once, count - start))
+            own = np.exp(np.minimum(ratios - self.log_ceiling, 0))
+            chances[start : start + len(own)] = own * core.holds(free)
+            kept.append(rows[self._rng.random(len(own)) < own])
+        return np.concatenate(kept), Chances.of(chances)
 
 
 def pilot_size(count: int) -> int:
-    return min(max(int(PILOT_SHARE * count), LEAST_PILOT), _MOST_PILOT)
+    return min(max(int(_PILOT_SHARE * count), _LEAST_PILOT), _MOST_PILOT)
 
 
 def match(
@@ -257,23 +284,30 @@ def match(
     in_pilot = int(clear[:cut].sum())
     pilot, samples = every.take(slice(in_pilot)), every.take(slice(in_pilot, None))
     count, placed = len(rows) - cut, len(samples.rows)
-    if min(in_pilot, placed) < LEAST_PILOT // 3:
+    if min(in_pilot, placed) < _LEAST_PILOT // 3:
         return impossible
-    thinning = _Thinning(chart, pilot, precision, rng)
+    # With a known constant, mass outside the samples' box shows as mass that is missing within
+    # it. So the density is not asked there, where a formula may give anything.
+    box = _Box.around(every.free) if normalized else _Box()
+    thinning = _Thinning(chart, pilot, box, precision, rng)
     if not normalized:
-        # With a known constant, mass outside the pilot's box shows as mass missing within it.
-        thinning.box = None
         yield from thinning.explore()
-    draws = int((yield from thinning.choose_ceiling()) * placed) + _TRIAL_DRAWS
+    draws = int((yield from thinning.choose_ceiling()) * placed) + _SPARE_DRAWS
 
-    chances = np.zeros(count)
+    # The constant is judged in the pilot's box, which does not depend on the other rows.
+    core = _Box.around(pilot.free)
     ratios = thinning.log_ratios(samples.free, samples.free_logs) - thinning.log_ceiling
-    chances[:placed] = np.exp(np.minimum(-ratios, 0)) * thinning.covers(samples.free)
-    samples = samples.take(rng.random(placed) < chances[:placed])
-    reference, reference_chances = yield from _draw_reference(thinning, draws, rows.shape[1], rng)
+    chances = np.exp(np.minimum(-ratios, 0))
+    of_samples = Chances.of(np.append(chances * core.holds(samples.free), np.zeros(count - placed)))
+    # Given the rows that span the box, the others are independent draws within it.
+    spanning = np.append(every.free.argmin(axis=0), every.free.argmax(axis=0)) - in_pilot
+    chances[spanning[(spanning >= 0) & normalized]] = 0
+    kept = samples.rows[rng.random(placed) < chances]
+    reference, of_reference = yield from thinning.draw_reference(draws, rows.shape[1], core)
+
     # Both pass through the same last step, so that what a chart draws or rounds is alike.
-    correct, _ = yield from _place(chart, reference[: len(samples.rows)], precision, rng)
-    samples, _ = yield from _place(chart, samples.rows[: len(correct.rows)], precision, rng)
+    correct, _ = yield from _place(chart, reference[: len(kept)], precision, rng)
+    samples, _ = yield from _place(chart, kept[: len(correct.rows)], precision, rng)
     size = len(samples.rows)
     pair = correct.take(slice(size)), samples
     return Matched(
@@ -282,22 +316,8 @@ def match(
         np.array([-thinning.log_ratios(each.free, each.free_logs) for each in pair]),
         placed / count,
         size / placed,
-        Chances.of(chances),
-        Chances.of(reference_chances),
+        of_samples,
+        of_reference,
         thinning.log_ceiling,
         impossible,
     )
-
-
-def _draw_reference(
-    thinning: _Thinning, draws: int, width: int, rng: np.random.Generator
-) -> Asking[tuple[Floats, Floats]]:
-    """Return the rows that were kept of so many draws, and the chance that each draw had."""
-    kept, chances = [], np.zeros(draws)
-    at_once = max(_NUMBERS_AT_ONCE // width // _TRIAL_DRAWS, 1) * _TRIAL_DRAWS
-    for start in range(0, draws, at_once):
-        _free, rows, ratios = yield from thinning.propose(min(at_once, draws - start))
-        own = np.exp(np.minimum(ratios - thinning.log_ceiling, 0))
-        chances[start : start + len(own)] = own
-        kept.append(rows[rng.random(len(own)) < own])
-    return np.concatenate(kept), chances
