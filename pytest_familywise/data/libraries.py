@@ -51,10 +51,13 @@ class LibraryLaw(ABC):
     @cached_property
     def text(self) -> str:
         """The class and its parameters that are single numbers, such as "Gamma(rate=2)"."""
-        given = vars(self.law)
-        names = [name for name in ("dim", "dimension") if name in given]
-        names += list(_attribute(self.law, "arg_constraints") or ())
-        values = {name: given[name] for name in names if name in given}
+        names = ["dim", "dimension", "temperature", *(_attribute(self.law, "arg_constraints") or ())]
+        # Reading any other attribute might start a calculation, and change the object.
+        values = {
+            name: getattr(self.law, name)
+            for name in dict.fromkeys(names)
+            if name in vars(self.law) or type(getattr(type(self.law), name, None)) is property
+        }
         single = [f"{name}={float(as_numpy(v)):g}" for name, v in values.items() if _is_single(v)]
         rest = ["..."] if len(single) < len(values) or not values else []
         return printable(f"{type(self.law).__name__}({', '.join(single + rest)})")

@@ -256,15 +256,19 @@ class Density(SampleKind):
         slack = stated.slack(look) if stated.normalized else None
 
         def line_of(rows: Floats) -> Asking[Line]:
-            return read_line(rows[:, 0], stated.whole, density.precision, slack)
+            rounding = sample.precision or FLOAT64
+            return read_line(rows[:, 0], rounding, stated.whole, density.precision, slack)
 
-        laws = []
-        for index, line in enumerate(_each(line_of, density, draws)):
+        laws, lines = [], _each(line_of, density, draws)
+        for index, line in enumerate(lines):
             if line.law is None:
                 where = _where(sample, index, density)
                 return Result(0.0, partial(_integral_finding, stated, line, where))
             laws.append(line.law)
-        return self._cdf_test(laws).test(sample, look)
+        if not stated.whole and sample.precision:
+            values = np.stack([line.values for line in lines], axis=1).astype(sample.values.dtype)
+            sample = replace(sample, values=values.reshape(sample.values.shape))
+        return self._cdf_test(laws).test(sample, look=look)
 
 
 def _refuse_impossible(stated: Stated, sample: Sample, density: LogDensity, draws: Floats) -> None:

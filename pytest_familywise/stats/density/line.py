@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bisection import Floats
-from ..fit.laws import Continuous, Lattice, Law
+from ..fit.laws import Continuous, Function, Lattice, Law
 from ..precision import Precision
 from .matching import Impossible, first_impossible
 from .quadrature import Integral, integrate, landmarks
@@ -17,6 +17,8 @@ from .questions import Asking
 _MOST_BEYOND = 32
 # Up to so many different whole numbers are each looked at, in case they lie far apart.
 _MOST_MARKS = 20_000
+# Samples this many times `eps` from an end of the support count as that end, if it has this mass.
+_END_STEPS, _END_MASS = 16, 1e-5
 
 
 class Line(NamedTuple):
@@ -26,6 +28,8 @@ class Line(NamedTuple):
     # The logs of the integral over all numbers, and over the range of the samples.
     log_total: float
     log_within: float
+    # The samples, with those next to an end of the support moved onto it.
+    values: Floats
 
 
 def impossible_values(
@@ -42,12 +46,12 @@ def impossible_values(
 
 
 def read_line(
-    values: Floats, whole: bool, precision: Precision, slack: float | None
+    values: Floats, rounding: Precision, whole: bool, precision: Precision, slack: float | None
 ) -> Asking[Line]:
-    """Return the law of a density, given its samples and the precision of its arithmetic.
+    """Return the law of a density, given its samples.
 
-    The integral must be within `slack` of 1, unless that is None. A formula need not be 0 outside
-    its support: if it has too much mass, then the support may end where the samples do.
+    `rounding` is the format of the samples, and `precision` that of the density's arithmetic.
+    The integral must be within `slack` of 1, unless that is None.
     """
     ordered = np.sort(values[np.isfinite(values)])
     marks = landmarks(ordered) if len(ordered) else np.zeros(1)
@@ -56,43 +60,75 @@ def read_line(
         marks = np.unique(np.rint(distinct if 0 < len(distinct) < _MOST_MARKS else marks))
     integral = yield from integrate(marks, whole, precision)
     low, high = marks[0] - whole, marks[-1]
-    line = Line(None, integral.log_total, integral.between(low, high).log_total)
+    line = Line(None, integral.log_total, integral.between(low, high).log_total, values)
+    found = _support(integral, low, high, len(values), slack)
+    if found is None:
+        return line
+    (knots, masses, *_), beyond = found
+    total = masses.sum() * (1 + beyond.sum())
+    shares = beyond[0] / (1 + beyond.sum()) + np.append(0, np.cumsum(masses)) / total
+    cdf = partial(_interpolated, knots, shares)
+    # That estimate is for a cruder rule than Simpson's, and noise mostly cancels.
+    error = found[0].relative_error / 20
+    if whole:
+        heights = np.concatenate([beyond[:1], masses / np.diff(knots) / total, beyond[1:]])
+        law = Lattice(
+            cdf,
+            lambda k: heights[knots.searchsorted(k)],
+            -math.inf,
+            math.inf,
+            lambda q: np.ceil(_interpolated(shares, knots, q)),
+            error=error,
+        )
+        return line._replace(law=law)
+    with_mass = np.flatnonzero(masses)
+    ends = np.where(beyond > 0, [-np.inf, np.inf], knots[[with_mass[0], with_mass[-1] + 1]])
+    ends, cuts = _crowded_ends(cdf, ends, high - low, max(rounding, precision))
+    for end, cut in zip(ends, cuts, strict=True):
+        if math.isfinite(end):
+            values = np.where(np.abs(values - end) < abs(cut - end), rounding.round(end), values)
+    continuous = Continuous(lambda x: cdf(np.clip(x, *cuts)), *ends, None, error, precision)
+    return line._replace(law=continuous, values=values)
+
+
+def _support(
+    integral: Integral, low: float, high: float, n: int, slack: float | None
+) -> tuple[Integral, Floats] | None:
+    """Return the part of an integral that is the law, and the shares beyond its two ends.
+
+    A formula need not be 0 outside its support. So if it has too much mass, the support may end
+    where the n samples do, at `low` or `high`. Return None if no part has the right mass.
+    """
+    whole = (integral, np.zeros(2)) if math.isfinite(integral.log_total) else None
     if slack is None:
-        is_finite = math.isfinite(integral.log_total)
-        return line._replace(law=_law(integral, whole, precision)) if is_finite else line
+        return whole
     for ends in ((-np.inf, np.inf), (low, np.inf), (-np.inf, high), (low, high)):
         part, is_cut = integral.between(*ends), np.isfinite(ends)
-        allowed = slack + 4 * part.relative_error
+        allowed = min(slack + 4 * part.relative_error, (1 + slack) / 2)
         missing = -math.expm1(min(part.log_total, 1))
-        if -allowed <= missing <= allowed + is_cut.any() * min(_MOST_BEYOND / len(values), 0.2):
-            beyond = is_cut * max(missing, 1 / len(values))
-            return line._replace(law=_law(part, whole, precision, *beyond))
+        if -allowed <= missing <= allowed + is_cut.any() * min(_MOST_BEYOND / n, 0.2) < 1:
+            return part, is_cut * max(missing, 1 / n)
         if integral.log_total < 0:
             break
     # A formula that is mostly rounding noise has no constant to speak of.
-    is_noise = integral.between(low, high).relative_error > 0.02
-    if is_noise and math.isfinite(integral.log_total):
-        return line._replace(law=_law(integral, whole, precision))
-    return line
+    return whole if integral.between(low, high).relative_error > 0.02 else None
 
 
-def _law(
-    integral: Integral, whole: bool, precision: Precision, below: float = 0.0, above: float = 0.0
-) -> Law:
-    """Return the law of an integral, with these further shares of mass beyond its two ends."""
-    knots, masses = integral.knots, integral.masses / integral.masses.sum() / (1 + below + above)
-    shares = below / (1 + below + above) + np.append(0, np.cumsum(masses))
-    cdf = partial(_interpolated, knots, shares)
-    # That estimate is for a cruder rule than Simpson's, and noise mostly cancels.
-    error = integral.relative_error / 20
-    if not whole:
-        return Continuous(cdf, error=error, precision=precision)
-    heights = np.concatenate([[below], masses / np.diff(knots), [above]])
+def _crowded_ends(
+    cdf: Function, ends: Floats, span: float, rounding: Precision
+) -> tuple[Floats, Floats]:
+    """Return each end of the support that mass crowds against, and where that crowd begins.
 
-    def quantile(q: Floats) -> Floats:
-        return np.asarray(np.ceil(_interpolated(shares, knots, q)))
-
-    return Lattice(cdf, lambda k: heights[knots.searchsorted(k)], -np.inf, np.inf, quantile, error=error)
+    Samplers clamp to the end or to a float near it, so those floats are not told apart. An end
+    with no crowd is infinite.
+    """
+    inward = np.array([1, -1])
+    widths = np.minimum(_END_STEPS * rounding.eps * np.abs(ends), span / 100)
+    last = rounding.round(ends + inward * widths)
+    cuts = last + inward * rounding.step(last) / 2
+    is_crowded = np.isfinite(ends) & (ends != 0) & (np.abs(cdf(cuts) - [0, 1]) > _END_MASS)
+    is_crowded &= widths >= rounding.step(ends)
+    return np.where(is_crowded, ends, -inward * np.inf), np.where(is_crowded, cuts, -inward * np.inf)
 
 
 def _interpolated(known: Floats, values: Floats, x: Floats) -> Floats:

@@ -131,7 +131,7 @@ def _closeness(precision: Precision) -> float:
     return max(1e-5, min(256 * precision.eps, 0.02))
 
 
-def _are_close(chart: Chart, first: Floats, second: Floats, share: float) -> Bools:
+def _are_close(chart: Chart, first: Floats, second: Floats, share: Floats | float) -> Bools:
     allowed = share * np.abs(second).sum(axis=1) + chart.floor * second.shape[1]
     return np.asarray(np.abs(first - second).max(axis=1) <= allowed)
 
@@ -151,7 +151,9 @@ def place_samples(
     # A row on the edge can be placed once it is moved a little towards the others.
     edge, share = rows[~clear], _closeness(precision)
     moved = edge + share * (centre - edge)
-    outside = edge[~_are_close(chart, chart.point(chart.free(moved))[0], moved, 10 * share)]
+    is_sharp = np.isfinite(chart.locate(edge, precision, rng)).all(axis=1)
+    allowed = np.where(is_sharp, 10 * share, max(10 * share, 0.02))
+    outside = edge[~_are_close(chart, chart.point(chart.free(moved))[0], moved, allowed)]
     if len(outside):
         count = len(outside) + (impossible.total if impossible else 0)
         impossible = Impossible(count, outside[0], -math.inf)
