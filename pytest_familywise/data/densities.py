@@ -78,7 +78,7 @@ def jax_floats(wide: bool) -> AbstractContextManager[Any]:
     if jax is None:
         return nullcontext()
     # It was experimental before JAX 0.8.
-    switch = getattr(jax, "enable_x64", None) or jax.experimental.enable_x64
+    switch = jax.enable_x64 if hasattr(jax, "enable_x64") else jax.experimental.enable_x64
     return switch(wide)  # type: ignore[no-any-return]
 
 
