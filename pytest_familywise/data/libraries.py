@@ -51,7 +51,12 @@ class LibraryLaw(ABC):
     @cached_property
     def text(self) -> str:
         """The class and its parameters that are single numbers, such as "Gamma(rate=2)"."""
-        names = ["dim", "dimension", "temperature", *(_attribute(self.law, "arg_constraints") or ())]
+        names = [
+            "dim",
+            "dimension",
+            "temperature",
+            *(_attribute(self.law, "arg_constraints") or ()),
+        ]
         # Reading any other attribute might start a calculation, and change the object.
         values = {
             name: getattr(self.law, name)
@@ -99,7 +104,9 @@ class LibraryLaw(ABC):
             inside = self.apply(support.check, points, wide) != 0
             inside = inside.reshape(len(points), *self.batch, -1).all(axis=-1)
             # PyTorch lets a multinomial's counts fall short of their total.
-            return np.asarray(inside if total is None else inside & (points.sum(-1) == as_numpy(total)))
+            return np.asarray(
+                inside if total is None else inside & (points.sum(-1) == as_numpy(total))
+            )
 
         event_axes = (1,) * len(self.event)
         first_inside = is_inside(probes).argmax(axis=0).reshape(1, *self.batch, *event_axes)
@@ -228,7 +235,9 @@ class _Bijection(charts.Chart):
         rows = self._flat(self.transform, free, shape, self.law.event)
         return rows, self._flat(log_jacobian, free, shape, ()).sum(axis=1)
 
-    def _flat(self, function: Callable[[Any], Any], rows: Floats, given: Shape, made: Shape) -> Floats:
+    def _flat(
+        self, function: Callable[[Any], Any], rows: Floats, given: Shape, made: Shape
+    ) -> Floats:
         if not len(rows):
             return np.empty((0, int(np.prod(made))))
         values = self.law.apply(function, rows.reshape(len(rows), *given))

@@ -250,7 +250,9 @@ class Density(SampleKind):
             wider = Revision(replace(self, columns=count), f"its samples have {count:,} columns")
         return result._replace(revision=wider)
 
-    def _test_numbers(self, sample: Sample, density: LogDensity, draws: Floats, look: Look) -> Result:
+    def _test_numbers(
+        self, sample: Sample, density: LogDensity, draws: Floats, look: Look
+    ) -> Result:
         stated = self.stated
         _refuse_impossible(stated, sample, density, draws)
         slack = stated.slack(look) if stated.normalized else None
@@ -481,7 +483,8 @@ class _Rows:
         yield kind.compare_views(self._varying_columns(), self.look, _VIEWS_SHARE)
         # Where the density is flat, only rounding noise would be left to compare.
         logs, surplus = (
-            _LOG_STEP * np.rint(np.clip(each, -1e300, 1e300) / _LOG_STEP - middle / _LOG_STEP) + middle
+            _LOG_STEP * np.rint(np.clip(each, -1e300, 1e300) / _LOG_STEP - middle / _LOG_STEP)
+            + middle
             for each in (found.logs, found.surplus)
             for middle in [np.nan_to_num(np.median(each))]
         )
@@ -517,7 +520,9 @@ class _Rows:
         """Look for a few rows where only the sampler goes, or where only the density does."""
         extra, missing = heaviest_tail(logs[0], logs[1], 0), heaviest_tail(logs[1], logs[0], 0)
         tail = min(extra, missing, key=lambda each: each.pvalue)
-        counts = (tail.reference, tail.observed) if tail is extra else (tail.observed, tail.reference)
+        counts = (
+            (tail.reference, tail.observed) if tail is extra else (tail.observed, tail.reference)
+        )
         side = 1 if tail is extra else 0
         values = logs[side, :, tail.column]
         furthest = self.found.rows[side, values.argmax() if tail.upper else values.argmin()]

@@ -173,7 +173,11 @@ def test_wrong_rows_fail(r):
     assert finding(r.dirichlet([2.3, 2, 2], N), logpdf=dirichlet(2, 2, 2))
     # Nearly every row is a corner, where the density cannot even be asked.
     assert finding(r.dirichlet([0.0013, 0.001, 0.001], N), logpdf=dirichlet(0.001, 0.001, 0.001))
-    assert finding(np.repeat(r.normal(size=(N, 1)), 2, 1), logpdf=lambda x: -(x**2).sum(-1) / 2, normalized=False)
+    assert finding(
+        np.repeat(r.normal(size=(N, 1)), 2, 1),
+        logpdf=lambda x: -(x**2).sum(-1) / 2,
+        normalized=False,
+    )
 
 
 @pytest.mark.parametrize("log_factor", [-0.05, 0.05, 2000])
@@ -193,14 +197,18 @@ def test_rows_that_miss_a_mode_fail_with_no_constant(r):
 def test_a_few_wild_rows_fail(r):
     x = NORMAL.rvs(N, random_state=r)
     x[:80] *= 15
-    assert "goes where the density has little mass" in finding(r.permutation(x), logpdf=NORMAL.logpdf)
+    assert "goes where the density has little mass" in finding(
+        r.permutation(x), logpdf=NORMAL.logpdf
+    )
 
 
 def test_rows_of_whole_numbers(r):
     law = stats.multinomial(10, [0.2, 0.3, 0.5])
     assert passes(law.rvs(N, random_state=r), logpmf=law.logpmf)
     assert finding(r.multinomial(10, [0.22, 0.28, 0.5], N), logpmf=law.logpmf)
-    assert "sums to about" in finding(law.rvs(N, random_state=r), logpmf=lambda k: law.logpmf(k) + 0.1)
+    assert "sums to about" in finding(
+        law.rvs(N, random_state=r), logpmf=lambda k: law.logpmf(k) + 0.1
+    )
 
 
 def test_with_no_power_the_test_fails_and_says_so(r):

@@ -198,7 +198,9 @@ class PositiveDefinite(Chart):
         factors[:, i, j] = np.where(i == j, np.exp(free), free)
         factors *= np.reshape(self.lengths, (-1, 1))
         rows = (factors @ factors.swapaxes(1, 2)).reshape(len(free), self.order**2)
-        scaling = np.sum(math.log(2) + (self.order + 1) * np.log(self.lengths * np.ones(self.order)))
+        scaling = np.sum(
+            math.log(2) + (self.order + 1) * np.log(self.lengths * np.ones(self.order))
+        )
         return rows, free[:, i == j] @ (self.order + 1 - np.arange(self.order)) + scaling
 
 

@@ -128,11 +128,15 @@ def _crowded_ends(
     cuts = last + inward * rounding.step(last) / 2
     is_crowded = np.isfinite(ends) & (ends != 0) & (np.abs(cdf(cuts) - [0, 1]) > _END_MASS)
     is_crowded &= widths >= rounding.step(ends)
-    return np.where(is_crowded, ends, -inward * np.inf), np.where(is_crowded, cuts, -inward * np.inf)
+    return np.where(is_crowded, ends, -inward * np.inf), np.where(
+        is_crowded, cuts, -inward * np.inf
+    )
 
 
 def _interpolated(known: Floats, values: Floats, x: Floats) -> Floats:
     """Return what `np.interp` does, whose slopes overflow between the smallest floats."""
     after = np.clip(known.searchsorted(x), 1, len(known) - 1)
     share = np.nan_to_num((x - known[after - 1]) / (known[after] - known[after - 1]))
-    return np.asarray(values[after - 1] + np.clip(share, 0, 1) * (values[after] - values[after - 1]))
+    return np.asarray(
+        values[after - 1] + np.clip(share, 0, 1) * (values[after] - values[after - 1])
+    )
