@@ -71,12 +71,12 @@ class Stated:
         if isinstance(self.given, LibraryLaw):
             wanted = (*self.given.batch, *self.given.event)
             # Several draws may share a row, and a draw may have been flattened.
-            if wanted and sample.shape[-len(wanted) :] != wanted:
-                if len(sample.shape) > 1 or sample.width != math.prod(wanted):
-                    raise Problem(
-                        f"the samples have shape {draws.shape}; for {self.text}, return shape "
-                        f"{(sample.size, *wanted)}"
-                    )
+            is_flat = len(sample.shape) < 2 and sample.width == math.prod(wanted)
+            if wanted and not is_flat and sample.shape[-len(wanted) :] != wanted:
+                raise Problem(
+                    f"the samples have shape {draws.shape}; for {self.text}, return shape "
+                    f"{(sample.size, *wanted)}"
+                )
             density = self.given.log_density(draws.reshape(-1, *wanted))
         else:
             density = read_function(self.name, self.given, draws)
@@ -203,7 +203,7 @@ class Density(SampleKind):
         stated, dim = _read_stated(arguments), arguments.integer("dim")
         law = stated.given if isinstance(stated.given, LibraryLaw) else None
         if law and not law.has_log_prob:
-            arguments.given["cdf"] = law.law.cdf
+            arguments.given["cdf"] = partial(law.apply, law.law.cdf)
             del arguments.given[stated.name]
             return Dist.read(arguments)
         if arguments.test_name not in ("", "ks") or callable(arguments.given.get("test")):

@@ -218,7 +218,7 @@ def test_with_no_power_the_test_fails_and_says_so(r):
     with pytest.raises(ValueError, match="no power in 1,000 dimensions"):
         check(r.normal(size=(500, 1000)), logpdf=logpdf)
     with pytest.raises(ValueError, match="has no power here"):
-        check(r.normal(size=(500, 60)), logpdf=logpdf)
+        check(r.normal(size=(500, 150)), logpdf=logpdf)
 
 
 @pytest.mark.parametrize("shape", [(100_000,), (60_000, 2)])

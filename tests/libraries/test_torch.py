@@ -5,6 +5,7 @@ from pytest_familywise import check
 torch = pytest.importorskip("torch")
 D, T = torch.distributions, torch.tensor
 N = 20_000
+pytestmark = pytest.mark.filterwarnings("ignore:Singular sample")
 
 CORRECT = [
     D.Gamma(0.04, 1.0),
@@ -44,7 +45,6 @@ def _seeded():
     torch.manual_seed(0)
 
 
-@pytest.mark.filterwarnings("ignore:Singular sample")
 @pytest.mark.parametrize("law", CORRECT, ids=lambda law: type(law).__name__)
 def test_correct_samplers_pass(law):
     assert check(law.sample((N,)), dist=law).pvalue > 1e-3

@@ -52,8 +52,8 @@ class Chart:
         share = min(16 * precision.eps, 0.01)
         doubt = (share * np.abs(rows) + 16 * precision.tiny) * pattern
         moved = np.maximum(*(np.abs(self.free(rows + side * doubt) - free) for side in (-1, 1)))
-        is_clear = (moved <= 0.05 + 2 * share * np.abs(free)).all(axis=1)
-        return np.where(is_clear[:, np.newaxis], free, np.nan)
+        is_clear = (moved <= 0.05 + 2 * share * np.abs(free)).all(axis=1, keepdims=True)
+        return np.where(is_clear, free, np.nan)
 
 
 @dataclass
@@ -185,12 +185,12 @@ class PositiveDefinite(Chart):
         matrices = rows.reshape(-1, self.order, self.order)
         factors = np.zeros_like(matrices)
         # NumPy's own Cholesky would refuse the whole stack for one bad matrix.
-        for j in range(self.order):
-            rest = matrices[:, j:, j] - np.einsum("nik,nk->ni", factors[:, j:], factors[:, j])
-            factors[:, j:, j] = rest / np.sqrt(rest[:, :1])
+        for k in range(self.order):
+            rest = matrices[:, k:, k] - np.einsum("nij,nj->ni", factors[:, k:], factors[:, k])
+            factors[:, k:, k] = rest / np.sqrt(rest[:, :1])
         i, j = np.tril_indices(self.order)
         entries = (factors / np.reshape(self.lengths, (-1, 1)))[:, i, j]
-        return np.where(i == j, np.log(entries), entries)
+        return np.asarray(np.where(i == j, np.log(entries), entries))
 
     def point(self, free: Floats) -> tuple[Floats, Floats]:
         i, j = np.tril_indices(self.order)

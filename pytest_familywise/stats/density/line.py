@@ -41,7 +41,7 @@ def impossible_values(
     logs = yield distinct
     if whole:
         logs = np.where(distinct % 1, -np.inf, logs)
-    centre = np.median(values[:: 1 + len(values) // 1000])
+    centre = np.median(values[:: 1 + len(values) // 1000], keepdims=True)
     return (yield from first_impossible(values, logs[index], centre, None if whole else precision))
 
 
@@ -87,7 +87,9 @@ def read_line(
     for end, cut in zip(ends, cuts, strict=True):
         if math.isfinite(end):
             values = np.where(np.abs(values - end) < abs(cut - end), rounding.round(end), values)
-    continuous = Continuous(lambda x: cdf(np.clip(x, *cuts)), *ends, None, error, precision)
+    continuous = Continuous(
+        lambda x: cdf(np.clip(x, *cuts)), ends[0], ends[1], error=error, precision=precision
+    )
     return line._replace(law=continuous, values=values)
 
 

@@ -212,7 +212,7 @@ class _Thinning:
     def log_ratios(self, free: Floats, free_logs: Floats) -> Floats:
         """Return log(p / q)."""
         logs = self._proposal.log_density(self._scaled(free)) - np.log(self._scale).sum()
-        return np.nan_to_num(free_logs - logs, nan=-np.inf, neginf=-np.inf, posinf=np.inf)
+        return np.where(np.isnan(free_logs - logs), -np.inf, free_logs - logs)
 
     def propose(self, count: int) -> Asking[_Draws]:
         """Return those of `count` draws that a sample could be."""

@@ -168,8 +168,8 @@ def fit_proposal(pilot: Floats, held_out: Floats, whole: bool, rng: np.random.Ge
     for count in _COMPONENTS:
         if count * width * 10 > len(pilot):
             break
-        finer = Copula(knots, _mixture(scores, count, rng)), _mixture(clipped, count, rng)
-        rival = max(finer, key=merit)
+        candidates = [Copula(knots, _mixture(scores, count, rng)), _mixture(clipped, count, rng)]
+        rival = max(candidates, key=merit)
         if merit(rival) < merit(best) + _LEAST_GAIN:
             break
         best = rival

@@ -105,7 +105,7 @@ def _first_knots(marks: Floats, whole: bool, precision: Precision, reach: float)
         # Mass near 0 may be spread over every order of magnitude.
         powers = 2.0 ** np.arange(math.log2(precision.tiny), math.log2(max(-low, high, 1)), 2)
         parts += [powers, -powers]
-    return np.clip(np.concatenate(parts), -reach, reach)
+    return np.asarray(np.clip(np.concatenate(parts), -reach, reach))
 
 
 class _Mesh:

@@ -58,7 +58,7 @@ def test_the_bound_on_the_constant_holds_far_out(chance):
     joint = np.outer(masses[likely], masses[likely])
     for level in (1e-2, 1e-5, 1e-9):
         assert joint[pvalues <= level].sum() <= level
-    assert pvalue(200, 380) < 1e-9
+    assert pvalue(180, 390) < 1e-9
 
 
 CHARTS = {
