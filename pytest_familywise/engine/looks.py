@@ -91,7 +91,7 @@ class Looks:
         if isinstance(self.kind, SampleKind) and result.pvalue <= early_level:
             # A replay makes every call that it lists.
             return not self._settings.pinned_n
-        if result.pvalue <= self._bar(index) or self.broken_promise(result):
+        if result.pvalue <= self._bar(index) or result.blind_spots or self.broken_promise(result):
             return False
         if not self.plan.confirms:
             self.cleared_above = self._bar(index)
