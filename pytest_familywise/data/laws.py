@@ -137,8 +137,12 @@ def _describe(dist: Any) -> str:
     """Return a distribution much as the user wrote it."""
     if hasattr(dist, "kwds"):
         given = [*map(_brief, dist.args), *(f"{k}={_brief(v)}" for k, v in dist.kwds.items())]
-        return f"{dist.dist.name}({', '.join(given)})"
-    return str(getattr(dist, "name", None) or " ".join(str(dist).split()))
+        return f"{_describe(dist.dist)}({', '.join(given)})"
+    name = getattr(dist, "name", None)
+    # SciPy gives that name to a distribution that has none.
+    return (
+        type(dist).__name__ if name == "Distribution" else str(name or " ".join(str(dist).split()))
+    )
 
 
 def _brief(value: Any) -> str:

@@ -269,7 +269,7 @@ class Dist(SampleKind):
             )
         elif law.error > _HIDDEN_BY_ERROR * effect:
             yield (
-                f"cannot see its effect, since the CDF of {text} may be off by {law.error:.2g}; "
+                f"cannot see its effect, since the CDF that it was given may be off by {law.error:.2g}; "
                 "work it out in float64, or give a larger effect="
             )
 
@@ -291,10 +291,10 @@ class GapTest(Dist):
             _guards(intervals, of_rare_values=True, of_outcomes=not tolerance),
         )
         if shape.pvalue / SMOOTH_SHARE < found.smallest:
-            # The other findings point to one place, so they stay if they are enough to convict.
-            if found.smallest > look.level:
-                found = found._replace(explain=partial(findings.of_shape, law, samples, shape))
-            found = found._replace(smallest=shape.pvalue / SMOOTH_SHARE)
+            # Another finding points to one place, so it comes first if it is enough to convict.
+            other = found.explain if found.smallest <= look.level else None
+            explain = partial(findings.of_shape, law, samples, shape, other)
+            found = Result(shape.pvalue / SMOOTH_SHARE, explain)
         blind_spots = list(self._failings_of_law(intervals, effect))
         if intervals.fall > _HIDDEN * effect:
             found = Result(1.0)

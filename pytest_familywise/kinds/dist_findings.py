@@ -134,14 +134,18 @@ def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
     return finding
 
 
-def of_shape(law: Law, samples: Ordered, shape: Shape) -> Finding:
+def of_shape(
+    law: Law, samples: Ordered, shape: Shape, other: Callable[[], Finding] | None
+) -> Finding:
+    """Return the smooth guard's finding, or another one with the guard's among its facts."""
+    words = _SHAPES[shape.degree][shape.too_high]
+    if other:
+        finding = other()
+        return {**finding, "facts": [*finding["facts"], f"{words}."]}
     edges = cells.quantile_cells(law, 6, tail_cuts=3, to_test=False)
     rows = _rows(law, cells.count_cells(law, edges, samples))
     cell, seen, due, _ = max(rows, key=lambda row: abs(row[1] - row[2]) / row[3])
-    headline = (
-        f"{_SHAPES[shape.degree][shape.too_high]}: {seen:,.0f} are in the cell {cell}, "
-        f"where {due:,.1f} are expected."
-    )
+    headline = f"{words}: {seen:,.0f} are in the cell {cell}, where {due:,.1f} are expected."
     return _finding(headline, rows)
 
 

@@ -112,6 +112,7 @@ FAR = np.array([0, 1, 7, 2**15, 2**15 + 9, 10**6, 2**21, 1e12, 1e18])
         (stats.zipf(1.15), FAR, lambda k: 1 - special.zeta(1.15, k + 1) / special.zeta(1.15)),
         (BothTails(a=-np.inf), FAR, lambda k: 1 - special.zeta(1.5, k + 1) / special.zeta(1.5) / 2),
         (BothTails(a=-np.inf), -FAR[1:], lambda k: special.zeta(1.5, -k) / special.zeta(1.5) / 2),
+        (stats.betabinom(10**7, 1, 0.5), FAR[:7] * 4, lambda k: 1 - np.sqrt(1 - (k + 1) / 1e7)),
         (stats.betabinom(10**8, 2, 3), FAR[:7] * 40, lambda k: special.betainc(2, 3, k / 1e8)),
     ],
 )

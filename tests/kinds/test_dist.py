@@ -449,19 +449,19 @@ def test_underflow_to_the_smallest_normal_float_is_allowed_for():
 
 
 @pytest.mark.parametrize(
-    ("dist", "sampler", "headline"),
+    ("dist", "sampler", "words"),
     [
         (stats.norm(), lambda n, rng: 0.98 * rng.normal(size=n), "spread too narrowly"),
         (stats.t(5), lambda n, rng: rng.standard_t(6, n), "spread too narrowly"),
         (stats.poisson(100), lambda n, rng: np.rint(rng.normal(100, 10, n)), "lean too far"),
     ],
 )
-def test_a_fault_of_width_or_shape_is_caught_in_three_runs_of_four(dist, sampler, headline):
+def test_a_fault_of_width_or_shape_is_caught_in_three_runs_of_four(dist, sampler, words):
     simulation = Simulation({"dist": dist, "effect": 0.01}, **NIGHTLY)
     runs = [simulation.evidence(0, sampler) for _ in range(20)]
     caught = [run for run in runs if run.pvalue <= 1e-6]
     assert len(caught) >= 15
-    assert headline in caught[0].finding["headline"]
+    assert all(words in str(run.finding) for run in caught)
 
 
 def test_a_failure_uses_the_names_of_a_frames_columns():

@@ -332,8 +332,12 @@ def _integrated_tail(pmf: Function, start: float, end: float, count: int) -> tup
     """Return integers from `start` towards `end`, and the mass that each step adds."""
     if start == end:
         return np.zeros(0), np.zeros(0)
-    distances = np.geomspace(count, count + min(abs(end - start), _FURTHEST), _TAIL_POINTS)
-    points = start + math.copysign(1, end - start) * np.unique(np.rint(distances - count))
+    length = min(abs(end - start), _FURTHEST)
+    distances = np.rint(np.geomspace(count, count + length, _TAIL_POINTS) - count)
+    if length < _FURTHEST:
+        # The pmf may be as steep at the far end.
+        distances = np.append(distances, length - distances)
+    points = start + math.copysign(1, end - start) * np.unique(np.clip(distances, 0, length))
     # Where a formula overflows, its true value is next to nothing.
     masses = np.nan_to_num(pmf(points), posinf=0)
     # This is the sum of a straight line over the integers after one point, up to the next.

@@ -20,6 +20,8 @@ _DEGREES = 4
 _EDGES = np.linspace(-3.5, 3.5, 141)
 # Chernoff's bound holds for any of these exponents, and takes the best.
 _EXPONENTS = np.geomspace(1e-6, 10, 240)
+# Independent draws are hardly ever more symmetric than this, over the root of n.
+_MIRRORED = 0.35
 
 
 class Shape(NamedTuple):
@@ -60,7 +62,7 @@ def smooth_test(knots: Knots) -> Shape:
     >>> from .laws import Continuous
     >>> narrow = Ordered(0.95 * special.ndtri(np.arange(0.5, 20_000) / 20_000))
     >>> shape = smooth_test(Intervals(Continuous(special.ndtr), narrow).knots)
-    >>> shape.degree, shape.too_high, shape.pvalue < 1e-15
+    >>> shape.degree, shape.too_high, shape.pvalue < 1e-9
     (2, False, True)
     """
     edges, values, cumulants = _polynomials()
@@ -77,7 +79,10 @@ def smooth_test(knots: Knots) -> Shape:
     means = values[:, -1] - np.sum(rises * np.where(rises > 0, most, least), axis=1)
     rates = np.max(means[:, np.newaxis] * _EXPONENTS - cumulants, axis=1)
     worst = int(rates.argmax())
-    pvalue = min(1.0, rates.size * math.exp(-n * max(rates[worst], 0)))
+    # Antithetic draws mirror each other, so only half of them are evidence about the width.
+    asymmetry = np.max([least + least[::-1] - 1, 1 - most - most[::-1]])
+    independent = n / 2 if asymmetry * math.sqrt(n) < _MIRRORED else n
+    pvalue = min(1.0, rates.size * math.exp(-independent * max(rates[worst], 0)))
     return Shape(pvalue, worst % _DEGREES + 1, worst < _DEGREES)
 
 

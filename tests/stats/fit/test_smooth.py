@@ -76,3 +76,13 @@ def test_the_pvalue_is_chernoffs_bound_on_the_mean_over_all_the_samples(scale):
     shape = smooth_test(Intervals(NORMAL, Ordered(samples)).loose)
     assert (shape.degree, shape.too_high) == (2, scale > 1)
     assert np.log(shape.pvalue / 8) == pytest.approx(-samples.size * rate, rel=0.03)
+
+
+@pytest.mark.parametrize("n", [500, 20_000])
+def test_antithetic_draws_are_no_more_evidence_than_their_first_half(n):
+    half = np.random.default_rng(0).normal(0, 1 + 6 / np.sqrt(n), n)
+    alone, mirrored = (
+        smooth_test(Intervals(NORMAL, Ordered(np.sort(each))).loose).pvalue
+        for each in (half, np.append(half, -half))
+    )
+    assert alone < 1e-6 and np.log(mirrored) == pytest.approx(np.log(alone), rel=0.1)
