@@ -335,8 +335,9 @@ def _integrated_tail(pmf: Function, start: float, end: float, count: int) -> tup
     length = min(abs(end - start), _FURTHEST)
     distances = np.rint(np.geomspace(count, count + length, _TAIL_POINTS) - count)
     if length < _FURTHEST:
-        # The pmf may be as steep at the far end.
-        distances = np.append(distances, length - distances)
+        # The pmf may be steep at the far end too.
+        from_end = np.rint(np.geomspace(1, length + 1, _TAIL_POINTS)) - 1
+        distances = np.append(distances, length - from_end)
     points = start + math.copysign(1, end - start) * np.unique(np.clip(distances, 0, length))
     # Where a formula overflows, its true value is next to nothing.
     masses = np.nan_to_num(pmf(points), posinf=0)
