@@ -269,7 +269,7 @@ class Dist(SampleKind):
             )
         elif law.error > _HIDDEN_BY_ERROR * effect:
             yield (
-                f"cannot see its effect, since the CDF that it was given may be off by {law.error:.2g}; "
+                f"cannot see its effect, since its CDF may be off by {law.error:.2g}; "
                 "work it out in float64, or give a larger effect="
             )
 

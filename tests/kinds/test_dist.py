@@ -309,6 +309,21 @@ def test_integers_that_their_floats_round_are_not_blamed():
     assert passes(lambda n, rng: Bfloat16(rng.poisson(300, n)), dist=stats.poisson(300))
 
 
+def test_a_sampler_may_keep_off_the_ends_of_the_support():
+    """PyTorch's Beta does this."""
+
+    def sampler(n, rng):
+        return np.clip(rng.beta(0.05, 0.05, n).astype("f"), 2**-126, 1 - 2**-24)
+
+    assert passes(sampler, dist=stats.beta(0.05, 0.05))
+    assert passes(sampler, cdf=lambda x: special.betainc(0.05, 0.05, x))
+
+
+def test_coarse_floats_fail_correct_code_no_more_often_than_the_level():
+    simulation = Simulation({"dist": stats.norm(100, 0.3), "effect": 0.05}, **NIGHTLY)
+    assert simulation.rejections(lambda n, rng: rng.normal(100, 0.3, n).astype("e"), 100) == 0
+
+
 def moved_to_1(values):
     one = values.dtype.type(1)
     return np.where(values == np.nextafter(one, 0 * one), one, values)

@@ -166,6 +166,10 @@ class Intervals:
         values, before, up_to = self.samples.runs(ranks)
         least, most = reach(self.law, values, self.precision, self._exact)
         low, high = self._interval(least, most)
+        if self._exact and isinstance(self.law, Continuous):
+            # A sampler may keep off an end of the support, so the float next to it stands for it.
+            lowest, highest = self._interval(*reach(self.law, values, self.precision))
+            low, high = np.where(lowest <= 0, 0, low), np.where(highest >= 1, 1, high)
         atom = np.zeros_like(low)
         if not (isinstance(self.law, Continuous) or self.unknown):
             atom = np.where(most - least < 1, np.maximum(high - low, 0), 0)
