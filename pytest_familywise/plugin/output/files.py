@@ -23,8 +23,8 @@ from .ticker import Ticker
 
 _CUT_SHORT = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
 # The next snapshot is due after 100 times as long as the last took, or 4 seconds if that is less.
-# In a huge suite it comes later, so that writing takes at most a fifth of the run.
-_USUAL_PAUSE, _LONGEST_SECONDS, _SHORTEST_PAUSE = 100, 4.0, 5
+# In a huge suite it comes later, so that writing takes at most a third of the run.
+_USUAL_PAUSE, _LONGEST_SECONDS, _SHORTEST_PAUSE = 100, 4.0, 3
 
 
 def void_old_report(path: Path) -> None:
