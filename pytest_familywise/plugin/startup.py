@@ -110,7 +110,8 @@ class _Worker:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         # What is certain here is certain everywhere, and lets later calls fail at once.
-        if (key := self._verdicts.key(report)) is not None:
+        key = self._verdicts.key(report)
+        if key is not None:
             self._verdicts.hear(key, report)
         return (yield)
 

@@ -25,7 +25,7 @@ class PValueReporter:
 
 
 def _uses(item: pytest.Item, name: str) -> bool:
-    """False where the suite has its own fixture of that name."""
+    """Whether the test uses our fixture of that name, and not one of the suite's own."""
     if not isinstance(item, pytest.Function) or name not in item.fixturenames:
         return False
     definitions = fixtures_of(item).get(name, ())
@@ -63,7 +63,8 @@ def _size(config: pytest.Config, **arguments: object) -> int:
     except Problem as problem:
         raise ValueError(str(problem)) from None
     if looks:
-        if pinned := settings.pinned_n:
+        pinned = settings.pinned_n
+        if pinned:
             n = pinned[min(len(looks.fixture_sizes), len(pinned) - 1)]
         looks.fixture_sizes.append(n)
     return n
@@ -77,7 +78,7 @@ def assertNotReject() -> PValueReporter:
 
 @pytest.fixture
 def ztest_sample_size(pytestconfig: pytest.Config) -> Callable[..., int]:
-    """(effect_size, two_sided=True) -> n for a one-sample z test."""
+    """A function of (effect_size, two_sided=True) that gives n for a one-sample z test."""
     return lambda effect_size, two_sided=True: _size(
         pytestconfig, test="z", effect=abs(effect_size), two_sided=bool(two_sided)
     )
@@ -85,13 +86,13 @@ def ztest_sample_size(pytestconfig: pytest.Config) -> Callable[..., int]:
 
 @pytest.fixture
 def chisquare_sample_size(pytestconfig: pytest.Config) -> Callable[..., int]:
-    """(effect_size, df) -> n for a chi-square test."""
+    """A function of (effect_size, df) that gives n for a chi-square test."""
     return lambda effect_size, df: _size(pytestconfig, test="chisquare", effect=effect_size, df=df)
 
 
 @pytest.fixture
 def ks_sample_size(pytestconfig: pytest.Config) -> Callable[..., int]:
-    """(effect_size, two_sample=False) -> n for a KS test, per group."""
+    """A function of (effect_size, two_sample=False) that gives n for a KS test, per group."""
     return lambda effect_size, two_sample=False: _size(
         pytestconfig, test="ks", effect=effect_size, two_sample=bool(two_sample)
     )

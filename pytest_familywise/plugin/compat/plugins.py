@@ -12,7 +12,10 @@ _kept: dict[str, ModuleType] = {}
 
 
 def keep_modules() -> None:
-    """pytester drops what an in-process run imported, and NumPy cannot be imported twice."""
+    """Keep the modules that this run loaded, for the next run in this process.
+
+    pytester drops what an in-process run imported, and NumPy cannot be imported twice.
+    """
     modules = {name: m for name, m in sys.modules.copy().items() if isinstance(m, ModuleType)}
     _kept.update(item for item in modules.items() if item[0].split(".")[0] in _LOADED_LATE)
 
@@ -23,7 +26,10 @@ def restore_modules() -> None:
 
 
 def keep_single_threaded(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """pytest-run-parallel would drop what a test returns, and make one trial of several."""
+    """Have pytest-run-parallel call each marked test once.
+
+    It would drop what a test returns, and make one trial of several.
+    """
     if hasattr(config.option, "parallel_threads"):
         for item in marked_items(items):
             item.add_marker(pytest.mark.force_parallel_threads(1), append=False)

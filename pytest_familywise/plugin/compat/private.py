@@ -62,11 +62,12 @@ def random_fixtures_wanted(item: pytest.Item) -> list[str]:
     """Which of `rng` and `seed` a test's fixtures take although nobody defines it."""
     if not isinstance(item, pytest.Function):
         return []
+    fixtures = fixtures_of(item)
     return [
         name
         for name in RANDOM_FIXTURES
         if name in item.fixturenames
-        and name not in (fixtures := fixtures_of(item))
+        and name not in fixtures
         and any(name in definitions[-1].argnames for definitions in fixtures.values())
     ]
 

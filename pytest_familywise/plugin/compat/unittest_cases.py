@@ -28,7 +28,7 @@ def expects_failure(item: pytest.Function) -> bool:
 
 
 def withdraw_unexpected_success(errors: list[pytest.ExceptionInfo[BaseException]]) -> None:
-    """`unittest.expectedFailure` reports one before anyone knows the verdict."""
+    """Drop the "unexpected success" that `expectedFailure` reports before there is a verdict."""
     if errors and str(errors[-1].value) == "Unexpected success":
         errors.pop()
 
@@ -41,7 +41,7 @@ class AbslCase(NamedTuple):
     parameters: Mapping[str, object]
 
     def start_forwarding(self, wrapper: Callable[..., Any]) -> Callable[..., Any]:
-        """Gives a form of the wrapper whose keyword arguments do reach the method."""
+        """Return a form of the wrapper whose keyword arguments do reach the method."""
 
         def called(*args: object, **kwargs: object) -> Any:
             __tracebackhide__ = True

@@ -26,6 +26,7 @@ def _hits(pvalues: Sequence[float]) -> list[int]:
 
 
 def excess_of_small(pvalues: Sequence[float]) -> Excess:
+    """Test whether small p-values come too often, with an exact binomial test at each cut."""
     hits = np.array(_hits(pvalues))
     tails = scipy.stats.binom.sf(hits - 1, len(pvalues), _CUTS)
     worst = int(tails.argmin())
@@ -34,11 +35,12 @@ def excess_of_small(pvalues: Sequence[float]) -> Excess:
 
 
 def sameness(pvalues: Sequence[float]) -> float:
-    """A p-value for "the draws are fresh": small if one value below 1 keeps coming."""
+    """Return a p-value for "the draws are fresh". It is small if one value below 1 keeps coming."""
     if len(set(pvalues)) > 1 or pvalues[0] == 1:
         return 1.0
     return min(pvalues[0], _LIKELIEST_VALUE) ** len(pvalues)
 
 
 def is_conservative(pvalues: Sequence[float]) -> bool:
+    """Whether small p-values come clearly less often than they may."""
     return bool(scipy.stats.binom.cdf(_hits(pvalues), len(pvalues), _CUTS).min() < 1e-3)

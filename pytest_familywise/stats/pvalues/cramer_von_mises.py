@@ -10,7 +10,7 @@ _FAR_STATISTIC = 1.0
 
 
 def limit_tail(statistic: float) -> float:
-    """The leading term of the large-sample tail, which is above it by 6% at most from 1 on.
+    """Return the leading term of the large-sample tail. From 1 on it is at most 6% too high.
 
     Finite samples have a lighter tail, so this holds for any size; a result does not give that.
     """
@@ -18,7 +18,13 @@ def limit_tail(statistic: float) -> float:
 
 
 def corrected_pvalue(statistic: float, pvalue: float) -> float:
-    """SciPy's p-value while that is above about 0.003, and a valid, falling one beyond."""
+    """Return SciPy's p-value while that is above about 0.003, and a valid, falling one beyond.
+
+    >>> corrected_pvalue(0.2, 0.27)
+    0.27
+    >>> corrected_pvalue(20.0, 1e-9) < 1e-40
+    True
+    """
     if statistic >= _FAR_STATISTIC or (statistic > 0 and pvalue < limit_tail(_FAR_STATISTIC)):
         return min(1.0, limit_tail(statistic))
     return pvalue
