@@ -21,9 +21,8 @@ def test_no_thread_of_ours_is_there_when_another_test_forks(suite, flags):
         def test_other(self, round, pytestconfig):
             ticker = pytestconfig.stash[_PROCESS].ticker
             ticker.wake()
-            time.sleep(0.01)
-            task = f"/proc/self/task/{ticker._thread_id}"
-            assert os.path.exists(task)
+            while not os.path.exists(task := f"/proc/self/task/{ticker._thread_id}"):
+                time.sleep(0.01)
             child = os.fork() or os._exit(0)
             assert not os.path.exists(task)
             os.waitpid(child, 0)
@@ -31,7 +30,7 @@ def test_no_thread_of_ours_is_there_when_another_test_forks(suite, flags):
                 tests = json.load(open("report.json"))["repeated"]
                 assert tests[round]["outcome"] == "passed"
     """)
-    suite.run(*flags).assert_outcomes(passed=6)
+    suite.run(*flags, "-ptimeout", "--timeout=60").assert_outcomes(passed=6)
 
 
 @pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
