@@ -1,7 +1,9 @@
 """Calling a test's body with the values that a Call asks for, and reading what it raises."""
 
 import inspect
+import sys
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -90,3 +92,28 @@ def history(error: BaseException) -> Iterator[BaseException]:
             if earlier is not None and id(earlier) not in seen:
                 seen.add(id(earlier))
                 waiting.append(earlier)
+
+
+@contextmanager
+def whole_histories() -> Iterator[None]:
+    """Make `asyncio.wait_for` keep the error that its TimeoutError was raised over.
+
+    Only in Python 3.10 does it lose that error, which may be a trial's failed assertion.
+    """
+    tasks: Any = sys.modules.get("asyncio.tasks")
+    if sys.version_info[:2] != (3, 10) or tasks is None:
+        yield
+        return
+    original = tasks._cancel_and_wait
+
+    async def cancel_and_wait(future: Any, loop: Any) -> None:
+        earlier = sys.exc_info()[1]
+        await original(future, loop)
+        if future.cancelled() and not isinstance(earlier, tasks.exceptions.CancelledError | None):
+            raise tasks.exceptions.TimeoutError
+
+    tasks._cancel_and_wait = cancel_and_wait
+    try:
+        yield
+    finally:
+        tasks._cancel_and_wait = original

@@ -82,6 +82,7 @@ def watching() -> Iterator[None]:
 
 def _guarded(what: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def guarded(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
         watch = current_watch.get()
         if watch and _counts(what, sys._getframe(1)):
             watch.changes = what

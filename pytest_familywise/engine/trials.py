@@ -18,7 +18,7 @@ from ..errors import Problem, Unrepeatable, described
 from ..kinds.look import Call
 from ..kinds.trials.outcomes import FailedTrial
 from ..kinds.trials.series import Series
-from .body import Body, history, leaves, refuse_awaitable
+from .body import Body, history, leaves, refuse_awaitable, whole_histories
 from .procedure import Ending, Harness, Steps
 from .shared_state import Watch, current_watch, watching
 from .workers import Tasks, Threads, run_plainly
@@ -56,7 +56,17 @@ def feed(
 ) -> None:
     """Take a procedure's steps with a plain body."""
     __tracebackhide__ = True
-    run_plainly(feed_async(steps, body, harness, rules, is_async=False))
+    try:
+        run_plainly(feed_async(steps, body, harness, rules, is_async=False))
+        return
+    except RuntimeError as error:
+        # Python wraps a StopIteration that leaves a coroutine or generator, as ours are.
+        stop = error.__cause__
+        where = stop.__traceback__ if isinstance(stop, StopIteration) else None
+        module = where.tb_frame.f_globals.get("__name__", "") if where else ""
+        if stop is None or not module.startswith("pytest_familywise."):
+            raise
+    raise stop
 
 
 async def feed_async(
@@ -122,11 +132,12 @@ class _Loop:
         __tracebackhide__ = True
         series = self._series
         self._rules.check_inputs(series)
-        if self._concurrency == 1:
-            await self._count_trials()
-        else:
-            with watching():
-                await self._workers.around(self._count_trials, self._is_timeout)
+        with whole_histories():
+            if self._concurrency == 1:
+                await self._count_trials()
+            else:
+                with watching():
+                    await self._workers.around(self._count_trials, self._is_timeout)
         if not series.is_decided:
             if self._last_skip is not None and not series.outcomes.count:
                 raise self._last_skip

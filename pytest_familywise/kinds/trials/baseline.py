@@ -39,7 +39,8 @@ class BaselineKind(BettingKind):
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
         if not self.lookup.found:
             return each(longest_recording, effect / self.mean_scale.width, level, power)
-        if np.isinf(sizes := super().size(effect, level, power)).any():
+        sizes = super().size(effect, level, power)
+        if np.isinf(sizes).any():
             raise Problem(
                 f"its baseline has too few trials for level {level.min():.3g}; record it again "
                 f"with: {self.lookup.command} --familywise-alpha={level.min():.3g}"

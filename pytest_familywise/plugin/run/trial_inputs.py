@@ -141,7 +141,7 @@ _INPUTS = pytest.StashKey[Inputs]()
 def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, Any]:
     __tracebackhide__ = True
     inputs = request.node.stash.get(_INPUTS, None)
-    if inputs is None or fixturedef.func.__module__.startswith("_pytest."):
+    if inputs is None or str(fixturedef.func.__module__).startswith("_pytest."):
         return (yield)
     return (yield from inputs.watch(fixturedef, request))
 

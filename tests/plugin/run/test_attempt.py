@@ -82,7 +82,7 @@ STYLES = {
         "def check(n, rng): return stats.ttest_1samp(rng.normal({bug}, size=n), 0)",
     ),
     "trials": (
-        'test="rate", rate=0.9, effect=0.2',
+        'test="rate", rate=0.9, effect=0.2, concurrency=3',
         "rng",
         "def check(rng): assert rng.random() < 0.95 - {bug} / 2",
     ),
