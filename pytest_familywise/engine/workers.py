@@ -173,9 +173,9 @@ class Tasks(_Workers):
                     await self._wait(_GRACE + 2 * self._slowest)
             finally:
                 cancel()
-            if not is_cancelled:
-                await self._wait(math.inf)
-            await self._wait(_GRACE, despite_emergency=True)
+        if not is_cancelled:
+            await self._wait(math.inf)
+        await self._wait(_GRACE, despite_emergency=True)
         self._raise_emergency()
         if failure is not None:
             raise failure

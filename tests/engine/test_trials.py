@@ -392,18 +392,24 @@ def test_a_library_that_hides_its_own_warnings_lets_trials_overlap():
     assert not run({**ALWAYS, "concurrency": 8}, trial).notes
 
 
+def is_first(rng):
+    """Whether this trial was launched first. Trio starts tasks in any order."""
+    return rng.random() == Streams(0, "").generator((0, 1)).random()
+
+
 async def shielded(work):
     with anyio.CancelScope(shield=True):
+        work()
         await anyio.sleep(0.05)
         work()
 
 
 async def in_anyio_thread(work):
-    await anyio.to_thread.run_sync(lambda: (time.sleep(0.05), work()))
+    await anyio.to_thread.run_sync(lambda: (work(), time.sleep(0.05), work()))
 
 
 async def in_asyncio_thread(work):
-    await asyncio.to_thread(lambda: (time.sleep(0.05), work()))
+    await asyncio.to_thread(lambda: (work(), time.sleep(0.05), work()))
 
 
 @pytest.mark.parametrize(
@@ -415,21 +421,23 @@ async def in_asyncio_thread(work):
         ("anyio", -9, shielded),
         ("anyio", -9, in_anyio_thread),
         ("asyncio", -9, in_asyncio_thread),
+        ("anyio", -9, in_asyncio_thread),
     ],
 )
 def test_an_early_stop_lets_clean_up_and_threads_finish(monkeypatch, form, grace, finish):
     monkeypatch.setattr(workers, "_GRACE", grace)
-    numbers, started, finished = itertools.count(), [], []
+    # Each trial notes the start and the end of its work.
+    marks = []
 
     async def trial(rng):
-        if not next(numbers):
-            await sleep(0.01)
+        if is_first(rng):
+            while len(set(marks)) < 3:
+                await sleep(0.001)
             raise AssertionError
-        started.append(None)
-        await finish(lambda: finished.append(None))
+        await finish(lambda: marks.append(rng))
 
     def all_finished():
-        assert len(started) == len(finished) >= 3
+        assert len(marks) == 2 * len(set(marks)) >= 6
 
     marker = {"test": "rate", "rate": 1, "effect": 0.1, "concurrency": 4}
     assert run(marker, trial, form, after=all_finished).trials["count"] == 1
@@ -442,7 +450,7 @@ def test_an_early_stop_cancels_trials_that_hang(monkeypatch, form):
 
     async def trial(rng):
         with calls.one():
-            await sleep(3600 if len(calls.made) > 1 else 0)
+            await sleep(0 if is_first(rng) else 3600)
         raise AssertionError
 
     marker = {"test": "rate", "rate": 1, "effect": 0.1, "concurrency": 8}
