@@ -222,7 +222,7 @@ def _noting(make: Callable[..., Any], note: _Note) -> Callable[..., Any]:
 
 @contextmanager
 def watching_scipy() -> Iterator[None]:
-    """Take note of SciPy's results during one test. `scipy.stats` must already be imported."""
+    """Take note of the results that SciPy makes. `scipy.stats` must already be imported."""
     originals = []
     for module, class_name, name, note in _MAKERS:
         owner = sys.modules.get(f"scipy.stats.{module}")
@@ -236,5 +236,10 @@ def watching_scipy() -> Iterator[None]:
     finally:
         for owner, name, original in reversed(originals):
             setattr(owner, name, original)
-        _seen.floors.clear()
-        _seen.corrections.clear()
+        forget_copies()
+
+
+def forget_copies() -> None:
+    """Start a new test, in which an equal number is no sign of where it came from."""
+    _seen.floors.clear()
+    _seen.corrections.clear()

@@ -191,3 +191,20 @@ def test_a_run_fails_what_cannot_fail_and_what_scipy_would_pass(suite):
     floored = result.tests["test_floor"]
     assert "can never fail" in floored["message"] and floored["replay"] is None
     assert result.tests["test_far_tail"]["rejected"]
+
+
+def test_scipy_is_left_alone_in_other_tests_and_after_the_run(suite):
+    suite.write("""
+    made = type(stats.cramervonmises([0.1, 0.5], "norm"))
+    original = made.__init__
+    @familywise
+    def test_first(): return 1
+    def test_unmarked(): assert made.__init__ is original
+    @familywise
+    def test_last(): return stats.anderson_ksamp([[1, 3, 5], [2, 4, 6]]).pvalue
+    """)
+    made = type(stats.cramervonmises(X, "norm"))
+    original = made.__init__
+    result = suite.run("--holm-alpha=1e-6")
+    result.assert_outcomes(passed=2, failed=1)
+    assert "can never fail" in result.tests["test_last"]["message"] and made.__init__ is original

@@ -1,6 +1,7 @@
 """Running marked tests, and leaving what each showed on its reports."""
 
 import os
+import sys
 import unittest
 from collections import defaultdict
 from collections.abc import Callable, Generator
@@ -52,7 +53,8 @@ class Runner:
         self._unreported = defaultdict[int | None, _Shown](_Shown)
         self._fixtures = Fixtures(self._settings)
         self.attempt: Attempt | None = None
-        self._watch = ExitStack()
+        self._watch, self._is_watching = ExitStack(), False
+        config.add_cleanup(self._watch.close)
         config.add_cleanup(self.pytest_runtest_teardown)
 
     @pytest.hookimpl(tryfirst=True)
@@ -61,19 +63,29 @@ class Runner:
         if test:
             self.attempt = Attempt(item, test, self._settings)
             if test.plan:
-                # Loads NumPy, which a suite of plain `repeated` tests can do without.
-                from ...kinds.floors import watching_scipy
-
                 procedure = cast("FamilyProcedure", self.attempt.procedure)
                 recording.running = recording.RunningTest(procedure, os.getpid())
-                self._watch.enter_context(watching_scipy())
+        self._watch_scipy(bool(test and test.plan))
         self._fixtures.lend(item, test)
+
+    def _watch_scipy(self, is_family_test: bool) -> None:
+        """Watch from one family test to the next, and leave SciPy alone in any other test."""
+        wanted = is_family_test and "scipy.stats" in sys.modules
+        if wanted:
+            # Loads NumPy, which a suite of plain `repeated` tests can do without.
+            from ...kinds.floors import forget_copies, watching_scipy
+
+            forget_copies()
+            if not self._is_watching:
+                self._watch.enter_context(watching_scipy())
+        elif self._is_watching:
+            self._watch.close()
+        self._is_watching = wanted
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:
         # The attempt may hold millions of samples.
         recording.running = self.attempt = None
-        self._watch.close()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Function) -> Generator[None]:
