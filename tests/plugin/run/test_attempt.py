@@ -1,5 +1,8 @@
 import signal
 
+# A run in this process would drop it from sys.modules, and the next run would load a second copy.
+import unittest.mock  # noqa: F401
+
 import pytest
 
 SUBTESTS = {
