@@ -10,7 +10,8 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special, stats
+import scipy
+from scipy import special
 
 from .bisection import Floats, smallest_n
 from .trials.betting import LOG_WEIGHTS, STAKES, TINY
@@ -77,7 +78,9 @@ class Drops:
         if self._log_wealth(least) <= needed:
             return least
         return float(
-            optimize.brentq(lambda d: self._log_wealth(d) - needed, least, self.mean, xtol=1e-7)
+            scipy.optimize.brentq(
+                lambda d: self._log_wealth(d) - needed, least, self.mean, xtol=1e-7
+            )
         )
 
 
@@ -138,9 +141,9 @@ class Noise:
         least, most = max(math.floor(middle - reach), 0), min(math.ceil(middle + reach), items)
         step = math.ceil((most + 1 - least) / _MOST_COUNTS)
         gains = np.arange(least, most + 1, step, dtype=float)
-        chances = stats.binom.pmf(gains, items, up)
+        chances = scipy.stats.binom.pmf(gains, items, up)
         losses = self._losses_to_convict(gains, level)
-        caught = stats.binom.sf(losses - 1, items - gains, min(down / max(1 - up, TINY), 1.0))
+        caught = scipy.stats.binom.sf(losses - 1, items - gains, min(down / max(1 - up, TINY), 1.0))
         return float(chances @ caught / chances.sum())
 
     def _losses_to_convict(self, gains: Floats, level: float) -> Floats:
@@ -164,7 +167,7 @@ class Noise:
             return self.largest_loss
         if surplus(0.0) >= 0:
             return 0.0
-        return float(optimize.brentq(surplus, 0, self.largest_loss, rtol=1e-4))
+        return float(scipy.optimize.brentq(surplus, 0, self.largest_loss, rtol=1e-4))
 
     def items_needed(self, drop: float, level: float, power: float) -> float:
         """Return how many items catch this drop, or inf if that is over a billion."""
