@@ -47,7 +47,9 @@ _VIEWS_SHARE, _OTHER_SHARE = 0.6, 0.1
 _USUAL_WORTH, _LEAST_OVERLAP = 0.8, 0.5
 # A larger pilot than this would not fit much better.
 _AMPLE_PILOT = 3000
+# Log densities are compared to this accuracy.
 _LOG_STEP = 1e-3
+_MASK = "if the support is narrower than the formula's, give -inf outside it"
 
 
 def _flat_density(arguments: Arguments) -> object:
@@ -91,6 +93,11 @@ class Stated:
         """Return the failure for samples that the density rules out."""
         example = np.array2string(found.row.reshape(density.event), threshold=20, separator=", ")
         start, such_as = f"{where}{found.total:,} of {n:,} samples", " ".join(example.split())
+        if found.log == math.inf:
+            return Problem(
+                f"the log density of {self.text} is wrong: it is infinite where {start} lie, "
+                f"such as at {such_as}"
+            )
         if math.isnan(found.log):
             cause = f"raised {described(density.error)}" if density.error else "is NaN"
             return Problem(
@@ -294,12 +301,11 @@ def _integral_finding(stated: Stated, line: Line, where: str) -> Finding:
     verb = "sums" if stated.whole else "integrates"
     start = f"{where}the density of {stated.text} {verb} to {_exp(line.log_total)}"
     within = f"over the range of the samples, it {verb} to {_exp(line.log_within)}"
-    mask = "if the support is narrower than the formula's, give -inf outside it"
     if not stated.normalized:
-        return _finding(f"{start}, so that no constant makes it a distribution.", mask)
+        return _finding(f"{start}, so that no constant makes it a distribution.", _MASK)
     facts = [within, "to leave the constant open, add normalized=False"]
     if line.log_total > line.log_within + 0.1:
-        facts.insert(1, f"the sampler may also miss the rest; {mask}")
+        facts.insert(1, f"the sampler may also miss the rest; {_MASK}")
     return _finding(f"{start}, not 1: its normalising constant is wrong.", *facts)
 
 
@@ -545,6 +551,7 @@ class _Rows:
         return _finding(
             f"the density of {stated.text} {verb} to about {_exp(self.found.log_integral)} where "
             f"the samples lie, not 1: {cause}.",
-            "if the support is narrower than the formula's, give -inf outside it",
+            _MASK,
+            "if the rows obey a constraint, return only the coordinates that are free",
             "to leave the constant open, add normalized=False",
         )

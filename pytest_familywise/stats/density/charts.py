@@ -18,6 +18,11 @@ from .questions import Asking
 _POLE_RATIO = 1e3
 
 
+def underflow(precision: Precision) -> float:
+    """Return the size below which a float may be one that underflowed, and was then scaled."""
+    return float(precision.tiny * min(1 / precision.eps, precision.tiny**-0.2))
+
+
 class Chart:
     """The chart of rows whose coordinates are all free. Others extend it."""
 
@@ -50,7 +55,7 @@ class Chart:
         pattern = np.cos(2.4 * np.arange(rows.shape[1]))
         pattern = np.copysign(0.5, pattern) + pattern / 2
         share = min(16 * precision.eps, 0.01)
-        doubt = (share * np.abs(rows) + 16 * precision.tiny) * pattern
+        doubt = (share * np.abs(rows) + underflow(precision)) * pattern
         moved = np.maximum(*(np.abs(self.free(rows + side * doubt) - free) for side in (-1, 1)))
         is_clear = (moved <= 0.05 + 2 * share * np.abs(free)).all(axis=1, keepdims=True)
         return np.where(is_clear, free, np.nan)
@@ -217,7 +222,8 @@ def guess_chart(draws: Floats, precision: Precision) -> Chart:
         return Sphere()
     if draws.ndim == 3 and draws.shape[1] == draws.shape[2]:
         skew = np.abs(draws - draws.swapaxes(1, 2)).max(axis=(1, 2))
-        if (skew <= close * np.abs(rows).max(axis=1)).all():
+        is_symmetric = (skew <= close * np.abs(rows).max(axis=1)).all()
+        if is_symmetric and draws.diagonal(axis1=1, axis2=2).min() >= 0:
             return PositiveDefinite(draws.shape[1])
     return chart_of_columns(rows)
 

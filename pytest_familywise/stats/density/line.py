@@ -9,6 +9,7 @@ import numpy as np
 from ..bisection import Floats
 from ..fit.laws import Continuous, Function, Lattice, Law
 from ..precision import Precision
+from .charts import underflow
 from .matching import Impossible, first_impossible
 from .quadrature import Integral, integrate, landmarks
 from .questions import Asking
@@ -17,6 +18,8 @@ from .questions import Asking
 _MOST_BEYOND = 32
 # Up to so many different whole numbers are each looked at, in case they lie far apart.
 _MOST_MARKS = 20_000
+# A density may be infinite at a few poles, and at any number that counts as 0.
+_MOST_POLES, _LEAST_POLE = 20, 1e-30
 # Samples this many times `eps` from an end of the support count as that end, if it has this mass.
 _END_STEPS, _END_MASS = 16, 1e-5
 
@@ -35,12 +38,18 @@ class Line(NamedTuple):
 def impossible_values(
     values: Floats, whole: bool, precision: Precision | None, reach: float
 ) -> Asking[Impossible | None]:
-    """Return the samples at which the density is 0 or NaN. Beyond `reach` it may overflow."""
+    """Return the samples at which the density is 0, NaN or infinite with no pole.
+
+    Beyond `reach` a formula may overflow, so it rules out nothing there.
+    """
     values = values[np.abs(values) < reach]
     distinct, index = np.unique(values, return_inverse=True) if whole else (values, slice(None))
     logs = yield distinct
     if whole:
         logs = np.where(distinct % 1, -np.inf, logs)
+    infinite = values[(logs[index] == np.inf) & (np.abs(values) > _LEAST_POLE)]
+    if len(np.unique(infinite)) > _MOST_POLES:
+        return Impossible(len(infinite), infinite[:1], math.inf)
     centre = np.median(values[:: 1 + len(values) // 1000], keepdims=True)
     return (yield from first_impossible(values, logs[index], centre, None if whole else precision))
 
@@ -125,10 +134,11 @@ def _crowded_ends(
     with no crowd is infinite.
     """
     inward = np.array([1, -1])
-    widths = np.minimum(_END_STEPS * rounding.eps * np.abs(ends), span / 100)
+    widths = np.maximum(_END_STEPS * rounding.eps * np.abs(ends), underflow(rounding))
+    widths = np.minimum(widths, span / 100)
     last = rounding.round(ends + inward * widths)
     cuts = last + inward * rounding.step(last) / 2
-    is_crowded = np.isfinite(ends) & (ends != 0) & (np.abs(cdf(cuts) - [0, 1]) > _END_MASS)
+    is_crowded = np.isfinite(ends) & (np.abs(cdf(cuts) - [0, 1]) > _END_MASS)
     is_crowded &= widths >= rounding.step(ends)
     return np.where(is_crowded, ends, -inward * np.inf), np.where(
         is_crowded, cuts, -inward * np.inf
