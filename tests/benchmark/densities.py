@@ -7,8 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 from pytest_familywise import check
-
-from ..simulation import Simulation
+from tests.simulation import Simulation
 
 N, RUNS, LEVEL = 40_000, 10, 1e-8
 COVARIANCE = np.array([[1, 0.8, 0.3], [0.8, 2, 0.5], [0.3, 0.5, 1]])
@@ -89,7 +88,7 @@ def power(runs=40):
             print(f"  {name:28}normalized={normalized!s:6}{simulation.rejections(test, runs):4}")
 
 
-def false_alarms(runs=400):
+def false_alarms(runs=300):
     print(f"Share of {runs} correct samples of 2,000 float32 rows with p <= 0.05")
     for name in list(SAMPLERS)[:3]:
         draw, logpdf = SAMPLERS[name]

@@ -5,8 +5,7 @@ import pytest
 from scipy import special, stats
 
 from pytest_familywise import check
-
-from ..simulation import Simulation
+from tests.simulation import Simulation
 
 N = 20_000
 COVARIANCE = np.array([[1, 0.8, 0.3], [0.8, 2, 0.5], [0.3, 0.5, 1]])
