@@ -243,7 +243,7 @@ def _density(
 def _is_table(function: Callable[[Floats], object], shape: Shape) -> bool:
     """Whether a function looks its values up by index, so that negative ones wrap around."""
     try:
-        function(np.full((1, *shape), 2.0**40))
+        function(np.full((1, *shape), -(2.0**40)))
     except Exception as error:
         return isinstance(error, IndexError)
     return False

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -103,6 +105,19 @@ def test_a_formula_need_not_vanish_outside_its_support(r):
     assert finding(r.exponential(size=N) + 0.02, logpdf=lambda x: -x)
     text = finding(r.exponential(size=N), logpdf=lambda x: -x, normalized=False)
     assert "give -inf outside it" in text
+
+
+def test_a_factorial_is_not_asked_of_huge_numbers(r):
+    def logpmf(k):
+        if k > 10_000:
+            pytest.fail(f"asked at {k}")
+        return math.log(3**k / math.factorial(k)) - 3
+
+    assert passes(r.poisson(3, N), logpmf=logpmf)
+
+
+def test_samples_far_from_the_density_are_not_blamed_on_its_constant(r):
+    assert "gap 1 " in finding(r.normal(1000, size=N), logpdf=stats.norm.logpdf)
 
 
 def test_a_table_does_not_wrap_around(r):
@@ -262,6 +277,29 @@ def test_a_marker_takes_parameters_fixtures_and_chains(suite):
     ).run("--familywise-alpha=1e-6")
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["FAILED*test_chain?1?*"])
+
+
+def test_no_library_is_imported():
+    script = (
+        "import sys, numpy, pytest_familywise as p;"
+        "p.check(numpy.linspace(0, 1, 500), logpdf=lambda x: 0.0);"
+        "print({'torch', 'jax', 'numpyro'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_poor_overlap_asks_for_more_rows():
+    def logpdf(x):
+        return stats.norm.logpdf(x).sum(-1)
+
+    def test(n, rng):
+        sizes.append(n)
+        return rng.normal(size=(n, 40))
+
+    sizes = []
+    marker = {"logpdf": logpdf, "effect": 0.15, "dim": 40}
+    assert not Simulation(marker, sizing="bonferroni").rejections(test, 1)
+    assert sizes[-1] > 1.3 * sizes[0]
 
 
 @pytest.mark.parametrize(

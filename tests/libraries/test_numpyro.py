@@ -28,6 +28,12 @@ def test_its_own_draws_pass_and_others_fail(name):
     assert not jax.config.jax_enable_x64
 
 
+def test_an_infinite_log_prob_is_named():
+    law = D.TruncatedNormal(low=10.0, high=11.0)
+    with pytest.raises(ValueError, match="it is infinite where 20,000 of 20,000 samples lie"):
+        check(law.sample(KEY, (N,)), dist=law)
+
+
 def test_a_function_of_one_row_is_traced_for_few_shapes():
     shapes = []
 

@@ -89,6 +89,7 @@ def read_line(
             lambda q: np.ceil(_interpolated(shares, knots, q)),
             error=error,
         )
+        law.total = float(np.exp(found[0].log_total))
         return line._replace(law=law)
     with_mass = np.flatnonzero(masses)
     ends = np.where(beyond > 0, [-np.inf, np.inf], knots[[with_mass[0], with_mass[-1] + 1]])

@@ -95,7 +95,9 @@ def integrate(
 def _first_knots(marks: Floats, whole: bool, precision: Precision, reach: float) -> Floats:
     low, high = marks[0], marks[-1]
     span = max(high - low, abs(high) * 1e-9) or 1.0
-    parts = [marks, np.linspace(low, high, 257), low - span * _SCAN, high + span * _SCAN]
+    # A formula with a factorial would never return for a huge whole number.
+    scan = _SCAN[_SCAN * span <= 8 * span + 1000] * span if whole else _SCAN * span
+    parts = [marks, np.linspace(low, high, 257), low - scan, high + scan]
     parts.append(np.array([-1.0, 0.0, 1.0]))
     if whole:
         middle = marks[len(marks) // 2]
@@ -139,19 +141,23 @@ class _Mesh:
         return np.where(np.isfinite(self.logs), self.logs + np.log(nearest), -np.inf)
 
     def choose_unit(self) -> None:
-        # Far from the samples, a formula may give anything.
-        margin = self.high - self.low + 4 * self.precision.step(self.high)
-        near = (self.low - margin <= self.x) & (self.x <= self.high + margin)
-        largest = np.max(self.log_masses()[near], initial=-np.inf)
+        logs = self.log_masses()
+        if not 2 < logs.argmax() < len(logs) - 3:
+            # A formula may grow without end outside its support.
+            margin = self.high - self.low + 4 * self.precision.step(self.high)
+            logs = logs[(self.low - margin <= self.x) & (self.x <= self.high + margin)]
+        largest = np.max(logs, initial=-np.inf)
         self.log_unit = float(largest) if np.isfinite(largest) else 0.0
 
     def follow_tails(self, reach: float) -> Asking[None]:
-        """Go on to `reach` on each side where the scan ended with mass left."""
-        has_mass = self.log_masses()[[0, -1]] > self.log_unit + math.log(_NEGLIGIBLE)
-        for side, end in zip((-1, 1) * has_mass, self.x[[0, -1]], strict=True):
-            if side:
-                count = 2 + int(math.log2(reach / abs(end)))
-                yield from self.add(side * np.geomspace(abs(end), reach, count))
+        """Go on towards `reach` on each side, for as long as there is mass."""
+        for side, end in ((-1, 0), (1, -1)):
+            while self.log_masses()[end] > self.log_unit + math.log(_NEGLIGIBLE):
+                start = side * self.x[end]
+                if not 0 < start < 0.99 * reach:
+                    break
+                stop = min(start * (16 if self.whole else 2.0**32), reach)
+                yield from self.add(side * np.geomspace(start, stop, 33))
 
     def climb_peaks(self) -> Asking[None]:
         """Close in on each peak that is narrower than the mesh. Its mass may not show yet."""
