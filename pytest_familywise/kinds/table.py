@@ -2,6 +2,7 @@
 
 from .base import Kind
 from .benchmark import Benchmark
+from .density import Density
 from .dist import Dist
 from .independent import Independent
 from .invariant import Invariant
@@ -15,6 +16,7 @@ from .same import Same
 from .score import Score
 
 KINDS: list[type[Kind]] = [
+    Density,
     Multivariate,
     Dist,
     Same,
