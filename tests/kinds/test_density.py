@@ -208,6 +208,14 @@ def test_rows_that_miss_a_mode_fail_with_no_constant(r):
     assert passes(x + 9 * r.integers(2, size=(N, 1)), logpdf=two_modes, normalized=False)
 
 
+def test_a_far_and_narrow_mode_is_found_in_several_dimensions(r):
+    def logpdf(x):
+        far = -((x - [30, 0, 0, 0, 0]) ** 2).sum(-1) * 2 + math.log(2**5 / 20)
+        return np.logaddexp(-(x**2).sum(-1) / 2, far)
+
+    assert finding(r.normal(size=(N, 5)), logpdf=logpdf, normalized=False)
+
+
 def test_a_few_wild_rows_fail(r):
     x = NORMAL.rvs(N, random_state=r)
     x[:80] *= 15

@@ -19,10 +19,12 @@ from .questions import Asking
 
 _PILOT_SHARE = 0.1
 _LEAST_PILOT, _MOST_PILOT = 60, 30_000
-# How many draws from the proposal show what it misses, and how often its draws are kept.
+# How many draws from the proposal show how often its draws are kept.
 _TRIAL_DRAWS = 8192
 # At most this many draws from the proposal for each row, and so many numbers at a time.
 _MOST_DRAWS, _NUMBERS_AT_ONCE = 8, 2**21
+# The search for modes: its climbers start up to so many standard deviations out.
+_CLIMBERS, _CLIMBS, _TRIES, _FURTHEST_START = 32, 50, 12, 100
 _WANTED_OVERLAP, _SPARE_DRAWS = 0.995, 1000
 
 
@@ -214,30 +216,58 @@ class _Thinning:
         logs = self._proposal.log_density(self._scaled(free)) - np.log(self._scale).sum()
         return np.where(np.isnan(free_logs - logs), -np.inf, free_logs - logs)
 
-    def propose(self, count: int) -> Asking[_Draws]:
-        """Return those of `count` draws that a sample could be."""
-        free = self._proposal.draw(count, self._rng) * self._scale + self._centre
-        free = free[np.isfinite(free).all(axis=1)]
-        rows, jacobians = self._chart.point(free)
+    def _ask(self, scaled: Floats) -> Asking[tuple[Floats, Floats, Floats]]:
+        """Return the rows and coordinates that samples at these points would show, and log p.
+
+        That is -inf where no sample would be judged.
+        """
+        rows, jacobians = self._chart.point(scaled * self._scale + self._centre)
         rounded = self._precision.round(rows)
         seen = self._chart.locate(rounded, self._precision, self._rng)
         usable = self._box.holds(seen) & np.isfinite(seen).all(axis=1)
-        logs = yield rows[usable]
-        logs = np.where(np.isfinite(logs), logs + jacobians[usable], -np.inf)
-        return _Draws(rounded[usable], seen[usable], self.log_ratios(free[usable], logs))
+        logs = np.full(len(rows), -np.inf)
+        logs[usable] = (yield rows[usable]) + jacobians[usable]
+        return rounded, seen, np.where(np.isfinite(logs), logs, -np.inf)
+
+    def propose(self, count: int) -> Asking[_Draws]:
+        """Return those of `count` draws that a sample could be."""
+        scaled = self._proposal.draw(count, self._rng)
+        scaled = scaled[np.isfinite(scaled).all(axis=1)]
+        rows, seen, logs = yield from self._ask(scaled)
+        possible = logs > -np.inf
+        ratios = self.log_ratios(scaled[possible] * self._scale + self._centre, logs[possible])
+        return _Draws(rows[possible], seen[possible], ratios)
 
     def explore(self) -> Asking[None]:
-        """Give the proposal a part around each place where only the density has mass."""
+        """Give the proposal a part around each peak where only the density has mass.
+
+        Climbers start all around the pilot. Each round, each takes the best of a few random steps.
+        """
+        rng, pilot = self._rng, self._scaled(self._held_out.free)
+        low, middle, high = np.quantile(pilot, [0.16, 0.5, 0.84], axis=0)
+        spread, width = np.maximum(high - low, 1e-6) / 2, pilot.shape[1]
+        steps = np.geomspace(3, _FURTHEST_START, _CLIMBERS) / 3
+        at = 3 * steps[:, np.newaxis] * rng.standard_normal((_CLIMBERS, width))
+        heights, every = np.full(_CLIMBERS, -np.inf), np.arange(_CLIMBERS)
+        for _ in range(_CLIMBS):
+            lengths = steps[:, np.newaxis] * 2 ** rng.uniform(-2, 1, (_CLIMBERS, _TRIES))
+            moves = lengths[..., np.newaxis] * rng.standard_normal((_CLIMBERS, _TRIES, width))
+            tried = np.clip(at[:, np.newaxis] + moves, -3 * _FURTHEST_START, 3 * _FURTHEST_START)
+            logs = (yield from self._ask(middle + spread * tried.reshape(-1, width)))[2]
+            logs = logs.reshape(_CLIMBERS, _TRIES)
+            best = logs.argmax(axis=1)
+            rises = logs[every, best] > heights
+            at[rises], heights[rises] = tried[every, best][rises], logs[every, best][rises]
+            # A climber that has not yet found the support keeps its stride.
+            steps = np.where(rises, 1.3 * lengths[every, best], steps / (1 + np.isfinite(heights)))
+        peaks = middle + spread * at
+        ratios = self.log_ratios(peaks * self._scale + self._centre, heights)
         typical = np.quantile(self.log_ratios(self._held_out.free, self._held_out.free_logs), 0.9)
-        wide = self._proposal.parts[1]
-        assert isinstance(wide, Normal)
-        for _ in range(3):
-            _, free, ratios = yield from self.propose(_TRIAL_DRAWS)
-            best = np.argsort(-ratios)[:4]
-            centres = self._scaled(free[best[ratios[best] > typical + 3]])
-            if not len(centres):
-                return
-            found = Mixture([Normal(at, wide.factor) for at in centres], np.ones(len(centres)))
+        missed = np.flatnonzero(ratios > typical + 3)
+        highest = peaks[missed[np.argsort(-heights[missed])[:3]]]
+        parts = [Normal(peak, np.diag(by * spread)) for peak in highest for by in (1, 0.1)]
+        if parts:
+            found = Mixture(parts, np.ones(len(parts)))
             self._proposal = Mixture([self._proposal, found], [0.9, 0.1])
 
     def choose_ceiling(self) -> Asking[float]:
