@@ -4,7 +4,7 @@ from ..kinds.repeated import RateClaim
 from ..kinds.trials.outcomes import Passes
 from ..kinds.trials.series import Series
 from ..stats.streams import MAIN_STREAM, Streams
-from .evidence import RateResult
+from .evidence import Evidence
 from .procedure import Harness, Procedure, Steps
 
 
@@ -36,7 +36,8 @@ class RateProof(Series, Procedure):
     def is_decided(self) -> bool:
         return self._proved() or self._hopeless()
 
-    def conclude(self) -> RateResult:
+    def conclude(self) -> Evidence:
+        """The test is outside the family, so its p-value is just 1 if proved, and 0 if not."""
         claim, outcomes, proved = self._claim, self.outcomes, self._proved()
         # The interval's formula does not hold for a count that stopped because of its value.
         is_whole = outcomes.count == self.most
@@ -45,9 +46,13 @@ class RateProof(Series, Procedure):
         notes = self.notes()
         if self.skips:
             notes += (f"left out the trials that skipped or xfailed ({self.remark()})",)
-        return RateResult(
-            proved, self.trials(), self._needed, claim.words, interval, traceback, notes
-        )
+        details = {
+            "needed": self._needed,
+            "claim": claim.words,
+            "interval": interval,
+            "traceback": traceback,
+        }
+        return Evidence(float(proved), (), trials=self.trials(), notes=notes, details=details)
 
-    def conclude_early(self) -> RateResult | None:
+    def conclude_early(self) -> Evidence | None:
         return self.conclude() if self._hopeless() else None

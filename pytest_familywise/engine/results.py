@@ -67,6 +67,13 @@ class RepeatedTest(NamedTuple):
         return _has_failed(self.outcome, bool(self.result and not self.result.proved))
 
 
+def rate_result(evidence: Evidence) -> RateResult:
+    """Return the evidence of a `repeated` test in the form that reports show."""
+    assert evidence.trials
+    proved, notes, replay = evidence.pvalue == 1, evidence.notes, evidence.replay
+    return RateResult(proved, evidence.trials, notes=notes, replay=replay, **evidence.details)
+
+
 def _has_failed(outcome: str, convicted: bool) -> bool:
     # A conviction counts even if another plugin made a pass of the test's report.
     return outcome in ("failed", "error") or (convicted and outcome != "xfailed")

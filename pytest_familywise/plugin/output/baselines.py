@@ -11,13 +11,12 @@ from typing import Any
 import pytest
 from filelock import FileLock
 
-from ...engine.evidence import Evidence
 from ...errors import Problem, described, printable
 from ...kinds.baselines import UPDATE_FLAG, Baseline, BaselinesFile, Entry, read_entry
 from ...reports.text import aligned, counted
 from ...settings import Settings
 from ..clock import real_seconds
-from ..verdict.outcomes import data_of, result_in
+from ..verdict.outcomes import evidence_of
 
 # Each save rewrites the whole file. Saving may take this many seconds, plus this share of the run.
 _FREE_SECONDS, _SHARE_OF_RUN = 1.0, 0.2
@@ -83,8 +82,8 @@ class BaselineUpdates:
             attempt.passed = False
         if hasattr(report, "wasxfail") and not is_skipped_subtest:
             attempt.is_xfail = True
-        evidence = result_in(data_of(report) or {})
-        if isinstance(evidence, Evidence) and evidence.baseline:
+        evidence = evidence_of(report)
+        if evidence and evidence.baseline:
             attempt.measured = evidence.baseline
         if report.when == "teardown":
             self._keep(self._attempts.pop(key))

@@ -7,7 +7,7 @@ import pytest
 
 from ...reports.terminal import plan_lines, summary_tables
 from ...reports.text import counted
-from ..verdict.outcomes import data_of, result_in
+from ..verdict.outcomes import evidence_of
 from ..verdict.verdicts import Verdicts
 
 _COLOURS = {"passed": "green", "failed": "red", "error": "red"}
@@ -52,7 +52,7 @@ class TrialCounts:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
         category, letter, word = status = yield
-        result = result_in(data_of(report) or {})
+        result = evidence_of(report)
         if not (result and result.trials) or report.when != "call":
             return status
         passes, count = result.trials["passes"], result.trials["count"]

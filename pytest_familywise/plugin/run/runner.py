@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn, cast
 import pytest
 
 from ...engine import recording
-from ...engine.evidence import Evidence, RateResult, Replay
+from ...engine.evidence import Evidence, Replay
 from ...errors import NoVerdict, Problem, Unrepeatable
 from ...kinds.baselines import UPDATE_FLAG
 from ...reports.terminal import replay_text
@@ -36,7 +36,7 @@ _ENDS_WITHOUT_FAILING = (pytest.skip.Exception, pytest.xfail.Exception, unittest
 class _Shown:
     """What a test has shown. It outlasts any retry, until a report has told of it."""
 
-    result: Evidence | RateResult | None = None
+    result: Evidence | None = None
     # Why the test is certain to fail: the text of a verdict, or unusable data.
     failure: str | Problem | None = None
 
@@ -47,7 +47,7 @@ class Runner:
     def __init__(
         self,
         config: pytest.Config,
-        certain_failure: Callable[[int, Evidence | RateResult], str | None],
+        certain_failure: Callable[[int, Evidence], str | None],
     ):
         self._settings, self._certain_failure = config.stash[SETTINGS], certain_failure
         self._unreported = defaultdict[int | None, _Shown](_Shown)
@@ -137,12 +137,8 @@ class Runner:
         if result:
             self._keep(attempt, shown, result)
 
-    def _keep(self, attempt: Attempt, shown: _Shown, result: Evidence | RateResult) -> None:
-        if isinstance(result, RateResult):
-            clear = result.proved
-        else:
-            clear = result.pvalue > self._settings.budget
-        if not clear:
+    def _keep(self, attempt: Attempt, shown: _Shown, result: Evidence) -> None:
+        if result.pvalue <= self._settings.budget:
             result = result._replace(replay=_replay(attempt))
             shown.failure = self._certain_failure(attempt.test.position, result)
         if shown.failure or not shown.result:
@@ -165,14 +161,12 @@ class Runner:
         shown = self._unreported[test.position]
         if attempt and decisive and call.when == "setup":
             self._conclude_early(attempt, shown)
-        if isinstance(shown.result, RateResult):
-            data["rate_result"] = tuple(shown.result)
-        elif shown.result:
+        if shown.result:
             data["evidence"] = tuple(shown.result)
         if decisive and shown.result:
             data["xfail"] = suspend_xfail(item, report)
             data["failure"] = attempt.failure if attempt else None
-            if isinstance(shown.result, Evidence) and self._settings.junit_properties:
+            if test.plan and self._settings.junit_properties:
                 _set_properties(item, report, shown.result)
         if attempt and decisive and report.failed and not attempt.failure:
             _explain_error(attempt, shown, report, data)

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 import pytest
 
-from ...engine.evidence import Evidence, RateResult
+from ...engine.evidence import Evidence
 from ..compat.private import xfail_marker
 from ..compat.unittest_cases import expects_failure
 
@@ -26,9 +26,8 @@ class Xfail(TypedDict):
 class ReportData(TypedDict, total=False):
     """What a test showed, for the process that gives verdicts. Built-in types only, for xdist."""
 
-    # The fields of an Evidence or a RateResult.
+    # The fields of an Evidence.
     evidence: tuple[Any, ...]
-    rate_result: tuple[Any, ...]
     # Only on the report whose outcome the verdict decides.
     xfail: Xfail | None
     # The text of a verdict that was certain, and so was raised in the call.
@@ -46,10 +45,9 @@ def data_of(report: pytest.TestReport) -> ReportData | None:
     return getattr(report, "familywise", None)
 
 
-def result_in(data: ReportData) -> Evidence | RateResult | None:
-    if "evidence" in data:
-        return Evidence._make(data["evidence"])
-    return RateResult._make(data["rate_result"]) if "rate_result" in data else None
+def evidence_of(report: pytest.TestReport) -> Evidence | None:
+    data = data_of(report) or {}
+    return Evidence._make(data["evidence"]) if "evidence" in data else None
 
 
 def is_final(report: pytest.TestReport) -> bool:

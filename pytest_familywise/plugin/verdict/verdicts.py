@@ -5,22 +5,31 @@ from collections.abc import Callable, Iterable, Sequence
 
 import pytest
 
-from ...engine.evidence import Evidence, RateResult
+from ...engine.evidence import Evidence
 from ...engine.holm import Holm
 from ...engine.plan import Plan
-from ...engine.results import NOT_RUN, UNDECIDED, Failure, FamilyTest, RepeatedTest, Run, Verdict
+from ...engine.results import (
+    NOT_RUN,
+    UNDECIDED,
+    Failure,
+    FamilyTest,
+    RepeatedTest,
+    Run,
+    Verdict,
+    rate_result,
+)
 from ...reports.terminal import rejection_text, unproved_text
 from ...settings import Settings
 from .outcomes import (
     bears_on_outcome,
     data_of,
+    evidence_of,
     is_crash,
     is_final,
     mark_failed,
     mark_passed,
     outcome_word,
     position_of,
-    result_in,
     short_message,
 )
 
@@ -36,7 +45,6 @@ class Verdicts:
         self.settings = settings
         self._identity = os.urandom(8).hex()
         self._evidence: dict[Key, Evidence] = {}
-        self._rate_results: dict[Key, RateResult] = {}
         # Each verdict as it became certain, and at the end with the threshold of its rank.
         self._verdicts: dict[Key, Verdict] = {}
         self._final: dict[Key, Verdict] = {}
@@ -61,14 +69,23 @@ class Verdicts:
         self.changes += 1
         self.on_change()
 
-    def certain_failure(self, position: int, result: Evidence | RateResult) -> str | None:
+    def _is_in_family(self, key: Key) -> bool:
+        return key % _STRIDE < len(self.plans)
+
+    def certain_failure(self, position: int, evidence: Evidence) -> str | None:
         """Return the text of the failure, if no other test could save this one."""
-        if isinstance(result, RateResult):
-            return None if result.proved else unproved_text(result)
-        verdict = self._holm.rejection(result.pvalue)
-        if not verdict:
-            return None
-        return rejection_text(self._plan(position, result), result, verdict, self.settings)
+        if self._is_in_family(position):
+            verdict = self._holm.rejection(evidence.pvalue)
+        else:
+            verdict = _alone(evidence)
+        if verdict and verdict.rejected:
+            return self._failure_text(position, evidence, verdict)
+        return None
+
+    def _failure_text(self, key: Key, evidence: Evidence, verdict: Verdict) -> str:
+        if self._is_in_family(key):
+            return rejection_text(self._plan(key, evidence), evidence, verdict, self.settings)
+        return unproved_text(rate_result(evidence))
 
     def _plan(self, key: Key, evidence: Evidence | None) -> Plan:
         plan = self.plans[key % _STRIDE]
@@ -99,15 +116,15 @@ class Verdicts:
 
         A test's first p-value stands.
         """
-        result, certain = result_in(data_of(report) or {}), {}
-        if isinstance(result, RateResult):
-            if key not in self._rate_results or not result.proved:
-                self._rate_results[key] = result
-        elif result:
+        evidence, certain = evidence_of(report), {}
+        if not self._is_in_family(key):
+            if evidence and (key not in self._evidence or _alone(evidence).rejected):
+                self._evidence[key], self._verdicts[key] = evidence, _alone(evidence)
+        elif evidence:
             if key not in self._evidence:
-                self._evidence[key] = result
-                certain = self._holm.add(key, result.pvalue)
-        elif (report.failed or report.skipped) and key % _STRIDE < len(self.plans):
+                self._evidence[key] = evidence
+                certain = self._holm.add(key, evidence.pvalue)
+        elif report.failed or report.skipped:
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
         self._changed()
@@ -121,7 +138,7 @@ class Verdicts:
         self._final = self._holm.final()
         # Only a rejection quotes the threshold that made it certain.
         rejections = {key: verdict for key, verdict in self._verdicts.items() if verdict.rejected}
-        self._verdicts = self._final | rejections
+        self._verdicts |= self._final | rejections
         self._changed()
 
     def apply(self, key: Key, report: pytest.TestReport) -> None:
@@ -129,14 +146,11 @@ class Verdicts:
         data = data_of(report)
         if not data or "xfail" not in data or not is_final(report):
             return
-        position, text = key % _STRIDE, data["failure"]
+        text = data["failure"]
         raised = bool(text)
         verdict = self._verdicts.get(key)
         if not text and verdict and verdict.rejected:
-            evidence = self._evidence[key]
-            text = rejection_text(self._plan(key, evidence), evidence, verdict, self.settings)
-        elif not text and "rate_result" in data:
-            text = self.certain_failure(position, RateResult._make(data["rate_result"]))
+            text = self._failure_text(key, self._evidence[key], verdict)
         if not text:
             mark_passed(report, data["xfail"])
             return
@@ -167,7 +181,7 @@ class Verdicts:
             self._changed()
 
     def _replay(self, key: Key, report: pytest.TestReport) -> str | None:
-        result = self._evidence.get(key) or self._rate_results.get(key)
+        result = self._evidence.get(key)
         if result and result.replay:
             return result.replay["command"]
         return (data_of(report) or {}).get("replay")
@@ -199,6 +213,11 @@ class Verdicts:
             family.append(FamilyTest(plan, outcome, evidence, verdicts.get(key), failure))
         for key in self._keys(range(family_size, len(self._nodeids))):
             nodeid, outcome = self._nodeids[key % _STRIDE], self._outcomes.get(key, NOT_RUN)
-            result, failure = self._rate_results.get(key), self._failures.get(key)
-            repeated.append(RepeatedTest(nodeid, outcome, result, failure))
+            result = rate_result(self._evidence[key]) if key in self._evidence else None
+            repeated.append(RepeatedTest(nodeid, outcome, result, self._failures.get(key)))
         return Run(self.settings, self._identity, family, repeated)
+
+
+def _alone(evidence: Evidence) -> Verdict:
+    """Return the verdict on a `repeated` test, on which no other test bears."""
+    return Verdict(rejected=evidence.pvalue == 0, divisor=1, family_size=1)
