@@ -12,7 +12,17 @@ _PVALUE = itemgetter(0)
 
 
 class Holm(Generic[Key]):
-    """Gives each verdict as soon as no p-value still to come could change it."""
+    """Gives each verdict as soon as no p-value still to come could change it.
+
+    Of m p-values, Holm's procedure rejects the smallest if it is at most alpha / m, then the next
+    if it is at most alpha / (m - 1), and so on, until one is too large.
+
+    >>> holm = Holm(planned=2, alpha=0.05)
+    >>> holm.add("a", 0.04)  # Between alpha / 2 and alpha, so it must wait.
+    {}
+    >>> {key: verdict.rejected for key, verdict in holm.add("b", 0.001).items()}
+    {'b': True, 'a': True}
+    """
 
     def __init__(self, planned: int, alpha: float):
         self._planned, self._alpha = planned, alpha
@@ -27,7 +37,11 @@ class Holm(Generic[Key]):
         return max(self._planned - len(self._left), len(self._pvalues))
 
     def rejection(self, pvalue: float) -> Verdict | None:
-        """The one rule: a p-value falls if it would even were all those to come 1."""
+        """Return the verdict if a p-value is sure to be rejected, and otherwise None.
+
+        It is sure if it is at most alpha over the number of tests that are not yet rejected. The
+        verdict names the stricter threshold, alpha over all tests, if the p-value meets that too.
+        """
         size = self.family_size
         for divisor in (size, size - len(self._rejected)):
             if pvalue <= self._alpha / max(divisor, 1):
@@ -35,25 +49,39 @@ class Holm(Generic[Key]):
         return None
 
     def add(self, key: Key, pvalue: float) -> dict[Key, Verdict]:
-        """Returns the verdicts that became certain."""
+        """Take in a test's p-value, and return the verdicts that became certain."""
         self._left.discard(key)
         self._pvalues[key] = pvalue
         insort(self._undecided, (pvalue, key), key=_PVALUE)
         return self._settle()
 
     def leave(self, key: Key) -> dict[Key, Verdict]:
-        """For a test that will give no p-value."""
+        """Drop a test that will give no p-value, and return the verdicts that became certain."""
         if key not in self._pvalues:
             self._left.add(key)
         return self._settle()
 
     def _settle(self) -> dict[Key, Verdict]:
-        undecided, certain = self._undecided, {}
-        while undecided and (verdict := self.rejection(undecided[0][0])):
-            _, key = undecided.pop(0)
+        return self._reject_smallest() | self._pass_largest()
+
+    def _reject_smallest(self) -> dict[Key, Verdict]:
+        certain = {}
+        while self._undecided:
+            verdict = self.rejection(self._undecided[0][0])
+            if not verdict:
+                break
+            _, key = self._undecided.pop(0)
             certain[key] = verdict
             self._rejected.add(key)
-        # A p-value passes if it would even were all those to come 0. So do all above it.
+        return certain
+
+    def _pass_largest(self) -> dict[Key, Verdict]:
+        """Return the tests that pass even in their worst case, that all to come are rejected.
+
+        Holm's procedure then runs over just the p-values that are in. The first one that is above
+        its threshold passes, and so do all larger ones.
+        """
+        undecided, certain = self._undecided, {}
         standing, rank = self._passed + len(undecided), 0
         while rank < len(undecided):
             threshold = self._alpha / (standing - rank)
@@ -68,7 +96,7 @@ class Holm(Generic[Key]):
         return certain
 
     def final(self) -> dict[Key, Verdict]:
-        """Every verdict, at the threshold of its rank, if no other test gives a p-value."""
+        """Return every verdict, at the threshold of its rank. Missing p-values count as 1."""
         pvalues, size = self._pvalues.copy(), self.family_size
         ranked = enumerate(sorted(pvalues, key=pvalues.__getitem__))
         return {key: Verdict(key in self._rejected, size - rank, size) for rank, key in ranked}

@@ -30,7 +30,10 @@ _EXPOSURES = np.geomspace(8, 2000, 48)
 
 
 def _depths(level: float, power: float) -> tuple[float, float]:
-    """Return how far into their tails a false alarm and a miss lie, as roots of log chances."""
+    """Return sqrt(-log(chance)) for a false alarm and for a miss.
+
+    By Hoeffding's bound, the gap between two means that each of them needs is in this proportion.
+    """
     alarm = math.sqrt(3 - math.log(min(level, _LEVEL)))
     return alarm, math.sqrt(-math.log(CAP_SHARE * (1 - power)))
 
@@ -64,9 +67,13 @@ def longest_recording(effect: float, level: float, power: float) -> float:
 def bets_against(recorded: Moments, effect: float, power: float, binary: bool) -> Bets:
     """Return the bets that catch a drop of `effect` from the mean that a recording estimates.
 
-    The recorded mean must be `effect` or more. It may be too high by chance, so a run is held only
-    to a claim a quarter of the effect below it. It may also be too low, so the broken mean that a
-    run must rule out before it passes is somewhat above the recorded mean less the effect.
+    The recorded mean, which must be `effect` or more, can be wrong in two ways. If it is too high,
+    healthy code would fail, so the claim is set a quarter of the effect below it. If it is too low,
+    a real drop would look smaller than it is, so a margin is added to the broken mean.
+
+    >>> bets = bets_against(Moments(1000, 0.9, 0.09), effect=0.1, power=0.8, binary=True)
+    >>> round(bets.claim, 3), round(bets.broken, 3)
+    (0.875, 0.808)
     """
     claim = recorded.mean - effect / 4
     alarm, miss = _depths(_LEVEL, power)

@@ -136,6 +136,7 @@ class BettingTest:
         return math.exp(-self._largest)
 
     def _settle(self, scores: Floats) -> None:
+        """Update both bets with a column of scores, and choose how many may wait next."""
         claim, broken = self._bets.claim, self._bets.broken
         steps = np.log1p(self._against * (claim - scores))
         # Summed in one order however the batches fall, so that a replay gets the very same p.
@@ -146,7 +147,7 @@ class BettingTest:
             counts = self._count + 1 + np.arange(len(scores))[:, np.newaxis]
             paths = paths - self._costs[self._exposures.searchsorted(counts * self._against)]
         self._count += len(scores)
-        # Adding up the stakes is dear, and seldom could set a record.
+        # Summing over the stakes is slow, so it is done only if it could set a record.
         if paths.max() + math.log(STAKES.size) > self._largest:
             self._largest = max(self._largest, float(np.log(np.exp(paths).sum(axis=1).max())))
         self._batch_size = int(_BATCH_SIZES[-1])
@@ -166,10 +167,10 @@ def _wrong_clear(power: float) -> float:
 
 
 def _fewest_steps(log_wealth: Floats, best_gain: Floats, chance: float) -> int:
-    """Return how many scores may be collected before the wealth must be worked out again.
+    """Return how many scores can wait before the wealth must be updated.
 
-    Even if every one of them gave the best gain, the wealth could reach 1/chance only with the
-    last. So working it out for all of them at once stops the test at the very same trial.
+    Updating after every score is slow. So we ask how many scores the wealth would need to reach
+    1/chance if each gave the best gain. The test cannot stop any sooner than that.
     """
     best = np.exp(log_wealth + (_BATCH_SIZES[:, np.newaxis] - 1) * np.log1p(best_gain)).sum(axis=1)
     return int(_BATCH_SIZES.max(where=best * chance < 1, initial=1))
