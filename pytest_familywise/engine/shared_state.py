@@ -33,10 +33,15 @@ _CHANGES = (
     ("os.environ", "os", "_Environ", "__setitem__ __delitem__"),
     ("warnings filters", "warnings", "catch_warnings", "__enter__"),
     ("warnings filters", "warnings", "", "simplefilter filterwarnings resetwarnings"),
+    ("a global seed", "random", "", "seed"),
+    ("a global seed", "numpy.random", "", "seed"),
+    ("a global seed", "torch", "", "manual_seed"),
 )
 # Libraries do these for a moment, or once, inside ordinary calls. Only the test's own use counts.
-_USUAL_IN_LIBRARIES = ("os.environ", "warnings filters")
-_TEST_HELPERS = ("_pytest.", "numpy.testing.", __name__)
+_USUAL_IN_LIBRARIES = ("os.environ", "warnings filters", "a global seed")
+# Modules that only pass a call on, and those that act for the test, as `pytest.warns` does.
+_GO_BETWEENS = (__name__, "collections.abc", "contextlib", "warnings", "_py_warnings")
+_TEST_HELPERS = ("_pytest.", "unittest.", "numpy.testing.")
 _INSTALLED = re.compile(r"(site|dist)-packages")
 
 
@@ -99,12 +104,12 @@ def _counts(what: str, caller: FrameType) -> bool:
         return False
     if what not in _USUAL_IN_LIBRARIES:
         return True
-    for frame in frames:
-        module = frame.f_globals.get("__name__", "")
-        is_standard = module.partition(".")[0] in sys.stdlib_module_names
-        if not (is_standard or module.startswith(_TEST_HELPERS)):
-            return not _INSTALLED.search(frame.f_code.co_filename)
-    return False
+    maker = next(frame for frame in frames if frame.f_globals.get("__name__") not in _GO_BETWEENS)
+    module = maker.f_globals.get("__name__", "")
+    if module.startswith(_TEST_HELPERS):
+        return True
+    is_standard = module.partition(".")[0] in sys.stdlib_module_names
+    return not (is_standard or _INSTALLED.search(maker.f_code.co_filename))
 
 
 def _noting_jobs(submit: Callable[..., Future[Any]]) -> Callable[..., Future[Any]]:

@@ -12,6 +12,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import Context
 from typing import Any, NamedTuple
 
 from ..errors import Problem, Unrepeatable, described
@@ -42,8 +44,8 @@ class Rules(NamedTuple):
     cap: int | None = None
     spend: Callable[[int], int] = lambda wanted: wanted
     clock: Callable[[], float] = time.perf_counter
-    # Is called before and after a series. Raises Problem if its trials share one random input.
-    check_inputs: Callable[[Series], None] = lambda series: None
+    # Is entered around each series. Raises Problem if its trials share one random input.
+    watch_inputs: Callable[[Series], AbstractContextManager[object]] = nullcontext
     # Whether anyio runs the test, so that tasks must be cancelled in its way.
     uses_anyio: bool = False
 
@@ -131,18 +133,16 @@ class _Loop:
     async def run(self) -> None:
         __tracebackhide__ = True
         series = self._series
-        self._rules.check_inputs(series)
-        with whole_histories():
+        with self._rules.watch_inputs(series), whole_histories():
             if self._concurrency == 1:
                 await self._count_trials()
             else:
                 with watching():
                     await self._workers.around(self._count_trials, self._is_timeout)
-        if not series.is_decided:
-            if self._last_skip is not None and not series.outcomes.count:
-                raise self._last_skip
-            raise self._capped()
-        self._rules.check_inputs(series)
+            if not series.is_decided:
+                if self._last_skip is not None and not series.outcomes.count:
+                    raise self._last_skip
+                raise self._capped()
 
     def _is_timeout(self, error: BaseException) -> bool:
         """Whether the test must end even if calls hang. After Ctrl-C, a second one says so."""
@@ -262,35 +262,40 @@ class _Loop:
 
     def _read_error(self, trial: _Trial, error: BaseException) -> bool:
         """Note on the trial what an error means, and return whether it means "no answer"."""
-        ending, trial.error = self._harness.ending, error
+        trial.error = error
         earlier = list(history(error))
-        for each in earlier:
-            if ending(each) is Ending.STOP and type(each).__name__ not in _ROUTINE:
+        for stop in self._of_ending(Ending.STOP, earlier):
+            if type(stop).__name__ not in _ROUTINE:
                 # A timeout or Ctrl-C waits for no other trial, whatever was raised over it.
-                trial.error = self._workers.emergency = each
+                trial.error = self._workers.emergency = stop
                 return False
-        raised = {ending(each): each for each in reversed(leaves(error))}
-        others = [each for each in leaves(error) if ending(each) is Ending.ERROR]
-        retry_on = self._series.service.retry_on
-        if Ending.STOP in raised or any(
-            isinstance(each, Problem) or not isinstance(each, retry_on) for each in others
-        ):
+        raised = leaves(error)
+        if any(map(self._ends_test, raised)):
             return False
-        failed = raised.get(Ending.FAILED)
-        if failed is None and Ending.SKIPPED in raised:
-            trial.error, trial.skipped = raised[Ending.SKIPPED], True
+        failed = self._of_ending(Ending.FAILED, raised)
+        skips = self._of_ending(Ending.SKIPPED, raised)
+        if skips and not failed:
+            trial.error, trial.skipped = skips[0], True
             return False
-        if failed is None:
-            # Clean-up may have raised over a failed assertion. Only `raise Busy from assertion`
-            # says that the assertion found no answer.
-            excused = {id(each.__cause__) for each in earlier}
-            hidden = (e for e in earlier if ending(e) is Ending.FAILED and id(e) not in excused)
-            failed = next(hidden, None)
-        if failed is None:
+        # Clean-up may have raised over a failed assertion. Only `raise Busy from assertion` says
+        # that the assertion found no answer.
+        excused = {id(each.__cause__) for each in earlier}
+        failed += [e for e in self._of_ending(Ending.FAILED, earlier) if id(e) not in excused]
+        if not failed:
             return True
-        trial.returned = FailedTrial(failed, self._harness.render)
-        trial.error = None if trial.call.is_trial else failed
+        trial.returned = FailedTrial(failed[0], self._harness.render)
+        trial.error = None if trial.call.is_trial else failed[0]
         return False
+
+    def _of_ending(self, ending: Ending, errors: list[BaseException]) -> list[BaseException]:
+        return [error for error in errors if self._harness.ending(error) is ending]
+
+    def _ends_test(self, error: BaseException) -> bool:
+        """Whether an error is neither an assertion, nor a skip, nor named by `retry_on=`."""
+        ending = self._harness.ending(error)
+        if ending is not Ending.ERROR:
+            return ending is Ending.STOP
+        return isinstance(error, Problem) or not isinstance(error, self._series.service.retry_on)
 
     def _pause_before_retry(self, trial: _Trial) -> float | None:
         """Return the seconds to wait, or None if the service has been down for too long."""
@@ -318,5 +323,7 @@ class _Loop:
             trial.error = self._capped()
             return False
         with self._lock:
-            trial.bound, trial.error = self._body.bind(trial.call._replace(stream=stream)), None
+            # Binding may seed the global generators, which the trial's watch must not see.
+            trial.bound = Context().run(self._body.bind, trial.call._replace(stream=stream))
+        trial.error = None
         return True

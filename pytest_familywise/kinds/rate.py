@@ -76,18 +76,27 @@ class Rate(TrialKind):
 
 
 class _BinomialTest:
-    """The rule that takes all n trials. Any that never ran count as passes."""
+    """The rule that takes all n trials."""
 
     def __init__(self, rate: float, n: int):
-        self._rate, self._n, self._failures = rate, n, 0
+        self._rate, self._n = rate, n
+        self._count = self._failures = 0
 
     def add(self, score: float) -> bool:
+        self._count += 1
         self._failures += not score
         return False
 
     @property
     def pvalue(self) -> float:
-        return rates.rate_pvalue(self._n - self._failures, self._n, self._rate)
+        # If the test was cut short, the trials that never ran count as passes here.
+        pvalue = rates.rate_pvalue(self._n - self._failures, self._n, self._rate)
+        if self._count == self._n or not self._failures:
+            return pvalue
+        # That would hide a collapse, so we also take a bound that holds wherever trials stop.
+        failed = Moments.of_sums(self._count, self._failures, self._failures)
+        log_wealth = float(failed.evidence_above(np.array(1 - self._rate)))
+        return min(pvalue, math.exp(-log_wealth))
 
 
 @dataclass(frozen=True)

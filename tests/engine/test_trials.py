@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import random
 import sys
 import threading
 import time
@@ -361,6 +362,7 @@ def process_state():
         (lambda: undone(lambda: os.environ.update(A="1"), lambda: os.environ.pop("A")), "environ"),
         (monkeypatched, "monkeypatch"),
         (in_parent_folder, "os.chdir"),
+        (lambda: contextlib.nullcontext(random.seed()), "a global seed"),
         (lambda: contextlib.redirect_stdout(None), "redirected output"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -388,6 +390,8 @@ def test_a_library_that_hides_its_own_warnings_lets_trials_overlap():
 
     async def trial(rng):
         library["call"]()
+        # As `subprocess.run` does.
+        os.get_exec_path()
 
     assert not run({**ALWAYS, "concurrency": 8}, trial).notes
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pytest_familywise.kinds.rate import _BinomialTest
 from tests.simulation import Simulation
 
 RATE = 'test="rate", rate=0.95, effect=0.05'
@@ -80,3 +81,13 @@ def test_a_replay_repeats_the_p_value_at_its_laxer_level(suite, marker, body):
     again = suite.run(*words[words.index("test_it.py::test_it") :], seed=None)
     assert again.outcomes == ["failed"]
     assert again.tests["test_it"]["p"] == first.tests["test_it"]["p"]
+
+
+@pytest.mark.parametrize("count", [5, 40, 199])
+def test_a_series_that_is_cut_short_claims_no_more_than_its_own_binomial_tail(count):
+    for failures in range(count + 1):
+        rule = _BinomialTest(0.9, 200)
+        for score in [0] * failures + [1] * (count - failures):
+            rule.add(score)
+        assert rule.pvalue >= stats.binom.cdf(count - failures, count, 0.9) * (1 - 1e-9)
+    assert rule.pvalue <= 20 * 0.1 ** (0.95 * count)

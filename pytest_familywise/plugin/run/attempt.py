@@ -45,13 +45,14 @@ class Attempt:
         self._allowance: Allowance | None = None
         self._rules = NO_RULES
         if test.body_is_trial:
+            self._inputs = Inputs(item, test.signature, settings.seed_globals)
             self._allowance = Allowance(settings.max_trials, item.config.stash[MESSAGES])
             self._rules = Rules(
                 settings.retry_seconds,
                 settings.max_trials,
                 self._allowance.spend,
                 real_seconds,
-                Inputs(item, test.signature, settings.seed_globals).check,
+                self._inputs.around_series,
                 uses_anyio="anyio_backend" in item.fixturenames and "anyio" in sys.modules,
             )
         self._is_async = inspect.iscoroutinefunction(item.obj)
@@ -117,6 +118,7 @@ class Attempt:
             fixtures[name] = fixture_value(item, name)
         if self.test.body_is_trial:
             _make_subtests_plain(item)
+            function = self._inputs.watched(function)
         function = functools.partial(function, *args)
         seeding = seed_globals if self._settings.seed_globals else None
         named, size_name = signature.named, signature.size_name

@@ -172,13 +172,17 @@ def test_a_trial_that_skips_excuses_no_other(suite):
     def test_key_runs_out(calls=[]):
         calls.append(0)
         assert len(calls) > 80 and pytest.skip("no credit")
+    @familywise(test="rate", rate=0.95, n=2000)
+    def test_key_runs_out_early(calls=[]):
+        calls.append(0)
+        assert len(calls) > 12 and pytest.skip("no credit")
     @repeated(times=20, threshold=15)
     def test_repeated(rng):
         if rng.random() < 0.3: pytest.skip()
         assert rng.random() < 0.2
     """)
     result = suite.run()
-    assert result.outcomes == ["failed", "passed", "skipped", "failed", "failed"]
+    assert result.outcomes == ["failed", "passed", "skipped", "failed", "failed", "failed"]
     result.stdout.fnmatch_lines(["*PASSED*skipped=*test_healthy"])
     assert result.tests["test_repeated"]["trials"] == 20
 

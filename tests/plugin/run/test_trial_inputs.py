@@ -1,5 +1,7 @@
 """A fixture is set up once, so what it draws must not be counted once for each trial."""
 
+import re
+
 import pytest
 
 PRELUDE = """
@@ -7,6 +9,13 @@ import dataclasses, itertools, random
 class Model:
     def __init__(self, source): self.source = source
     def __call__(self): return self.source.random()
+class Key(Model):
+    def __call__(self):
+        self.source += 1
+        return random.Random(self.source).random()
+UNSEEDED = np.random.default_rng()
+@pytest.fixture(scope="session")
+def lasting(): return np.random.default_rng()
 @dataclasses.dataclass
 class Task:
     difficulty: float
@@ -31,10 +40,15 @@ DRAWN = {
     "spawned": ("rng", "float(np.random.default_rng(rng.integers(9**9)).random())", "x < 0.7"),
     "global": ("seeded", "np.random.rand()", "np.random.rand() < x"),
     "dataclass": ("seed", "Task(random.Random(seed).random())", "random.random() < x.difficulty"),
-    "and_kept": ("rng", "rng.random(), Model(rng)", "x[0] < x[1]()"),
+    "pair": ("rng", "rng.random(), rng.choice(['a', 'b'])", "rng.random() < x[0]"),
     "asked_for": ("request", "request.getfixturevalue('rng').random()", "x < 0.7"),
 }
 SAME_OUTCOME = {
+    "array": ("rng", "rng.normal(size=30)", "x.mean() < 0.1"),
+    "rng_unused": ("rng", "rng.normal(size=30)", "rng and x.mean() < 0.1"),
+    "and_kept": ("rng", "rng.random(), Model(rng)", "x[0] < 0.7"),
+    "modules_rng": ("", "UNSEEDED.random()", "x < 0.7"),
+    "sessions_rng": ("lasting", "lasting.random()", "x < 0.7"),
     "closure": ("seed", "lambda: random.Random(seed).random()", "x() < 0.7"),
     "global": ("", "random.choice(['easy', 'hard'])", "x == 'easy'"),
     "numpy": ("", "np.random.rand()", "x < 0.7"),
@@ -42,11 +56,20 @@ SAME_OUTCOME = {
     "projects_rng": ("unseeded", "unseeded.random()", "x < 0.7"),
 }
 FRESH = {
+    "weights": ("rng", "rng.normal(size=3)", "x @ rng.normal(size=3) < 99"),
+    "data_set": ("rng", "[(k, rng.random()) for k in range(9)]", "x[seed % 9][1] < 2"),
+    "drawn_and_kept": ("rng", "rng.normal(size=3), Model(rng)", "x[1]() < 2"),
+    "weights_unseeded_trials": ("rng", "rng.normal(size=3)", "np.random.default_rng().choice(x)"),
+    "weights_modules_rng": ("rng", "rng.normal(size=3)", "UNSEEDED.choice(x)"),
+    "popped": ("rng", "rng.random(999).tolist()", "x.pop() < 2"),
+    "key": ("seed", "Key(seed)", "x() < 2"),
+    "never_needed": ("seed", "Model(np.random.default_rng(seed))", "x"),
+    "seeds_globals": ("rng", "random.seed(rng.bytes(4) + os.urandom(4))", "True"),
     "rng": ("rng", "rng", "x.random() < 2"),
     "kept": ("rng", "Model(rng)", "x() < 2"),
     "closure": ("rng", "lambda: rng.random()", "x() < 2"),
     "generator": ("rng", "(rng.random() for _ in itertools.count())", "next(x) < 2"),
-    "pool": ("rng", "iter(rng.random(999))", "next(x) < 2 + random.random()"),
+    "pool": ("rng", "iter(rng.random(999))", "next(x) < 2"),
     "made": ("made", "Model(made)", "x() < 2"),
     "python": ("seed", "Model(random.Random(seed))", "x() < 2"),
     "legacy": ("seed", "np.random.RandomState(seed).rand", "x() < 2"),
@@ -61,10 +84,13 @@ FRESH = {
 
 
 def run(suite, marker, table):
+    def parameters(check):
+        return ", ".join(["self", "x", *re.findall(r"\b(rng|seed)\b", check)])
+
     classes = (
         f"class Test_{name}:\n"
         f"    @pytest.fixture\n    def x(self, {takes}): return {value}\n"
-        f"    @{marker}\n    def test_it(self, x): assert {check}\n"
+        f"    @{marker}\n    def test_it({parameters(check)}): assert {check}\n"
         for name, (takes, value, check) in table.items()
     )
     result = suite.write(PRELUDE + "".join(classes)).run()
@@ -77,7 +103,8 @@ MARKERS = ['familywise(test="rate", rate=0.95, effect=0.1)', "repeated(times=20,
 
 @pytest.mark.parametrize("marker", MARKERS)
 @pytest.mark.parametrize(
-    ("table", "says"), [(DRAWN, "the fixture 'x' draws from"), (SAME_OUTCOME, "every trial had")]
+    ("table", "says"),
+    [(DRAWN, "the fixture 'x' draws from"), (SAME_OUTCOME, "the trials drew nothing")],
 )
 def test_one_draw_for_all_trials_is_refused(suite, marker, table, says):
     result = run(suite, marker, table)
@@ -95,7 +122,7 @@ def test_a_single_trial_may_take_a_draw(suite):
     assert run(suite, "repeated(times=1)", {"once": ("rng", "rng.random()", "x < 2")}).ret == 0
 
 
-def test_set_up_may_keep_a_generator_but_not_draw(suite):
+def test_set_up_may_not_make_the_only_draw(suite):
     suite.write("""
     class Base(unittest.TestCase):
         __test__ = False
@@ -107,5 +134,17 @@ def test_set_up_may_keep_a_generator_but_not_draw(suite):
         __test__ = True
     class TestDrawn(TestKept):
         def setUp(self): self.answer = self.rng.random()
+        @repeated(times=9)
+        def test_once(self): assert self.answer < 2
     """)
-    assert suite.run().outcomes == ["passed", "failed"]
+    assert suite.run().outcomes == ["passed", "passed", "failed"]
+
+
+def test_a_batch_that_a_fixture_drew_is_refused(suite):
+    suite.write("""
+    @pytest.fixture
+    def outcomes(rng): return rng.random(64) < 0.9
+    @familywise(test="rate", rate=0.5, effect=0.1, batch=64)
+    def test_it(outcomes, n): return outcomes[:n]
+    """)
+    assert "the trials drew nothing" in suite.run().tests["test_it"]["message"]
