@@ -2,8 +2,10 @@
 
 import inspect
 import sys
+import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -92,6 +94,56 @@ def history(error: BaseException) -> Iterator[BaseException]:
             if earlier is not None and id(earlier) not in seen:
                 seen.add(id(earlier))
                 waiting.append(earlier)
+
+
+def excused(errors: list[BaseException]) -> list[BaseException | None]:
+    """Return the errors that one of these was raised from on purpose, and not by clean-up."""
+    causes = []
+    for error in errors:
+        names = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
+        if names.isdisjoint({"__exit__", "__aexit__"}):
+            causes.append(error.__cause__)
+    return causes
+
+
+# The asyncio tasks that the running trial has started, while they are being noted.
+started_tasks: ContextVar[list[Any] | None] = ContextVar("started_tasks", default=None)
+
+
+@contextmanager
+def noting_tasks(asyncio: Any) -> Iterator[None]:
+    """Add each new task of the running event loop to `started_tasks`."""
+    loop = asyncio.get_running_loop()
+    original = loop.get_task_factory()
+
+    def start(loop: Any, coroutine: Any, **options: Any) -> Any:
+        if original:
+            task = original(loop, coroutine, **options)
+        else:
+            task = asyncio.Task(coroutine, loop=loop, **options)
+        tasks = started_tasks.get()
+        if tasks is not None:
+            tasks.append(task)
+        return task
+
+    loop.set_task_factory(start)
+    try:
+        yield
+    finally:
+        loop.set_task_factory(original)
+
+
+def errors_of_tasks() -> Iterator[BaseException]:
+    """Yield the history of each task of this trial that raised or was cancelled.
+
+    `gather` reports only the first error, and a task group none from the tasks that it cancels.
+    """
+    for task in started_tasks.get() or ():
+        try:
+            if task.done():
+                task.result()
+        except BaseException as error:
+            yield from history(error)
 
 
 @contextmanager

@@ -20,10 +20,20 @@ from ..errors import Problem, Unrepeatable, described
 from ..kinds.look import Call
 from ..kinds.trials.outcomes import FailedTrial
 from ..kinds.trials.series import Series
-from .body import Body, history, leaves, refuse_awaitable, whole_histories
+from .body import (
+    Body,
+    errors_of_tasks,
+    excused,
+    history,
+    leaves,
+    noting_tasks,
+    refuse_awaitable,
+    started_tasks,
+    whole_histories,
+)
 from .procedure import Ending, Harness, Steps
 from .shared_state import Watch, current_watch, watching
-from .workers import Tasks, Threads, run_plainly
+from .workers import Tasks, Threads, run_plainly, running_library
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 4.0
 # How far launching may run ahead of a slow trial, in units of the concurrency.
@@ -48,6 +58,8 @@ class Rules(NamedTuple):
     watch_inputs: Callable[[Series], AbstractContextManager[object]] = nullcontext
     # Whether anyio runs the test, so that tasks must be cancelled in its way.
     uses_anyio: bool = False
+    # What the test takes that keeps its trials from overlapping, such as "caplog".
+    shared_state: str = ""
 
 
 NO_HARNESS, NO_RULES = Harness(), Rules()
@@ -121,6 +133,8 @@ class _Loop:
         self._series, self._body, self._harness, self._rules = series, body, harness, rules
         self._is_async, self._concurrency = is_async, series.service.concurrency
         self._workers = Tasks(rules.clock, rules.uses_anyio) if is_async else Threads(rules.clock)
+        # An assertion that fails in one of a trial's tasks must not be retried away.
+        self._may_lose_errors = is_async and bool(series.service.retry_on)
         self._launched: deque[_Trial] = deque()
         self._in_flight = self._struggling = 0
         self._launching = True
@@ -133,16 +147,22 @@ class _Loop:
     async def run(self) -> None:
         __tracebackhide__ = True
         series = self._series
-        with self._rules.watch_inputs(series), whole_histories():
+        with self._rules.watch_inputs(series), whole_histories(), self._noting_tasks():
             if self._concurrency == 1:
                 await self._count_trials()
             else:
+                series.shared_state = self._rules.shared_state
                 with watching():
                     await self._workers.around(self._count_trials, self._is_timeout)
             if not series.is_decided:
                 if self._last_skip is not None and not series.outcomes.count:
                     raise self._last_skip
                 raise self._capped()
+
+    def _noting_tasks(self) -> AbstractContextManager[None]:
+        if self._may_lose_errors and running_library().__name__ == "asyncio":
+            return noting_tasks(running_library())
+        return nullcontext()
 
     def _is_timeout(self, error: BaseException) -> bool:
         """Whether the test must end even if calls hang. After Ctrl-C, a second one says so."""
@@ -243,12 +263,15 @@ class _Loop:
         """Call the body, and again for as long as it gives no answer. The trial keeps any error."""
         __tracebackhide__ = True
         while True:
+            if self._may_lose_errors:
+                started_tasks.set([])
             try:
                 returned = await trial.bound() if self._is_async else trial.bound()
                 trial.returned = None if returned is None else refuse_awaitable(returned)
                 return
             except BaseException as error:
-                has_no_answer = self._read_error(trial, error)
+                trial.error = error
+            has_no_answer = self._read_error(trial, trial.error)
             if not has_no_answer or (trial.watch and trial.watch.changes):
                 return
             pause = self._pause_before_retry(trial)
@@ -262,7 +285,6 @@ class _Loop:
 
     def _read_error(self, trial: _Trial, error: BaseException) -> bool:
         """Note on the trial what an error means, and return whether it means "no answer"."""
-        trial.error = error
         earlier = list(history(error))
         for stop in self._of_ending(Ending.STOP, earlier):
             if type(stop).__name__ not in _ROUTINE:
@@ -279,8 +301,9 @@ class _Loop:
             return False
         # Clean-up may have raised over a failed assertion. Only `raise Busy from assertion` says
         # that the assertion found no answer.
-        excused = {id(each.__cause__) for each in earlier}
-        failed += [e for e in self._of_ending(Ending.FAILED, earlier) if id(e) not in excused]
+        earlier += errors_of_tasks()
+        causes = set(map(id, excused(earlier)))
+        failed += [e for e in self._of_ending(Ending.FAILED, earlier) if id(e) not in causes]
         if not failed:
             return True
         trial.returned = FailedTrial(failed[0], self._harness.render)

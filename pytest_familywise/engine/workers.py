@@ -116,7 +116,7 @@ class Tasks(_Workers):
     def __init__(self, clock: Callable[[], float], uses_anyio: bool):
         super().__init__(clock)
         self._uses_anyio = uses_anyio
-        self._library = _running_library()
+        self._library = running_library()
         self._finished: deque[Any] = deque()
         self._woken = self._library.Event()
         self._running = 0
@@ -196,7 +196,8 @@ class Tasks(_Workers):
         return _asyncio_group(self._library)
 
 
-def _running_library() -> Any:
+def running_library() -> Any:
+    """Return the module whose event loop is running, asyncio or Trio."""
     # Most suites can do without loading asyncio.
     import asyncio
 

@@ -268,6 +268,48 @@ def test_an_assertion_beside_other_errors_in_a_task_group(other, error):
         assert (found.trials["passes"], found.trials["retries"]) == (0, 0)
 
 
+async def gathered(*works):
+    await asyncio.gather(*(work() for work in works))
+
+
+async def in_asyncios_group(*works):
+    if not hasattr(asyncio, "TaskGroup"):
+        pytest.skip("it is new in Python 3.11")
+    async with asyncio.TaskGroup() as group:
+        for work in works:
+            group.create_task(work())
+
+
+@pytest.mark.parametrize("concurrency", [1, 4])
+@pytest.mark.parametrize(("call", "clean_up"), [(gathered, 0), (in_asyncios_group, 9)])
+def test_an_assertion_in_a_task_whose_error_is_dropped_is_not_retried(call, clean_up, concurrency):
+    async def bad_answer():
+        try:
+            raise AssertionError
+        finally:
+            if clean_up:
+                await asyncio.sleep(clean_up)
+
+    marker = {**RETRIED, "concurrency": concurrency}
+    found = run(marker, lambda rng: call(plain_clean_up, bad_answer), "asyncio", retry_seconds=0)
+    assert (found.trials["count"], found.trials["passes"]) == (20, 0)
+
+
+def test_a_context_manager_that_wraps_every_error_hides_no_assertion():
+    @contextlib.contextmanager
+    def session():
+        try:
+            yield
+        except Exception as error:
+            raise ConnectionError from error
+
+    async def trial(rng):
+        with session():
+            raise AssertionError
+
+    assert run(RETRIED, trial, retry_seconds=0).trials["passes"] == 0
+
+
 def test_an_error_raised_from_an_assertion_is_retried():
     async def trial(rng):
         try:
@@ -380,7 +422,9 @@ def test_trials_that_change_the_process_run_alone(form, change, name):
 
     found = run({**ALWAYS, "n": 30, "concurrency": 8}, trial, form)
     assert found.trials["passes"] == 30 and process_state() == before
-    assert len(found.notes) == 1 and f"{name}, which changes the whole process" in found.notes[0]
+    assert (
+        len(found.notes) == 1 and f"{name}, which is shared by the whole process" in found.notes[0]
+    )
 
 
 def test_a_library_that_hides_its_own_warnings_lets_trials_overlap():
@@ -499,7 +543,7 @@ def test_batches_overlap_and_are_retried_or_skipped_whole(form):
             luck = rng.random()
             if luck < 0.3:
                 raise OSError if luck < 0.15 else unittest.SkipTest
-            return [case > 3 for case in cases]
+            return (case > 3 for case in cases)
 
         marker = {"test": "rate", "rate": 0.9, "n": 203, "cases": range(9), "batch": 8}
         found = run({**marker, "retry_on": OSError, "concurrency": concurrency}, trial, form)

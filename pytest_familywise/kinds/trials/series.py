@@ -1,9 +1,10 @@
 """A series of trials: which calls it wants made, and what their outcomes add up to."""
 
 import heapq
+import itertools
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -150,7 +151,11 @@ class Series:
             self.stopped = self._stops(self.outcomes.add(returned, None))
             return
         cases = self._waiting.popleft()
-        each = self.outcomes.split(returned, len(cases)) if self.service.batch else [returned]
+        each = [returned]
+        if self.service.batch:
+            if isinstance(returned, Iterator):
+                returned = list(itertools.islice(returned, len(cases) + 1))
+            each = self.outcomes.split(returned, len(cases))
         for outcome, case in zip(each, cases, strict=True):
             score = self.outcomes.add(outcome, case)
             if case is not None:
@@ -210,7 +215,7 @@ class Series:
         if self.shared_state:
             notes.append(
                 f"ran one trial at a time, since its trials use {self.shared_state}, which "
-                "changes the whole process; do that in a fixture to let them overlap"
+                "is shared by the whole process; do that in a fixture to let them overlap"
             )
         return tuple(notes)
 

@@ -20,7 +20,7 @@ from ..clock import real_seconds
 from ..collect.fixtures import FETCHED, seed_globals
 from ..collect.marked_test import MarkedTest, streams_of
 from ..collect.signature import never_takes
-from ..compat.private import fixture_value
+from ..compat.private import argument_names, fixture_value
 from ..compat.unittest_cases import absl_case
 from ..messages import MESSAGES
 from .cache import keep_for_next_run, recalled
@@ -31,6 +31,8 @@ _NEVER_CALLED = (
     "the test did not run to its end, yet nothing was raised; "
     "a plugin or decorator skipped it or swallowed its exception"
 )
+# Fixtures that record what the whole process does, and so would mix trials that overlap.
+_RECORDERS = ("recwarn", "caplog", "capsys", "capsysbinary", "capfd", "capfdbinary", "capteesys")
 
 
 class Attempt:
@@ -54,6 +56,9 @@ class Attempt:
                 real_seconds,
                 self._inputs.around_series,
                 uses_anyio="anyio_backend" in item.fixturenames and "anyio" in sys.modules,
+                shared_state=" and ".join(
+                    name for name in argument_names(item) if name in _RECORDERS
+                ),
             )
         self._is_async = inspect.iscoroutinefunction(item.obj)
         # What the loop refused, and whether it came to its end.

@@ -101,7 +101,7 @@ class Inputs:
             if (drew_ours or made or value is not None) and not any(map(_is_unused, made)):
                 self._suspect_of_drawing(fixture.argname, value, is_ours=True)
         else:
-            self._note_other_draws(fixture.argname, value, changes, bool(entropy))
+            self._note_other_draws(fixture.argname, value, changes, any(entropy))
         return value
 
     def _note_other_draws(
@@ -182,12 +182,15 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, 
 
 
 @contextmanager
-def _noting_entropy() -> Iterator[list[int]]:
-    """Give a list that notes each read of the system's entropy, as by `default_rng()`."""
-    reads: list[int] = []
+def _noting_entropy() -> Iterator[list[bool]]:
+    """Give a list with an entry for each read of the system's entropy, as by `default_rng()`.
+
+    An entry is False if the read may be that of `RandomState(seed)`, which throws it away.
+    """
+    reads: list[bool] = []
 
     def read(size: int) -> bytes:
-        reads.append(size)
+        reads.append("RandomState" not in sys._getframe(2).f_code.co_names)
         return os.urandom(size)
 
     with pytest.MonkeyPatch.context() as patch:

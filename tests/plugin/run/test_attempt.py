@@ -201,10 +201,15 @@ def test_patches_in_trials_that_overlap_neither_fail_nor_leak(suite):
     def test_patched(login):
         time.sleep(0.0001)
         assert os.getlogin is login
+    def test_recorded(recwarn, seed):
+        warnings.warn(str(seed))
+        time.sleep(0.0001)
+        assert len(recwarn) == 1
+        recwarn.clear()
     def test_after(): assert "MODEL" not in os.environ and not isinstance(os.getlogin, mock.Mock)
     """)
     result = suite.run("--familywise-sizing=sequential")
-    assert result.ret == 0 and result.text.count("ran one trial at a time") == 2
+    assert result.ret == 0 and result.text.count("ran one trial at a time") == 3
 
 
 def test_a_timeout_or_ctrl_c_ends_trials_that_hang(suite, request):

@@ -77,6 +77,7 @@ FRESH = {
     "law": ("rng", "lambda law=stats.norm(): law.rvs(random_state=rng)", "x() < 99"),
     "globals": ("seeded", "seeded", "np.random.rand() < 2"),
     "fixed_seed": ("", "np.random.default_rng(0).random(9)", "x.size"),
+    "fixed_legacy": ("", "np.random.RandomState(0).rand(9)", "x.size"),
     "fixed_global": ("fixed", "np.random.rand(9)", "x.size"),
     "password": ("", "__import__('secrets').token_hex()", "x"),
     "unseeded": ("unseeded", "Model(unseeded)", "x() < 2"),
