@@ -9,7 +9,7 @@ from .errors import Problem
 from .kinds.arguments import Context
 from .kinds.look import Look
 from .kinds.pvalue import read_pvalues
-from .kinds.result import Checked, Result
+from .kinds.result import Checked
 from .reports.text import finding_lines
 from .settings import Settings
 from .stats.streams import MAIN_STREAM, Streams
@@ -53,21 +53,13 @@ def check(data: object, label: object = None, **claim: Any) -> CheckResult:
     name = "the data" if label is None else str(label)
     try:
         if not claim:
-            return CheckResult(read_pvalues(data, name), "")
+            return CheckResult(read_pvalues(data, name), None, "")
         look = Look(None, _SETTINGS.alpha, Streams(_SETTINGS.seed, "check"), MAIN_STREAM)
         result, planned = judge_data(data, claim, name, Context(_SETTINGS), look)
-        _require_power(result)
+        if result.revision and result.revision.problem:
+            raise Problem(result.revision.problem)
+        if result.pvalue > _SETTINGS.alpha:
+            result.require_power(_SETTINGS.alpha, _SETTINGS.power)
     except Problem as problem:
         raise ValueError(str(problem)) from None
-    return CheckResult(result._replace(revision=None), planned.plan.subject)
-
-
-def _require_power(result: Result) -> None:
-    """Raise Problem if a large p-value would mean nothing."""
-    if result.revision and result.revision.problem:
-        raise Problem(result.revision.problem)
-    if result.pvalue > _SETTINGS.alpha:
-        reasons = [f"the test {reason}" for reason in result.blind_spots]
-        reasons += [each.shortfall(_SETTINGS.alpha, _SETTINGS.power) for each in result.promises]
-        if any(reasons):
-            raise Problem(*filter(None, reasons))
+    return CheckResult(result._replace(revision=None), planned.plan.sizes[0], planned.plan.subject)

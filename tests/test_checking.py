@@ -36,6 +36,7 @@ def test_it_takes_what_record_takes():
         (SAMPLES, {"dist": stats.norm(), "over": {"a": [1]}}, "belongs on the marker"),
         (SAMPLES, {"test": "rate", "rate": 0.5}, "only claims about samples"),
         (np.ones((4, 500)), {"dist": stats.norm(), "chains": 4}, "stuck"),
+        (SAMPLES, {"dist": stats.norm(), "effect": 0.1, "tolerance": 0.2}, "above tolerance"),
         (None, {}, "hand in a p-value"),
     ],
 )
@@ -51,7 +52,13 @@ def test_a_marked_test_may_hand_in_the_result(suite):
     def test_right(rng): return check(rng.random(500), dist=stats.uniform())
     def test_wrong(rng): return check(rng.random(500) ** 2, dist=stats.uniform())
     def test_several(rng): return {"x": check(rng.random(500) ** 2, dist=stats.uniform()), "y": 1}
+    def test_asserted(rng): assert check(rng.random(500) ** 2, dist=stats.uniform())
+    @familywise(dist=stats.uniform())
+    def test_ignores_n(n, rng): return check(rng.random(50), dist=stats.uniform())
+    def test_cannot_fail(): return check(np.linspace(0.1, 0.9, 7), dist=stats.uniform())
     """)
     result = suite.run("--familywise-alpha=1e-6")
-    assert result.outcomes == ["passed", "failed", "failed"]
-    assert all(test["finding"]["series"] for test in result.report["tests"][1:])
+    assert result.outcomes == ["passed"] + ["failed"] * 5
+    assert all(test["finding"]["series"] for test in result.report["tests"][1:3])
+    for words in ("neither true nor false", "check() had 50 samples", "has 7 samples, but needs"):
+        assert words in result.text

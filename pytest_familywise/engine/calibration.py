@@ -19,6 +19,7 @@ class Repeats(FamilyProcedure):
         super().__init__(*arguments)
         self._pvalues: list[float] = []
         self._spent = 0
+        self._last_n: int | None = None
 
     def steps(self) -> Steps[None]:
         space = self._planned.request.claim.space

@@ -3,6 +3,7 @@
 import keyword
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,6 +70,18 @@ class Claim:
 
 def read_claim(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
     """Return the claim of a marker. Raises Problem, with everything that is wrong."""
+    try:
+        return _read_marker(args, kwargs, context)
+    except Problem:
+        # The parameter of a parametrized fixture may be of no use to plan with.
+        plain = {k: v for k, v in context.parameters.items() if not context.is_pending_fixture(k)}
+        if len(plain) < len(context.parameters):
+            with suppress(Problem):
+                return _read_marker(args, kwargs, context._replace(parameters=plain))
+        raise
+
+
+def _read_marker(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
     if kwargs.get("over") is not None:
         return _read_search(args, kwargs, context)
     kind, arguments = choose_kind(args, kwargs, context)
@@ -175,12 +188,8 @@ def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
     n = arguments.integer("n")
     power, checks = arguments.number("power", OPEN_UNIT), arguments.integer("checks") or 1
     argname = _read_argname(kind, arguments)
-    if stated_effect and stated_effect <= arguments.tolerance():
-        arguments.refuse(
-            f"effect={stated_effect:g} must be above tolerance={arguments.tolerance():g}, since "
-            "a fault cannot both pass and be caught; give a larger effect="
-        )
-        arguments.raise_problems()
+    if stated_effect:
+        check_tolerance(arguments)
     kinds = _read_kinds(kind, arguments)
     largest = kinds[0].largest_effect
     if stated_effect and stated_effect > largest and not math.isclose(stated_effect, largest):
@@ -194,6 +203,17 @@ def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
         arguments.raise_problems()
     asks_for_size = kind.is_sized and n is None
     return Claim(kinds, stated_effect, effect, n, power, checks, argname, asks_for_size, arguments)
+
+
+def check_tolerance(arguments: Arguments) -> None:
+    """Raise Problem unless any effect is above the tolerance."""
+    effect, tolerance = arguments.number("effect", POSITIVE), arguments.tolerance()
+    if effect and effect <= tolerance:
+        raise Problem(
+            *arguments.problems,
+            f"effect={effect:g} must be above tolerance={tolerance:g}, since a fault cannot both "
+            "pass and be caught; give a larger effect=",
+        )
 
 
 def _read_kinds(kind: type[Kind], arguments: Arguments) -> tuple[Kind, ...]:
@@ -216,8 +236,9 @@ def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:
     for name in arguments.given:
         if not _takes(kind, name):
             homes = " or ".join(sorted({other.title() for other in KINDS if _takes(other, name)}))
-            is_near = homes in kind.title()
-            fix = f"drop it, or use another {homes}" if is_near else f"{name}= needs {homes}"
+            # "detect= needs dist=" would not help a marker that has "a multivariate dist=".
+            has_one = kind.title().endswith(homes)
+            fix = f"drop it, or use another {homes}" if has_one else f"{name}= needs {homes}"
             arguments.refuse(f"{name}= does not belong to {kind.title()}; {fix}")
 
 

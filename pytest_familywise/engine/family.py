@@ -42,9 +42,11 @@ class FamilyProcedure(Procedure):
     ):
         """`marker` has the arguments as they were written, to read again with the fixtures."""
         self.plan, self._planned, self._marker = planned.plan, planned, marker
-        self._context, self._settings = context, context.settings
+        self._settings = context.settings
         self._streams, self._harness = streams, harness
-        self.recorded = Recorded(context, planned.request.claim.arguments.given)
+        # Once the test runs, no value may stand in for a fixture.
+        self._context = context._replace(is_pending_fixture=lambda name: False)
+        self.recorded = Recorded(self._context, planned.request.claim.arguments.given)
         self._looks = self._new_looks(planned)
         self.recorded.outside_look = self._looks.look(-1, "outside")
         # What the 0.1.1 fixtures gave out, in place of planned sizes.
@@ -68,21 +70,24 @@ class FamilyProcedure(Procedure):
         values, level = claim.space.values(point), self.plan.lone_level / claim.space.count
         try:
             planned = plan_point(self._request_at(values), level, power, self._settings)
-            planned, unreadable = self._held_to_fixtures(planned), None
+            unreadable = None
         except Problem as problem:
             planned, unreadable = self._planned, problem
         passed = {name: values[name] for name in claim.searched}
         return self._new_looks(planned, passed, point), unreadable
 
-    def _new_looks(self, planned: Planned, *point: Any) -> Looks:
-        return Looks(planned, self._settings, self._streams, self._harness, self.recorded, *point)
+    def _new_looks(
+        self, planned: Planned, values: Mapping[str, object] = {}, point: Point | None = None
+    ) -> Looks:
+        run = self._settings, self._streams, self._harness, self.recorded
+        return Looks(planned, *run, values, point)
 
     @quiet()
     def _request_at(self, values: Mapping[str, object]) -> Request:
         """Read the marker again, now that its functions can have fixtures and these values."""
         request = self._planned.request
         fixtures = {name: self._harness.fixtures[name] for name in request.claim.arguments.fixtures}
-        context = self._context._replace(is_pending_fixture=lambda name: False)
+        context = self._context
         try:
             claim = read_claim_at({**fixtures, **values}, self._marker, context)
         except Problem:
@@ -99,13 +104,13 @@ class FamilyProcedure(Procedure):
     def _held_to_fixtures(self, planned: Planned) -> Planned:
         """A fixture that has taken n has the size that was planned at collection."""
         plan, taken = planned.plan, self._planned.plan.sizes
-        if not self._harness.is_fixed() or not plan.sizes or plan.sizes == taken:
+        if not planned.request.fixture_takes_n or not plan.sizes or plan.sizes == taken:
             return planned
         n = taken[self._planned.plan.main_look]
         if plan.sizes[plan.main_look] > n:
             raise CannotFail(
                 f"the claim needs n={plan.sizes[plan.main_look]:,}, but a fixture was built for "
-                f"n={n:,} before the claim was known; take n and rng in the test itself"
+                f"n={n:,} before the claim was known; take n in the test itself"
             )
         single = plan._replace(sizes=(n,), clear_above=(), powers=(plan.power,))
         return planned._replace(plan=single)
@@ -119,8 +124,6 @@ class FamilyProcedure(Procedure):
         total = self._total()
         if not total:
             raise Problem(looks.kind.nothing_returned(None))
-        if total.floor:
-            total.floor.check(self.plan.lone_level / total.checks)
         if total.pvalue > self.plan.lone_level:
             self._check_power(total)
         if not self.plan.kind and total.checks >= max(_MANY_PVALUES, self.plan.spec["checks"] + 1):
@@ -134,11 +137,9 @@ class FamilyProcedure(Procedure):
     def _check_power(self, total: Result) -> None:
         """Raise unless a test that is about to pass could have caught its effect."""
         looks, plan = self._looks, self._looks.plan
-        if total.blind_spots:
-            raise Problem(*(f"the test {reason}" for reason in total.blind_spots))
-        shortfall = looks.broken_promise(total)
-        if shortfall:
-            raise CannotFail(shortfall)
+        if self._settings.pinned_n:
+            total = total._replace(promises=())
+        total.require_power(plan.lone_level, plan.power)
         is_sized = plan.effect and plan.sizes and not (plan.fixed_n or self._settings.pinned_n)
         if is_sized and self.recorded.outside and total.checks > plan.spec["checks"]:
             # Those of fixtures and tearDown come too late for the looks to allow for them.
@@ -222,10 +223,13 @@ class FamilyProcedure(Procedure):
         calls = len(self._looks.calls)
         if calls < 2 or self._settings.pinned_n:
             return ""
+        why = self._looks.why_larger
+        reason = f", since {why}" if why else ""
+        fix = "remove that reason" if why else "use --familywise-sizing=bonferroni"
         return (
-            f"This was call {calls} of the test's body: the plugin took a second look, "
-            "with a larger n.\nFixtures such as tmp_path are set up once for all "
-            "looks. If the body cannot run twice, change it, or use --familywise-sizing=bonferroni."
+            f"This was call {calls} of the test's body: the plugin took a second look, with a "
+            f"larger n{reason}.\nFixtures such as tmp_path are set up once for all looks. If the "
+            f"body cannot run twice, change it, or {fix}."
         )
 
 

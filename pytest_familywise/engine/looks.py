@@ -45,12 +45,15 @@ class Looks:
         self._checks = planned.request.claim.checks
         self._index = self._last
         # Why the draws need a larger n than was planned, if they may.
-        self._why_larger = ""
+        self.why_larger = ""
         self._series: Series | None = None
         # The n of every call, the n and p of each look, and the latest look's result.
         self.calls: list[int] = []
         self.taken: list[tuple[int | None, float | None]] = []
         self.latest: Result | None = None
+        # What the latest call recorded, and what an earlier one did that later ones leave out.
+        self._last_recorded: Result | None = None
+        self._one_off: Result | None = None
         # Set if a look of the sequential sizing cleared the test.
         self.cleared_above: float | None = None
         self.notes: tuple[str, ...] = ()
@@ -62,9 +65,17 @@ class Looks:
             stream = main if index == plan.main_look else index + 1
         if self._point_name is not None:
             stream = self._point_name, stream
-        level, pinned = self._bar(index) / self._checks, bool(self._settings.pinned_n)
-        facts = plan.effect, plan.power, plan.fixed_n, pinned, plan.spec["checks"]
-        return Look(self._sizes[index], level, self._streams, stream, *facts)
+        return Look(
+            self._sizes[index],
+            self._bar(index) / self._checks,
+            self._streams,
+            stream,
+            effect=plan.effect,
+            power=plan.power,
+            fixed_n=plan.fixed_n,
+            pinned=bool(self._settings.pinned_n),
+            checks=plan.spec["checks"],
+        )
 
     def _bar(self, index: int) -> float:
         return (*self.plan.clear_above, self.plan.lone_level)[index]
@@ -88,10 +99,15 @@ class Looks:
             # A p-value that comes only from tearDown is too late to be confirmed.
             return self.plan.confirms
         early_level = EARLY_SHARE * self.plan.lone_level / self._last
-        if isinstance(self.kind, SampleKind) and result.pvalue <= early_level:
+        if result.is_from_samples and result.pvalue <= early_level:
             # A replay makes every call that it lists.
             return not self._settings.pinned_n
-        if result.pvalue <= self._bar(index) or result.blind_spots or self.broken_promise(result):
+        if result.pvalue <= self._bar(index):
+            return False
+        try:
+            result.require_power(self.plan.lone_level, self.plan.power)
+        except Problem:
+            # Only the last look can tell whether more samples would help.
             return False
         if not self.plan.confirms:
             self.cleared_above = self._bar(index)
@@ -99,18 +115,23 @@ class Looks:
 
     def _confirm(self, index: int) -> Steps[None]:
         """Take the second look of the `holm` sizing, unless the body can run only once."""
+        first, calls = self.latest, list(self.calls)
         try:
             yield from self.take(index)
             return
         except TooFew:
-            pass
+            recorded = self._recorded.close_look()
         except BaseException as error:
-            went_wrong = self._harness.ending(error) in (Ending.FAILED, Ending.ERROR)
-            if not went_wrong or self._series or (yield from self._runs_again()):
+            if self._series or self._harness.ending(error) not in (Ending.FAILED, Ending.ERROR):
+                raise
+            recorded, failed_calls = self._recorded.close_look(), list(self.calls)
+            if (yield from self._runs_again()):
+                self.calls = failed_calls
                 raise
         self._recorded.forget_look()
-        self._index, self.notes = 0, (*self.notes, _UNCONFIRMED)
-        del self.calls[-1]
+        self._index, self.calls, self.notes = 0, calls, (*self.notes, _UNCONFIRMED)
+        if first and recorded and recorded.pvalue < first.pvalue:
+            self.latest = combined(first, recorded)
 
     def try_once(self, unreadable: Problem) -> Steps[None]:
         """Give the test the chance to skip a point whose claim cannot be read, or else raise."""
@@ -129,23 +150,25 @@ class Looks:
             if self._harness.ending(error) is Ending.STOP:
                 raise
             return False
-        finally:
-            del self.calls[-1]
         return True
 
     def take(self, index: int, stream: Hashable = None) -> Steps[None]:
         """Take one look. It is made again, on the same stream, while its draws need a larger n."""
         self._index = index
+        if stream is not None:
+            # Repeats on streams of their own are judged apart.
+            self._last_recorded = self._one_off = None
         self._grow(index, None)
         while True:
             result = yield from self._call(self.look(index, stream))
             if self._harness.is_fixed() and index < self.plan.main_look:
                 # The body has just fetched a fixture, which was built for the main look.
                 self._recorded.keep_look_as_outside()
+                self._last_recorded = None
                 result = None
             if not result or not self._grow(index, result):
                 break
-            self.notes = (f"was called again with a larger n: {self._why_larger}",)
+            self.notes = (f"was called again with a larger n: {self.why_larger}",)
         if result and result.floor:
             result.floor.check(self.plan.lone_level / result.checks)
         self._end_look(self._sizes[index], result)
@@ -164,14 +187,29 @@ class Looks:
         return result
 
     def _judge(self, returned: Any, look: Look) -> Result | None:
+        own = None
+        is_sample_kind = isinstance(self.kind, SampleKind)
         if isinstance(returned, Checked):
-            own: Result | None = returned.result
-        else:
-            own = None if returned is None else self.kind.judge(returned, look)
-        recorded = self._recorded.close_look()
+            if is_sample_kind and look.n and (returned.n or 0) < look.n:
+                raise TooFew(f"check() had {returned.n or 0:,} samples; give it n={look.n:,}")
+            own = returned.result
+        elif returned is not None:
+            own = self.kind.judge(returned, look)._replace(is_from_samples=is_sample_kind)
+        recorded, before = self._recorded.close_look(), self._last_recorded
+        if before and before.checks > (recorded.checks if recorded else 0):
+            # A lazy fixture or a cached helper records only once, and that must still count.
+            self._one_off = combined(self._one_off, before)
+        self._last_recorded = recorded
         return combined(recorded, own) if own else recorded
 
     def _end_look(self, n: int | None, result: Result | None) -> None:
+        if result and result.promises:
+            # Samples that follow n have had it raised for them, and a replay has no choice.
+            can_grow = not (self.plan.fixed_n or self._harness.is_fixed())
+            unmet = tuple(each for each in result.promises if not (can_grow and each.n == n))
+            result = result._replace(promises=() if self._settings.pinned_n else unmet)
+        if self._one_off:
+            result = combined(result, self._one_off._replace(promises=()))
         if result and result.trials:
             n = result.trials["count"]
         self.taken.append((n, result.pvalue if result else None))
@@ -191,16 +229,16 @@ class Looks:
         """
         revision = result and result.revision
         if revision:
-            self.kind, self._why_larger = revision.kind, revision.reason
+            self.kind, self.why_larger = revision.kind, revision.reason
         if result and result.checks > self._checks and self.plan.kind and not self.plan.fixed_n:
             self._checks = result.checks
-            self._why_larger = f"it gave {result.checks:,} p-values; declare checks={result.checks}"
+            self.why_larger = f"it gave {result.checks:,} p-values; declare checks={result.checks}"
         n = self._sizes[index]
         if n and not (self.plan.fixed_n or self._settings.pinned_n):
             needed, reason = max(self._needs(index, n, result), default=(n, ""))
             if needed > n and not self._harness.is_fixed():
                 check_limit(needed, self._settings.max_n, f"{reason}; aim at a larger effect")
-                self._sizes[index], self._why_larger = int(needed), reason
+                self._sizes[index], self.why_larger = int(needed), reason
                 return True
             if needed > n and result and result.pvalue > self.plan.lone_level:
                 raise CannotFail(
@@ -215,23 +253,12 @@ class Looks:
     def _needs(self, index: int, n: int, result: Result | None) -> Iterator[tuple[float, str]]:
         """Yield each size that this look must have, with the reason."""
         level, power = self._bar(index) / self._checks, self.plan.powers[index]
-        if self._why_larger and self.plan.effect:
-            yield self.kind.needed_n(self.plan.effect, n, level, power), self._why_larger
+        if self.why_larger and self.plan.effect:
+            yield self.kind.needed_n(self.plan.effect, n, level, power), self.why_larger
         for promise in result.promises if result else ():
             if promise.n == n and not self._harness.is_fixed():
-                reason = f"{promise.label} has effect={promise.effect:g}"
+                reason = f"{promise.label} is to catch {promise.kind.aim(promise.effect)}"
                 yield promise.kind.needed_n(promise.effect, n, level, power), reason
-
-    def broken_promise(self, result: Result) -> str:
-        """Return why recorded samples are too few for their `effect=`, if they are."""
-        follows_n = not (self.plan.fixed_n or self._harness.is_fixed())
-        level = self.plan.lone_level / result.checks
-        for promise in () if self._settings.pinned_n else result.promises:
-            if not (follows_n and promise.n in self.calls):
-                shortfall = promise.shortfall(level, self.plan.power)
-                if shortfall:
-                    return shortfall
-        return ""
 
     def replay_flags(self, own_streams: bool) -> list[str]:
         """Return the flags that make the test repeat its last call, in a run of its own."""

@@ -31,6 +31,8 @@ class Request(NamedTuple):
     once: str | None = None
     # The 0.1.1 fixtures ask for a size only when the test runs.
     sizes_itself: bool = False
+    # Whether a fixture is built for the n that is planned at collection.
+    fixture_takes_n: bool = False
 
 
 class Planned(NamedTuple):
@@ -67,7 +69,7 @@ def plan_family(requests: Sequence[Request], settings: Settings) -> list[Planned
     levels = list(_levels(requests, settings))
     # SciPy takes as long to size one test as many, so tests that are alike are sized together.
     batches: dict[object, list[int]] = defaultdict(list)
-    for index, (_, claim, once, _) in enumerate(requests):
+    for index, (_, claim, once, *_) in enumerate(requests):
         alike = claim.kinds, claim.asks_for_size, claim.n is None, bool(once)
         batches[index if claim.space else alike].append(index)
 
@@ -102,6 +104,11 @@ def plan_point(request: Request, level: float, power: float, settings: Settings)
 
 def _plan_search(request: Request, space: Space, lone_level: float, settings: Settings) -> Planned:
     """Return the plan of a typical point, with what the whole search promises."""
+    if request.fixture_takes_n and request.claim.asks_for_size:
+        raise Problem(
+            "a fixture takes n, but is set up once, and a search calls the test with many sizes; "
+            "take n in the test itself, or give a fixed n="
+        )
     power = request.claim.power or settings.power
     point_power = power if space.is_exhausted else POWER_SHARE * power
     _, plan, kind = plan_point(request, lone_level / space.count, point_power, settings)
@@ -131,7 +138,7 @@ def _plan_search(request: Request, space: Space, lone_level: float, settings: Se
 def _levels(requests: Sequence[Request], settings: Settings) -> Iterator[float]:
     """Under `holm`, each sized test takes the next of Holm's thresholds as its level."""
     size = rung = len(requests) * settings.copies
-    for _, claim, once, sizes_itself in requests:
+    for _, claim, once, sizes_itself, _ in requests:
         # A test that stopped at a laxer level could pass although it had proved a bug.
         is_sized = claim.asks_for_size and not (stops_early(claim.kinds[0]) or claim.space)
         climbs = settings.sizing == "holm" and (is_sized or sizes_itself)
@@ -347,7 +354,7 @@ class _Batch:
         could_look = settings.sizing == "sequential" and not stops_early(kind)
         once = self._once and could_look and (kind.is_sized or isinstance(kind, PValueKind))
         if once:
-            notes.append(f"will run once, with no early looks: {request.once}")
+            notes.append(f"will have no early looks: {request.once}")
         given = {"effect": claim.stated_effect, "n": claim.n, "power": claim.power}
         spec = {**given, "checks": claim.checks, **description.arguments}
         plan = Plan(

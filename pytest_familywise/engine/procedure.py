@@ -14,7 +14,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ..kinds.look import Call
-from .evidence import Evidence, RateResult
+from .evidence import Evidence
 
 if TYPE_CHECKING:
     from ..kinds.trials.series import Series
@@ -65,11 +65,11 @@ class Procedure(ABC):
         """Yield each step to take. Raises Problem if the test gives something unusable."""
 
     @abstractmethod
-    def conclude(self) -> Evidence | RateResult:
+    def conclude(self) -> Evidence:
         """Return what the test showed. Raises Problem, or NoVerdict."""
 
     @abstractmethod
-    def conclude_early(self) -> Evidence | RateResult | None:
+    def conclude_early(self) -> Evidence | None:
         """For a test that skipped or raised, return what it had shown, if that may convict it."""
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """Data that come with a claim of their own, as those given to `record` and `check` do."""
 
+import math
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +13,7 @@ from ..kinds.pvalue import read_pvalues
 from ..kinds.result import Promise, Result, combined
 from ..kinds.samples import SampleKind
 from ..stats.quiet import quiet
-from .claim import choose_kind, claim_from
+from .claim import check_tolerance, choose_kind, claim_from
 from .planner import Planned, Request, plan_one
 
 _FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname", "over", "points")
@@ -30,6 +31,7 @@ def judge_data(
     if not issubclass(kind_class, SampleKind):
         only_samples = 'data take only claims about samples, such as dist= or test="same"'
         raise Problem(*arguments.problems, only_samples)
+    check_tolerance(arguments)
     effect = arguments.effect()
     arguments.raise_problems()
     arguments.given.pop("effect", None)
@@ -46,8 +48,10 @@ def judge_data(
     look = look._replace(n=n, effect=effect or planned.plan.effect, fixed_n=True)
     result = planned.kind.judge(data, look)
     kind = result.revision.kind if result.revision else planned.kind
-    promises = (Promise(kind, effect, n, label),) if effect else ()
-    return result._replace(label=label, promises=promises), planned
+    # With no effect stated, the samples must at least be enough for the grossest fault.
+    promised = effect or kind.largest_effect
+    promises = (Promise(kind, promised, n, label),) if math.isfinite(promised) else ()
+    return result._replace(label=label, promises=promises, is_from_samples=True), planned
 
 
 class Recorded:

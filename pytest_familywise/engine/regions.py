@@ -81,6 +81,9 @@ class Survey:
         if tried > 1:
             wrong = self.count(Outcome.FAILED)
             yield "searched", f"{self._space}, at {tried:,} points; it fails at {wrong:,}"
+        first, *later = self.outcomes.values()
+        if first is Outcome.PASSED and later[1:] and Outcome.PASSED not in later:
+            yield "note", "only the first point passed; can the test run more than once?"
         for name, region in self._regions.items():
             yield from _region_rows(name, domains[name], region)
             if len(domains) == 1 and isinstance(domains[name], Interval):
@@ -202,6 +205,8 @@ def _parametrize(values: dict[str, Any]) -> str:
     def code(value: object) -> str:
         if isinstance(value, np.ndarray):
             return f"np.array({value.tolist()!r})"
+        if hasattr(value, "__name__"):
+            return brief(value)
         return printable(repr(value.item() if isinstance(value, np.generic) else value))
 
     listing = ", ".join(map(code, values.values()))

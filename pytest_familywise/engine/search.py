@@ -8,7 +8,9 @@ the failing region decide nothing, so they need no correction.
 
 import json
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..errors import CannotFail, NoVerdict, Problem, described, printable
@@ -23,11 +25,13 @@ from .space import POWER_SHARE, Point, Space
 
 # The point that failed last time must stay red, and an edge must not be a matter of luck.
 _SURE_POWER, _EDGE_POWER = 0.999, 0.95
+# A rule such as `a < b` discards about half of the points, which must still pass.
+_MOST_DISCARDED = 2 / 3
 
 
 @dataclass
 class _Probe:
-    """What the looks at one point showed. It keeps no samples."""
+    """What the looks at one point showed."""
 
     point: Point
     outcome: Outcome
@@ -35,6 +39,7 @@ class _Probe:
     pvalue: float = 1.0
     # Why the point was skipped or could not be judged.
     reason: str = ""
+    explain: Callable[[], Finding] | None = None
     finding: Finding | None = None
     looks: tuple[tuple[int | None, float | None], ...] = ()
     replay_flags: dict[bool, list[str]] = field(default_factory=dict)
@@ -56,11 +61,15 @@ class Search(FamilyProcedure):
 
     def steps(self) -> Steps[None]:
         for point, power in self._points().items():
-            probe = yield from self._probe(point, power, self._worst.pvalue if self._worst else 1)
+            probe = yield from self._probe(point, power)
             self._outcomes[point] = probe.outcome
             self._reasons.setdefault(probe.outcome, probe.reason)
-            if probe.looks and (not self._worst or probe.pvalue < self._worst.pvalue):
+            was_judged = probe.outcome in (Outcome.PASSED, Outcome.FAILED)
+            if was_judged and (not self._worst or probe.pvalue < self._worst.pvalue):
+                # A finding takes time, and is made of samples that must not be kept.
+                probe.finding = probe.explain and plain_finding(probe.explain)
                 self._worst = probe
+            probe.explain = None
         worst = self._worst
         if worst and worst.outcome is Outcome.FAILED and not self._settings.point:
             self._harness.remember(self._space.named(worst.point))
@@ -68,7 +77,7 @@ class Search(FamilyProcedure):
 
     def _probe_for_edge(self, point: Point) -> Steps[Outcome]:
         self._edge_probes += 1
-        probe = yield from self._probe(point, max(self.plan.power, _EDGE_POWER), 0)
+        probe = yield from self._probe(point, max(self.plan.power, _EDGE_POWER))
         return probe.outcome
 
     def _points(self) -> dict[Point, float]:
@@ -97,57 +106,62 @@ class Search(FamilyProcedure):
             )
         return point
 
-    def _probe(self, point: Point, power: float, explain_below: float) -> Steps[_Probe]:
-        """Take the looks at one point. A finding is made only for a p-value under the limit."""
+    def _probe(self, point: Point, power: float) -> Steps[_Probe]:
+        """Take the looks at one point."""
         looks, unreadable = self._looks_at(point, power)
         try:
             yield from looks.try_once(unreadable) if unreadable else looks.steps()
             self.recorded.raise_refusal()
-            probe = self._judged(point, looks, explain_below)
+            probe = self._judged(point, looks)
         except CannotFail:
             raise
         except BaseException as error:
-            ending = self._harness.ending(error)
-            if ending is Ending.STOP:
+            if self._harness.ending(error) is Ending.STOP:
                 raise
-            probe = self._ended_by(point, error, ending, explain_below)
+            probe = self._ended_by(point, looks, error)
         finally:
             self._spent += sum(looks.calls)
         self.recorded.forget_look()
-        if probe.outcome in (Outcome.PASSED, Outcome.FAILED):
-            last_call = looks.calls[-1] if looks.calls else None
-            probe.looks = tuple(looks.taken) if probe.pvalue else ((last_call, 0.0),)
-            probe.replay_flags = {own: looks.replay_flags(own) for own in (True, False)}
-            probe.subject = "" if unreadable else looks.plan.subject
+        last_call = looks.calls[-1] if looks.calls else None
+        probe.looks = tuple(looks.taken) if probe.pvalue else ((last_call, 0.0),)
+        probe.replay_flags = {own: looks.replay_flags(own) for own in (True, False)}
+        probe.subject = "" if unreadable else looks.plan.subject
         return probe
 
-    def _judged(self, point: Point, looks: Looks, explain_below: float) -> _Probe:
-        result = looks.latest
+    def _pvalue(self, looks: Looks) -> float:
+        if looks.cleared_above or not looks.latest:
+            return 1.0
+        return min(1.0, self._space.count * looks.latest.pvalue)
+
+    def _judged(self, point: Point, looks: Looks) -> _Probe:
+        result, pvalue = looks.latest, self._pvalue(looks)
         if result is None:
             raise CannotFail(f"{looks.kind.nothing_returned(None)}, in the body of a search")
-        pvalue = 1.0 if looks.cleared_above else min(1.0, self._space.count * result.pvalue)
         if pvalue <= self._settings.budget:
-            finding = _finding_of(result) if pvalue < explain_below else None
-            return _Probe(point, Outcome.FAILED, pvalue, finding=finding)
-        shortfall = looks.broken_promise(result)
-        if shortfall:
-            raise CannotFail(shortfall)
+            return _Probe(point, Outcome.FAILED, pvalue, explain=partial(_finding_of, result))
         if result.blind_spots:
             return _Probe(point, Outcome.UNJUDGED, reason=f"the test {result.blind_spots[0]}")
+        result.require_power(looks.plan.lone_level, looks.plan.power)
         return _Probe(point, Outcome.PASSED, pvalue)
 
-    def _ended_by(
-        self, point: Point, error: BaseException, ending: Ending, explain_below: float
-    ) -> _Probe:
-        # Recorded samples that were impossible count, even if the test then skipped.
-        if ending is Ending.SKIPPED and not self.recorded.refusal:
+    def _ended_by(self, point: Point, looks: Looks, error: BaseException) -> _Probe:
+        """Return what a point showed whose test skipped or raised, or gave unusable data."""
+        refusal = self.recorded.refusal
+        if self._harness.ending(error) is Ending.SKIPPED and not refusal:
+            # A skip does not excuse what the point had already shown.
+            looks.cut_short()
+            if self._pvalue(looks) <= self._settings.budget:
+                return self._judged(point, looks)
             return _Probe(point, Outcome.SKIPPED, reason=printable(str(error)))
-        problem = self.recorded.refusal or error
-        finding = Finding(headline=printable(str(problem)), facts=[], unit="samples", series=[])
-        if not isinstance(problem, Problem) and explain_below:
+        explain = partial(self._finding_of_error, refusal or error)
+        return _Probe(point, Outcome.FAILED, 0.0, explain=explain)
+
+    def _finding_of_error(self, error: BaseException) -> Finding:
+        finding = Finding(headline=printable(str(error)), facts=[], unit="samples", series=[])
+        if not isinstance(error, Problem):
             finding["headline"] = textwrap.shorten(f"the test raised {described(error)}", 300)
             finding["traceback"] = self._harness.render(error)
-        return _Probe(point, Outcome.FAILED, 0.0, finding=finding)
+        return finding
 
     def conclude(self) -> Evidence:
         self.recorded.raise_refusal()
@@ -156,13 +170,13 @@ class Search(FamilyProcedure):
             return evidence
         if self._survey.count(Outcome.SKIPPED) == tried:
             raise NoVerdict(f"every point was skipped: {self._reasons[Outcome.SKIPPED]}")
-        if 2 * self._survey.count(Outcome.SKIPPED, Outcome.UNJUDGED) > tried:
+        if self._survey.count(Outcome.SKIPPED, Outcome.UNJUDGED) > _MOST_DISCARDED * tried:
             raise CannotFail(
                 f"the search discarded most of its points: it {' and '.join(self._discards())}; "
                 "narrow over=, or draw valid combinations with a function"
             )
-        if self.recorded.outside and self.recorded.outside.blind_spots:
-            raise Problem(*(f"the test {reason}" for reason in self.recorded.outside.blind_spots))
+        if self.recorded.outside:
+            self.recorded.outside.require_power(self.plan.lone_level, self.plan.power)
         return evidence
 
     def conclude_early(self) -> Evidence | None:
@@ -217,6 +231,6 @@ class Search(FamilyProcedure):
 
 def _finding_of(result: Result) -> Finding:
     if result.explain:
-        return plain_finding(result.explain)
+        return result.explain()
     headline = f"{result.label} is a p-value of {result.smallest:.3g}"
     return Finding(headline=headline, facts=[], unit="samples", series=[])

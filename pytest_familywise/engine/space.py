@@ -3,6 +3,7 @@
 import itertools
 import math
 import numbers
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ..errors import Problem, blaming, shown
+from ..errors import Problem, blaming, printable, shown
 from ..kinds.arguments import Arguments, as_number, is_function
 
 # A point has one plain number for each parameter, so that a flag or a cache can hold it. That is
@@ -186,30 +187,44 @@ class Space:
     def points(self, rng: np.random.Generator) -> tuple[list[Point], list[Point]]:
         """Return the landmarks, where faults most often sit, and the points spread around them.
 
-        The latter are a Latin hypercube: along each parameter, every one of as many equal slices
-        gets one point. Points may repeat where a domain has few values.
+        The latter are three Latin hypercubes, in which each of as many equal slices of a parameter
+        gets one point. One has all ranges on the even scale, and one has them on the logarithmic.
+        The third is close to the ends or, with several ranges, mixes all scales.
+        Points may repeat where a domain has few values.
         """
         domains = list(self.domains.values())
         if self.is_exhausted:
             return list(itertools.product(*map(_every_number, domains))), []
 
-        def spread(count: int) -> list[Point]:
-            shares = scipy.stats.qmc.LatinHypercube(len(domains), seed=rng).random(count).tolist()
-            return [tuple(d.spread(u) for d, u in zip(domains, row, strict=True)) for row in shares]
+        def spread(count: int, low: float = 0, high: float = 1) -> list[Point]:
+            """Return points whose ranges are given shares from `low` to `high`."""
+            cube = scipy.stats.qmc.LatinHypercube(len(domains), seed=rng).random(count)
+            is_range = [isinstance(domain, Interval) for domain in domains]
+            rows = np.where(is_range, low + (high - low) * cube, cube).tolist()
+            return [tuple(d.spread(u) for d, u in zip(domains, row, strict=True)) for row in rows]
 
         fixed = _landmarks(self.domains)[: self.count]
         landmarks = [
             tuple(numbers.get(name, other) for name, other in zip(self.domains, point, strict=True))
             for numbers, point in zip(fixed, spread(len(fixed)), strict=True)
         ]
-        return landmarks, spread(self.count - len(fixed))
+        count = self.count - len(fixed)
+        each = min(math.ceil(_scale_share(self.domains) * count), count // 2)
+        on_one_scale = [
+            *spread(each, 0, _SCALE_SHARE),
+            *spread(each, _SCALE_SHARE, 2 * _SCALE_SHARE),
+        ]
+        rest_from = 0 if _scale_share(self.domains) < _SCALE_SHARE else 2 * _SCALE_SHARE
+        return landmarks, [*on_one_scale, *spread(count - 2 * each, rest_from if each else 0)]
 
     def covered_share(self, power: float) -> float:
         """Return the least share of the space that a fault must cover to be caught so often."""
         spread = self.count - len(_landmarks(self.domains))
         if spread <= 0:
             return math.inf
-        return float(1 - (1 - power) ** (1 / spread)) / (_SCALE_SHARE * POWER_SHARE * power)
+        return float(1 - (1 - power) ** (1 / spread)) / (
+            _scale_share(self.domains) * POWER_SHARE * power
+        )
 
     def values(self, point: Point) -> dict[str, Any]:
         """Return what the test and the marker's functions are given. Raises Problem."""
@@ -236,9 +251,18 @@ def brief(value: object) -> str:
     """Return a parameter's value for a message."""
     if isinstance(value, float):
         return f"{value:g}" if float(f"{value:g}") == value else repr(float(value))
+    if hasattr(value, "__name__"):
+        is_numpys = getattr(np, str(value.__name__), None) is value
+        return printable(f"np.{value.__name__}" if is_numpys else str(value.__name__))
     if isinstance(value, np.ndarray):
         value = (value.round(3) if value.dtype.kind == "f" else value).tolist()
     return shown(value.item() if isinstance(value, np.generic) else value)
+
+
+def _scale_share(domains: Mapping[str, Domain]) -> float:
+    """Return the share of the spread points that have all their ranges on one given scale."""
+    ranges = sum(isinstance(domain, Interval) for domain in domains.values())
+    return _SCALE_SHARE if ranges < 2 else 1 / 3
 
 
 def _size(domains: Mapping[str, Domain]) -> float:
@@ -263,7 +287,7 @@ def read_space(arguments: Arguments, power: float) -> Space:
     """Return the space of a marker's `over=` and `points=`. Raises Problem."""
     over = arguments.given["over"]
     if not (isinstance(over, Mapping) and over and all(isinstance(name, str) for name in over)):
-        raise Problem(f'over={shown(over)} must map names to domains, as in over={{"a": (0, 1)}}')
+        raise Problem(f'over={shown(over)} must map names to domains, as in over={{"a": (0.5, 2)}}')
     domains = {name: _read_domain(name, given) for name, given in over.items()}
     count = arguments.integer("points") or _usual_count(domains, power)
     if count > _MOST_POINTS:
@@ -275,7 +299,7 @@ def read_space(arguments: Arguments, power: float) -> Space:
 
 def _usual_count(domains: Mapping[str, Domain], power: float) -> int:
     """Return enough points for the promise on either scale, and for every order of magnitude."""
-    caught_by_one = PROMISED_SHARE * _SCALE_SHARE * POWER_SHARE * power
+    caught_by_one = PROMISED_SHARE * _scale_share(domains) * POWER_SHARE * power
     needed = [math.log1p(-power) / math.log1p(-caught_by_one), *_needs_of(domains)]
     return len(_landmarks(domains)) + math.ceil(max(needed))
 
@@ -284,13 +308,15 @@ def _needs_of(domains: Mapping[str, Domain]) -> Iterator[float]:
     for domain in domains.values():
         if isinstance(domain, Interval):
             # With two slices to an order of magnitude, each order holds a whole slice.
-            yield 2 * domain.orders / _SCALE_SHARE
+            yield 2 * domain.orders / _scale_share(domains)
 
 
 def _read_domain(name: str, given: Any) -> Domain:
     start = f"over= gives {name!r} the domain {shown(given)}"
     if is_function(given):
         return Drawn(given)
+    if isinstance(given, range) and given[sys.maxsize - 1 :]:
+        raise Problem(f"{start}, which is too long; write a range of integers as (low, high)")
     if isinstance(given, list | range) or (isinstance(given, np.ndarray) and given.ndim):
         if not len(given):
             raise Problem(f"{start}, which is empty; give at least one choice")

@@ -171,28 +171,28 @@ class Arguments:
             return [self._resolved(argument, part) for part in value] if has_function else value
         if not is_function(value) or (is_the_value and not argument.stand_in):
             return value
-        wanted = _wanted_by(value, argument.own_parameters or 0)
-        needed = [each.name for each in wanted if _is_required(each)]
-        pending = [each for each in needed if self.context().is_pending_fixture(each)]
-        if argument.stand_in:
-            self.fixtures += pending
-        # A parametrized fixture has a parameter of its name, which may do to plan with.
-        missing = [each for each in pending if each not in self._context.parameters]
-        if missing and not argument.stand_in:
+        awaited = self._awaited_fixtures(argument, value)
+        if not awaited:
+            return value if is_the_value else self._called(name, value)
+        if not argument.stand_in:
             raise Problem(
-                f"the {name}= function asks for the fixture {missing[0]!r}, but the sample size "
+                f"the {name}= function asks for the fixture {awaited[0]!r}, but the sample size "
                 f"depends on {name}= and is planned before any fixture exists; give a value, or a "
                 "function of the test's parameters"
             )
-        try:
-            if not missing:
-                return value if is_the_value else self._called(name, value)
-        except Problem:
-            if not (pending and argument.stand_in):
-                raise
-        assert argument.stand_in
         self.has_stand_in = True
         return argument.stand_in(self)
+
+    def _awaited_fixtures(self, argument: Argument, function: Callable[..., object]) -> list[str]:
+        """Note the fixtures that a function names, and return those that it cannot do without."""
+        wanted = _wanted_by(function, argument.own_parameters or 0)
+        self.names_taken.update(each.name for each in wanted)
+        required = [each.name for each in wanted if _is_required(each)]
+        pending = [name for name in required if self.context().is_pending_fixture(name)]
+        if argument.stand_in:
+            self.fixtures += pending
+        # A parametrized fixture has a parameter of its name, which may do to plan with.
+        return [name for name in pending if name not in self._context.parameters]
 
     def _called(self, name: str, function: Callable[..., object]) -> object:
         takes_x = _is_function_of_x(function) and "x" not in self.context().parameters

@@ -134,7 +134,7 @@ class Kind(ABC):
 
     def nothing_returned(self, n: int | None) -> str:
         """Return the message for a test that handed in nothing."""
-        return f"the test returned None; return its {n:,} samples"
+        return "the test returned None; return its " + (f"{n:,} samples" if n else "samples")
 
     def aim(self, effect: float) -> str:
         """Return an effect in words, such as "a CDF gap of 0.02"."""

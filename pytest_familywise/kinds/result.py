@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
+from ..errors import CannotFail, Problem
 from .finding import Finding
 
 if TYPE_CHECKING:
@@ -37,22 +38,21 @@ class Revision(NamedTuple):
 
 
 class Promise(NamedTuple):
-    """The `effect=` of a call to `record`, which n samples must be enough to catch."""
+    """An effect that n samples, as given to `record` or `check`, must be enough to catch."""
 
     kind: Kind
     effect: float
     n: int
     label: str
 
-    def shortfall(self, level: float, power: float) -> str:
-        """Return why the samples are too few, or nothing if they are enough."""
+    def check(self, level: float, power: float) -> None:
+        """Raise CannotFail if the samples are too few."""
         needed = self.kind.needed_n(self.effect, self.n, level, power)
-        if needed <= self.n:
-            return ""
-        return (
-            f"{self.label} has {self.n:,} samples, but needs {needed:,.0f} to catch "
-            f"{self.kind.aim(self.effect)}; draw that many, or give a larger effect="
-        )
+        if needed > self.n:
+            raise CannotFail(
+                f"{self.label} has {self.n:,} samples, but needs {needed:,.0f} to catch "
+                f"{self.kind.aim(self.effect)}; draw that many"
+            )
 
 
 class Result(NamedTuple):
@@ -72,6 +72,8 @@ class Result(NamedTuple):
     blind_spots: tuple[str, ...] = ()
     revision: Revision | None = None
     promises: tuple[Promise, ...] = ()
+    # Whether the smallest p-value is one of ours, which sets aside a share for early looks.
+    is_from_samples: bool = False
     floor: Floor | None = None
     trials: Trials | None = None
     # Where only the data can tell: the effect that they are enough to catch.
@@ -86,16 +88,33 @@ class Result(NamedTuple):
         """The p-value of all the checks together, by Bonferroni's rule."""
         return min(1.0, self.checks * float(self.smallest))
 
+    def require_power(self, level: float, power: float) -> None:
+        """Raise Problem unless a fault would have taken these data to the level."""
+        if self.floor:
+            self.floor.check(level / self.checks)
+        if self.blind_spots:
+            raise Problem(*(f"the test {reason}" for reason in self.blind_spots))
+        for promise in self.promises:
+            promise.check(level / self.checks, power)
+
 
 @dataclass(frozen=True, repr=False)
 class Checked:
     """A result that `check` gave, which a test may hand in whole."""
 
     result: Result
+    # How many samples it had, if any.
+    n: int | None
 
     @property
     def pvalue(self) -> float:
         return self.result.pvalue
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            "the result of check() is neither true nor false; return it from a marked test, or "
+            "compare its .pvalue"
+        )
 
 
 def combined(first: Result | None, second: Result) -> Result:

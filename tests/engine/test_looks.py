@@ -148,6 +148,28 @@ def test_it(n, rng): return rng.normal({shift}, size=n)""")
     assert again.tests["test_it"]["p"] == test["p"]
 
 
+@pytest.mark.parametrize("sizing", ["holm", "sequential"])
+def test_what_only_one_call_records_still_counts(suite, sizing):
+    suite.write(f"""{FAMILY}
+pytestmark = familywise(test="z", effect=0.3, checks=2)
+@pytest.fixture
+def checked(): record(1e-30)
+def test_lazy_fixture(n, request): return request.getfixturevalue("checked") or 0.5
+def test_then_raises(n, tmp_path):
+    record(1e-30 if (tmp_path / "out").exists() else 0.01)
+    (tmp_path / "out").mkdir()""")
+    assert suite.run(f"--familywise-sizing={sizing}").outcomes[-2:] == ["failed", "failed"]
+
+
+def test_recorded_samples_convict_at_once_too(suite):
+    suite.write("""
+    @familywise(test="ks", effect=0.05)
+    def test_it(n, rng): record(rng.normal(1, size=n), dist=stats.norm())
+    """)
+    test = suite.run(*FLAGS).tests["test_it"]
+    assert (test["outcome"], len(test["looks"])) == ("failed", 1)
+
+
 def test_more_pvalues_than_declared_get_a_larger_n_or_fail(suite):
     suite.write("""
     pytestmark = familywise(test="z", effect=0.3)

@@ -134,19 +134,35 @@ def skipping_below(limit):
 def test_skips_discard_points_even_where_the_law_makes_no_sense():
     assert skipping_below(4).notes == ("skipped 5 of 10 points (too small)",)
     assert "fails at k=-1: dist=gamma(-1) has invalid" in skipping_below(-1).finding["title"]
-    with pytest.raises(Problem, match=r"discarded most of its points: it skipped 6 of 10"):
-        skipping_below(5)
+    with pytest.raises(Problem, match=r"discarded most of its points: it skipped 7 of 10"):
+        skipping_below(6)
     with pytest.raises(NoVerdict, match="every point was skipped: too small"):
         skipping_below(9)
 
 
 def test_skips_do_not_excuse_a_failure():
     def test(k, n, rng):
-        if k:
+        if k or n > 200:
             raise unittest.SkipTest
-        return 0
+        return 1e-30
 
-    assert search(test, over={"k": (0, 9)}, **Z).pvalue == 0
+    assert search(test, over={"k": (0, 9)}, **Z).pvalue == pytest.approx(1e-29, abs=0)
+
+
+def test_skipping_half_of_a_square_passes():
+    def test(a, b, n, rng):
+        if a >= b:
+            raise unittest.SkipTest
+        return 1
+
+    assert all(
+        search(test, seed, over={"a": (0, 1.0), "b": (0, 1.0)}, **Z).pvalue for seed in range(5)
+    )
+
+
+def test_classes_and_functions_are_named_as_they_are_written():
+    evidence = search(lambda dtype, f, n, rng: 0, over={"dtype": [np.float32], "f": [abs]}, **Z)
+    assert evidence.details["search"]["parametrize"].endswith('"dtype, f", [(np.float32, abs)])')
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,17 @@ def test_any_twentieth_of_the_range_gets_a_point_on_either_scale(scale):
     assert all(np.histogram(values((1e-3, 1e6), seed), edges)[0].all() for seed in range(20))
 
 
+@pytest.mark.parametrize("place", [lambda x: x / 1e6, lambda x: np.log10(x) / 9 + 1 / 3])
+def test_a_box_in_three_ranges_gets_enough_points_for_the_promise(place):
+    searched, missed = space(dict.fromkeys("abc", (1e-3, 1e6))), []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        side = 0.05 ** (1 / 3)
+        offsets = place(np.array(searched.points(rng)[1])) - rng.uniform(0, 1 - side, 3)
+        missed.append(0.4 ** ((offsets > 0) & (offsets < side)).all(axis=1).sum())
+    assert np.mean(missed) < 0.2
+
+
 def test_a_small_space_is_tried_whole():
     searched = space({"k": (-1, 2), "name": ["x", "y"]})
     landmarks, spread = searched.points(np.random.default_rng(0))
@@ -88,6 +99,7 @@ def test_how_many_points():
         ({"a": (False, True)}, "choices as a list"),
         ({"a": {1, 2}}, "choices as a list"),
         ({"a": lambda: 1}, "must take a NumPy generator"),
+        ({"a": range(2**64)}, "too long"),
         ({}, "must map names"),
         ([("a", (0, 1))], "must map names"),
         ({"rng": (0, 1)}, "kept for another use"),

@@ -68,8 +68,15 @@ def test_a_function_gets_what_the_test_gets_or_else_the_parameter_behind_it(suit
     def test_value(scale, n, rng): return rng.normal(scale=scale, size=n)
     @familywise(dist=lambda sampler: getattr(stats, sampler)(), effect=0.1)
     def test_parameter(sampler, n, rng): return sampler(size=n, random_state=rng)
+    @pytest.fixture(params=[2])
+    def law(request, rng): return stats.dirichlet(1 + rng.random(request.param))
+    @familywise(dist=lambda law: law, effect=0.1)
+    def test_built_from_rng(law, n, rng): return law.rvs(n, random_state=rng)
+    @familywise
+    def test_no_stand_in(scale, tmp_path, rng):
+        record(rng.normal(size=500), dist=lambda tmp_path: stats.gamma(2))
     """)
-    assert suite.run("--familywise-alpha=1e-6").outcomes == ["passed", "passed"]
+    assert suite.run("--familywise-alpha=1e-6").outcomes == ["passed"] * 3 + ["failed"]
 
 
 @pytest.mark.parametrize(

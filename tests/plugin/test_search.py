@@ -14,10 +14,9 @@ def test_it(mean, scale, n, rng):
 """
 
 
-@pytest.mark.parametrize("flags", [[], ["-n1"]])
-def test_a_failure_names_its_point_and_replays_it(suite, flags):
+def test_a_failure_names_its_point_and_replays_it(suite):
     files = ["--familywise-markdown=summary.md", "--familywise-plots=plots"]
-    result = suite.write(WALD).run("--familywise-alpha=1e-6", "-rf", *files, *flags)
+    result = suite.write(WALD).run("--familywise-alpha=1e-6", "-rf", *files, "-n1")
     test = result.tests["test_it[1]"]
     mean = test["search"]["point"]["mean"]
     assert test["search"]["regions"]["mean"]["fails"] == [pytest.approx(620, rel=0.02), 1e6]
@@ -70,7 +69,7 @@ def test_every_shape_of_test_can_search(suite):
     search = familywise(dist=lambda k: stats.norm(k), over={"k": (0, 2)}, effect=0.3)
     def draw(k, n, rng): return rng.normal(k + (k == 1), size=n)
     @pytest.fixture
-    def offset(): return 0
+    def offset(rng): return 0
 
     @pytest.mark.asyncio
     @search
@@ -82,8 +81,8 @@ def test_every_shape_of_test_can_search(suite):
             return draw(k, n, rng)
     @familywise(over={"k": (0, 2)})
     def test_recorded(k, rng): record(draw(k, 300, rng), dist=lambda k: stats.norm(k))
-    @familywise(dist=lambda k, offset: stats.norm(k + offset), over={"k": (0, 2)}, effect=0.3)
-    def test_fixture(k, n, rng): return draw(k, n, rng)
+    @familywise(dist=lambda k, offset: stats.norm(k % 2 + offset), over={"k": (0, 2)}, effect=0.3)
+    def test_fixture(n, rng): return rng.normal(size=n)
     @search
     def test_assert(k, n, rng):
         assert k != 1
@@ -125,6 +124,10 @@ def test_bad_searches_stop_the_run(suite):
     def test_fixture(taken): pass
     @familywise(test="rate", rate=0.9, effect=0.1, over={"a": (1, 2)})
     def test_trials(a): pass
+    @pytest.fixture
+    def data(n): pass
+    @familywise(test="z", effect=1, over={"a": (1, 2)})
+    def test_size(a, data): pass
     @familywise(points=5)
     def test_points(): pass
     @familywise(dist=lambda b: stats.norm(b), over={"a": (1, 2)})
@@ -139,6 +142,7 @@ def test_bad_searches_stop_the_run(suite):
             "*test_parameter*already a parameter*",
             "*test_fixture: *already a fixture*",
             "*test_trials: *use cases=*",
+            "*test_size: a fixture takes n*",
             "*test_points: *add over=*",
             "*test_typo: the dist= function asks for 'b'*",
         ]

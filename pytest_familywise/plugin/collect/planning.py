@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from ...engine.calibration import Repeats
-from ...engine.claim import Claim, read_claim
+from ...engine.claim import read_claim
 from ...engine.family import FamilyProcedure
 from ...engine.planner import Planned, Request, plan_family
 from ...engine.repeated import RateProof
@@ -21,7 +21,7 @@ from ...kinds.trials.base import TrialKind
 from ...settings import Settings
 from ...stats.quiet import quiet
 from ..compat import legacy
-from ..compat.private import fixture_set_id, is_users_fixture, will_not_run
+from ..compat.private import fixture_set_id, fixtures_of, is_users_fixture, will_not_run
 from ..markers import closest_mark, our_repeated_mark
 from .command import command_for
 from .marked_test import MARKED_TEST, MarkedTest
@@ -32,11 +32,8 @@ class _Reading(NamedTuple):
     """What a `familywise` marker and a test's parameter list say together."""
 
     marker: Mapping[str, Any]
-    claim: Claim
     signature: Signature
-    # Why the test cannot be called again with a new n, if it cannot.
-    once: str | None = None
-    sizes_itself: bool = False
+    request: Request
 
 
 def plan_tests(items: Sequence[pytest.Item], settings: Settings) -> list[str]:
@@ -53,7 +50,7 @@ def plan_tests(items: Sequence[pytest.Item], settings: Settings) -> list[str]:
             family.append(item)
     readings = list(_readings(family, settings, problems))
     requests = [
-        Request(item.nodeid, reading.claim, reading.once, reading.sizes_itself)
+        reading.request._replace(nodeid=item.nodeid)
         for item, reading in zip(family, readings, strict=True)
     ]
     for position, planned in enumerate(plan_family(requests, settings)):
@@ -83,14 +80,14 @@ def _readings(
         key = id(mark), fixture_set_id(item)
         try:
             reading = shared.get(key) or _read(item, mark, settings)
-            if not reading.claim.arguments.depends_on_test:
+            if not reading.request.claim.arguments.depends_on_test:
                 shared[key] = reading
         except Problem as problem:
             # Parameters that are skipped, or an empty set of them, need no valid marker.
             if not will_not_run(item):
                 problems[item] = problem
             # A faulty test keeps its place, so that the others' problems are the real ones.
-            reading = _Reading({}, read_claim((), {}, Context(settings)), Signature())
+            reading = _Reading({}, Signature(), Request("", read_claim((), {}, Context(settings))))
         yield reading
 
 
@@ -114,7 +111,9 @@ def _read(item: pytest.Function, mark: pytest.Mark, settings: Settings) -> _Read
         once = "its n is fixed" if claim.n else "it has no size"
     elif signature.dependent_fixture:
         once = f"its fixture {signature.dependent_fixture!r} depends on n or rng"
-    return _Reading(mark.kwargs, claim, signature, once, sizes_itself)
+    takers = (each.argnames for fixture in fixtures_of(item).values() for each in fixture)
+    takes_n = signature.size_unconfirmed or any(signature.size_name in names for names in takers)
+    return _Reading(mark.kwargs, signature, Request("", claim, once, sizes_itself, takes_n))
 
 
 def _context(item: pytest.Function, settings: Settings) -> Context:
@@ -132,7 +131,7 @@ def _takes(item: pytest.Function, function: Callable[..., object], name: str) ->
 def _family_test(
     position: int, reading: _Reading, planned: Planned, context: Context
 ) -> MarkedTest:
-    procedure: type[FamilyProcedure] = Search if reading.claim.space else FamilyProcedure
+    procedure: type[FamilyProcedure] = Search if reading.request.claim.space else FamilyProcedure
     if context.settings.calibrate:
         procedure = Repeats
     return MarkedTest(
@@ -141,7 +140,7 @@ def _family_test(
         start=partial(procedure, planned, reading.marker, context),
         body_is_trial=isinstance(planned.kind, TrialKind),
         plan=planned.plan,
-        marker_fixtures=tuple(reading.claim.arguments.fixtures),
+        marker_fixtures=tuple(reading.request.claim.arguments.fixtures),
     )
 
 
