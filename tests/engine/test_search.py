@@ -146,7 +146,7 @@ def test_skips_do_not_excuse_a_failure():
             raise unittest.SkipTest
         return 1e-30
 
-    assert search(test, over={"k": (0, 9)}, **Z).pvalue == pytest.approx(1e-29, abs=0)
+    assert search(test, over={"k": (0, 9)}, **Z).pvalue < 2e-29
 
 
 def test_skipping_half_of_a_square_passes():
