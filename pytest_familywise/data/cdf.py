@@ -57,8 +57,8 @@ def laws_of_cdf(function: Callable[[Any], Any], sample: Sample) -> list[Law]:
             ]
     attempts = ", and ".join(f"{error} when given {given}" for error, given in errors.items())
     raise Problem(
-        f"{_CULPRIT} raised {attempts}; it must give P(X <= x) for samples such as "
-        f"{typical[0]:.9g}, of shape {sample.values.shape}"
+        f"cdf= must give P(X <= x) for samples of shape {sample.values.shape}, such as "
+        f"{typical[0]:.9g}, but {_CULPRIT} raised {attempts}"
     )
 
 
@@ -84,7 +84,7 @@ def _as_array(returned: Any, x: Floats) -> Any:
 
 
 def _precision_of(values: Any) -> Precision:
-    return max(Precision.of(values.dtype), FLOAT64) if values.itemsize < 8 else FLOAT64
+    return Precision.of(values.dtype) if values.itemsize < 8 else FLOAT64
 
 
 def _values(call: Callable[[Floats], Any], batch: int, x: Floats) -> Floats:
@@ -115,8 +115,11 @@ class PlainCdf(Continuous):
         self._values, self._trusted, self._spacing = values, trusted, spacing
         self._probe = cache(self._try_value)
 
-    def around(self, samples: Ordered) -> "PlainCdf":
-        """Return the law for these samples. Raises Problem unless it is a CDF where they lie."""
+    def around(self, samples: Ordered, strict: bool) -> "PlainCdf":
+        """Return the law for these samples. Raises Problem unless it is a CDF where they lie.
+
+        Unless `strict`, the samples at either end may be outside the support.
+        """
         ranks = np.unique(np.linspace(0, samples.size - 1, _POINTS_CHECKED).astype(np.int64))
         x = np.unique(samples.at(ranks))
         spacing = float(np.min(np.diff(x), initial=1)) if x.size < ranks.size else 0.0
@@ -126,6 +129,7 @@ class PlainCdf(Continuous):
         for end, inward in ((0, 1), (-1, -1)):
             if not 0 <= self._probe(float(x[end])) <= 1:
                 x[end] = unrounded(x[[end]], precision, inward)[0]
+        x = x if strict else self._within_support(x)
         shares = self._checked(x)
         invalid = ~((shares >= -_ERROR) & (shares <= 1 + _ERROR))
         if invalid.any():
@@ -142,6 +146,15 @@ class PlainCdf(Continuous):
                 "are outside the support, or cdf= does not give P(X <= x), as a density does not"
             )
         return PlainCdf(self._values, self.precision, (float(x.min()), float(x.max())), spacing)
+
+    def _within_support(self, x: Floats) -> Floats:
+        """Return the rising points from where the function is least to where it is greatest."""
+        shares = np.array(list(map(self._probe, x.tolist())))
+        valid = np.flatnonzero((shares >= 0) & (shares <= 1))
+        if not valid.size:
+            return x
+        first, last = valid[shares[valid].argmin()], valid[shares[valid].argmax()]
+        return x[first : last + 1] if first < last else x
 
     def _checked(self, x: Floats) -> Floats:
         fix = (

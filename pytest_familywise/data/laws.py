@@ -13,16 +13,15 @@ import scipy
 from ..errors import Problem, blaming, shown
 from ..stats.bisection import Floats
 from ..stats.fit.laws import LARGEST_SUMMED_SUPPORT, Continuous, Function, Lattice, Law, Table
-from ..stats.precision import Precision
+from ..stats.precision import FLOAT32, Precision
 from .labels import REAL, label
-from .sample import Sample
+from .sample import Sample, nearest_float
 
 _FORMS = "a distribution such as stats.gamma(2), or a mapping to probabilities"
 # Past this, floats cannot tell every integer from its neighbours.
 _HUGE = 2**52
-_FLOAT32 = Precision.of(np.float32)
 # The types that a table may have been worked out in, coarsest first. The first is bfloat16.
-_TABLE_TYPES = (_FLOAT32._replace(eps=2.0**-7), Precision.of(np.float16), _FLOAT32)
+_TABLE_TYPES = (FLOAT32._replace(eps=2.0**-7), Precision.of(np.float16), FLOAT32)
 # How far from 1 the sum of a table may always be, and that of a pmf.
 _TABLE_ERROR, _PMF_ERROR = 1e-6, 1e-5
 
@@ -83,12 +82,7 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
 
 def _as_float(value: object) -> float:
     """Return a real number as a float, and anything else as NaN."""
-    if not isinstance(value, REAL):
-        return math.nan
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf
+    return nearest_float(value) if isinstance(value, REAL) else math.nan
 
 
 def _read_mapping(name: str, mapping: Mapping[Any, Any], like: Law | None) -> Table:
@@ -129,7 +123,7 @@ def _rounding_of_sum(masses: list[float], count: int) -> float:
         if (precision.round(masses) == masses).all():
             # Each entry is rounded and may underflow, and so was the sum that they were divided by.
             underflow = count * precision.tiny * precision.eps / 2
-            return precision.eps + underflow + _FLOAT32.eps * (4 + count / 64)
+            return precision.eps + underflow + FLOAT32.eps * (4 + count / 64)
     return 0.0
 
 

@@ -251,7 +251,10 @@ def _check_size(sample: Sample, n: int | None, what: str) -> None:
         raise TooFew(f"the counts of the {what} sum to {sample.size:,}; return at least n={n:,}")
     shape = sample.values.shape
     if sample.names or max(shape) < n:
-        raise TooFew(f"the test returned {sample.size:,} {what}; return at least n={n:,}")
+        fix = f"return at least n={n:,}"
+        if 2 * sample.size <= n <= sample.values.size and not sample.names:
+            fix += f" (if shape {shape} holds batches, join them with np.concatenate)"
+        raise TooFew(f"the test returned {sample.size:,} {what}; {fix}")
     wanted = (shape[-1], *shape[:-1]) if shape[-1] >= n else (n, *shape[1:])
     fix = f"return one row for each, shape {wanted}"
     if shape[1] >= n:
@@ -451,7 +454,7 @@ def _from_number_objects(array: NDArray[Any]) -> Sample:
     typed = np.array(items)
     if typed.dtype.kind in "biuc" or typed.dtype in (np.float16, np.float32):
         return _from_array(typed.reshape(array.shape))
-    floats = list(map(_nearest_float, items))
+    floats = list(map(nearest_float, items))
     sample = _from_array(np.reshape(floats, array.shape))
     # A huge integer stays one, even where a float happens to hold it.
     is_exact = all(
@@ -461,7 +464,7 @@ def _from_number_objects(array: NDArray[Any]) -> Sample:
     return sample if is_exact else replace(sample, exact=array)
 
 
-def _nearest_float(number: Any) -> float:
+def nearest_float(number: Any) -> float:
     try:
         return float(number)
     except OverflowError:

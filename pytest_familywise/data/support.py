@@ -12,7 +12,7 @@ from ..stats.bisection import Bools, Floats
 from ..stats.fit.intervals import Ordered, doubt, reach
 from ..stats.fit.laws import Continuous, Lattice, Law, Table
 from ..stats.fit.tails import at_least
-from ..stats.precision import FLOAT64, Precision
+from ..stats.precision import FLOAT32, FLOAT64, Precision
 from .cdf import PlainCdf
 from .labels import REAL
 from .sample import Sample, allowed_range, blocks
@@ -40,7 +40,7 @@ def place(column: Sample, law: Law, text: str, strict: bool = True) -> tuple[Law
     if law.origin:
         samples = _from_origin(samples, law.origin, text)
     if isinstance(law, PlainCdf):
-        law = law.around(samples)
+        law = law.around(samples, strict)
     if isinstance(law, Continuous) and (law.low, law.high) != (-math.inf, math.inf):
         ends = f"[{law.low:g}, {law.high:g}]".replace("[-inf", "(-inf").replace("inf]", "inf)")
         text = f"{text}, {ends}"
@@ -107,7 +107,7 @@ def _nearby(x: float, fractions: Floats, precision: Precision) -> float:
         return math.nan
     if np.float32(x).item() == x:
         # Counts, categories and lists no longer show that their floats were short.
-        precision = max(precision, Precision.of(np.float32))
+        precision = max(precision, FLOAT32)
     step = 2 * float(precision.step(x))
     near = fractions[fractions.searchsorted(x - step) : fractions.searchsorted(x + step, "right")]
     return float(near[0]) if near.size == 1 else math.nan
@@ -122,14 +122,14 @@ def _rounded_places(law: Table, precision: Precision) -> Mapping[Any, float]:
     }
     places = dict(zip(precision.round(list(held)).tolist(), held.values(), strict=True))
     if len(places) < len(law.places):
-        raise TooCoarse("two outcomes round to one; return integers or wider floats")
+        raise TooCoarse("two outcomes round to one, so return integers or wider floats")
     return places
 
 
 def _from_origin(samples: Ordered, origin: int, text: str) -> Ordered:
     values = samples.values
     if values.dtype.kind == "f":
-        raise TooCoarse("its values are huge; return them as 64-bit integers")
+        raise TooCoarse("its values are huge, so return them as 64-bit integers")
     for end in int(values[0]), int(values[-1]):
         if abs(end - origin) >= 2**62 or values.itemsize < 8:
             raise Problem(f"some samples are outside the support of {text}, such as {end}")

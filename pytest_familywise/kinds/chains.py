@@ -243,9 +243,10 @@ def _diagnose(samples: Sequence[Sample], chains: int) -> _Diagnosis:
             where = f" in {name}" if sample.width > 1 else ""
             # A view that strides over the other coordinates is slow to read.
             coordinate = np.ascontiguousarray(sample.rows[:, index]).reshape(chains, -1)
-            fault = _stuck(coordinate, where) or _twins(coordinate, where)
-            if fault:
-                return _Diagnosis(n, n, fault)
+            for find_fault in _stuck, _twins, _repeats:
+                fault = find_fault(coordinate, where)
+                if fault:
+                    return _Diagnosis(n, n, fault)
             found.append(_estimate(coordinate, where))
             if found[-1].fault and found[-1].plain:
                 return found[-1]
@@ -281,6 +282,18 @@ def _twins(coordinate: NDArray[Any], where: str) -> str:
             return (
                 f"chains {twin} and {chain} make the very same draws{where}; "
                 "give each chain its own seed or stream"
+            )
+    return ""
+
+
+def _repeats(coordinate: NDArray[Any], where: str) -> str:
+    # The estimate of the correlations does not reach to half of a chain's length.
+    ends = coordinate[:, -(coordinate.shape[1] // 4) :]
+    for chain in np.flatnonzero(_moves(ends) >= _MANY_MOVES).tolist():
+        if ends[chain].tobytes() in coordinate[chain, :-1].tobytes():
+            return (
+                f"chain {chain} repeats its own draws{where}; "
+                "it is periodic, or is seeded again when it is continued"
             )
     return ""
 

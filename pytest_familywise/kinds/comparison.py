@@ -103,9 +103,8 @@ class Comparison(ViewedKind):
     @classmethod
     def read(cls: type[_Self], arguments: Arguments) -> list[_Self]:
         dim = arguments.integer("dim", cls.least_width)
-        return [
-            cls(dim, view_count(dim or cls.least_width, cls.joint_only), read_tolerance(arguments))
-        ]
+        comparisons = view_count(dim or cls.least_width, cls.joint_only)
+        return [cls(dim, comparisons, read_tolerance(arguments))]
 
     @classmethod
     def default_effect(cls, arguments: Arguments) -> float:
@@ -145,9 +144,10 @@ class Comparison(ViewedKind):
             # Small differences in many labels add up to a gap that is beyond the tolerance.
             return shares._replace(blind_spots=blind_spots)
         # The labels' shares have half of the level, and their order or their views the rest.
-        rest = (
-            self.compare_views(pair, look, 0.5) if pair.width > 1 else self.compare_order(pair, 0.5)
-        )
+        if pair.width > 1:
+            rest = self.compare_views(pair, look, 0.5)
+        else:
+            rest = self.compare_order(pair, 0.5)
         pvalue = min(1.0, 2 * shares.smallest)
         clearer = shares if pvalue <= max(rest.smallest, look.level) else rest
         return Result(

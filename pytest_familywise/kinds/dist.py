@@ -1,7 +1,6 @@
 """`dist=` and `cdf=`: each column of the returned samples follows a univariate law."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -40,12 +39,13 @@ from .dist_methods import (
 )
 from .look import Look
 from .result import Result, Revision
-from .samples import SampleKind
+from .samples import SampleKind, with_facts
 
 # The share of the effect that the doubt about a sample may hide, and that a CDF's error may.
 _HIDDEN, _HIDDEN_BY_ERROR = 0.05, 0.02
-_COARSE = "cannot see its effect, since the samples' floats are too coarse for {}"
-_FINER = "draw a wider float type, or samples nearer to 0"
+# Beside chi-square, whose effect weighs each outcome, the guards look at up to this many.
+_MOST_OUTCOMES = 2**18
+_MAY_BE_ROUNDING = "The floats are so coarse that this may be rounding; draw a wider float type."
 
 
 class _Stated(NamedTuple):
@@ -63,9 +63,11 @@ class _Stated(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dist(SampleKind):
-    """Samples against a distribution. Its two subclasses are the ways to test that."""
+    """Samples against a distribution. This class tests that by KS, and `CellTest` by chi-square."""
 
-    name = "dist"
+    name = "ks"
+    effect_noun = "a CDF gap"
+    largest_effect = 1.0
     arguments = (
         DIST,
         Argument("cdf", own_parameters=1, stand_in=lambda arguments: scipy.stats.norm.cdf),
@@ -115,10 +117,14 @@ class Dist(SampleKind):
         if given_dim not in (None, dim):
             raise Problem(f"dim={given_dim} differs from the {dim:,} columns of {name}=; drop it")
         bugs, texts = _read_bugs(arguments.given.get("detect"), dist)
-        plain = {"test": arguments.test_name, name: dist.text, "detect": texts, "dim": given_dim}
-        described = {
-            key: value for key, value in {**plain, "tolerance": tolerance}.items() if value
+        given: dict[str, Any] = {
+            "test": arguments.test_name,
+            name: dist.text,
+            "detect": texts,
+            "dim": given_dim,
         }
+        given["tolerance"] = tolerance
+        described = {key: value for key, value in given.items() if value}
         stated = _Stated(dist, texts, dim, tolerance, "n" in arguments, described)
         laws = list(zip(dist.laws, bugs, strict=True))
         # A replay names its way by the number of cells, so keep one of each.
@@ -127,7 +133,7 @@ class Dist(SampleKind):
             use_dkw = arguments.settings.sizing == "holm"
             methods = [gap_method(*each, tolerance, use_dkw) for each in laws]
             methods = methods or [gap_method(None, None, tolerance, use_dkw)]
-            ways[0] = GapTest(stated, tuple(methods), dim or 1)
+            ways[0] = Dist(stated, tuple(methods), dim or 1)
         if "chisquare" in tests:
             choices = [cell_methods(*each, arguments.effect(), tolerance) for each in laws]
             for index in range(max(map(len, choices)) if all(choices) else 0):
@@ -201,7 +207,7 @@ class Dist(SampleKind):
                 law, samples = self._placed(sample, index, laws)
                 found = self._test_column(law, samples, method, look)
             except TooCoarse as cause:
-                found = self._blind(f"{_COARSE.format(self.stated.dist.text)}: {cause}")
+                found = Result(1.0, blind_spots=(self._too_coarse(str(cause)),))
             blind_spots.update(dict.fromkeys(found.blind_spots))
             if worst is None or found.smallest < worst.smallest:
                 explain = found.explain and partial(findings.located, found.explain, where)
@@ -246,13 +252,9 @@ class Dist(SampleKind):
                 raise
             raise Problem(f"in {where}, {problem}") from problem.__cause__
 
-    @abstractmethod
-    def _test_column(self, law: Law, samples: Ordered, method: Method, look: Look) -> Result:
-        """Return the p-value of the main test and the guards together."""
-
-    @staticmethod
-    def _blind(reason: str) -> Result:
-        return Result(1.0, blind_spots=(reason,))
+    def _too_coarse(self, fix: str = "draw a wider float type, or samples nearer to 0") -> str:
+        cause = f"the samples' floats are too coarse for {self.stated.dist.text}"
+        return f"cannot see its effect, since {cause}; {fix}"
 
     def _failings_of_law(self, intervals: Intervals, effect: float) -> Iterator[str]:
         """Yield the reasons why the law's own CDF is too poor to show this effect."""
@@ -273,52 +275,49 @@ class Dist(SampleKind):
                 "work it out in float64, or give a larger effect="
             )
 
-
-class GapTest(Dist):
-    """The KS test, with the smooth guard beside it."""
-
-    name = "ks"
-    effect_noun = "a CDF gap"
-    largest_effect = 1
-
     def _test_column(self, law: Law, samples: Ordered, method: Method, look: Look) -> Result:
+        """Return the p-value of the main test and the guards together."""
         tolerance = self.stated.tolerance
         effect = (look.effect or 1) - tolerance
         intervals = Intervals(law, samples, tolerance)
         gap, shape = ks_test(intervals), smooth_test(intervals.loose)
         found = _least(
             Result(gap.pvalue / KS_SHARE, partial(findings.of_gap, law, samples, gap, tolerance)),
-            _guards(intervals, of_rare_values=True, of_outcomes=not tolerance),
+            _guards(intervals, None if tolerance else tails.count_outcomes(law, samples)),
         )
         if shape.pvalue / SMOOTH_SHARE < found.smallest:
-            # Another finding points to one place, so it comes first if it is enough to convict.
-            other = found.explain if found.smallest <= look.level else None
-            explain = partial(findings.of_shape, law, samples, shape, other)
+            explain = partial(findings.of_shape, law, samples, shape)
+            if found.explain and found.smallest <= look.level:
+                # Another finding points to one place, so it comes first if it is enough to convict.
+                explain = partial(with_facts, found.explain, f"{findings.in_words(shape)}.")
             found = Result(shape.pvalue / SMOOTH_SHARE, explain)
-        blind_spots = list(self._failings_of_law(intervals, effect))
+        failings = tuple(self._failings_of_law(intervals, effect))
         if intervals.fall > _HIDDEN * effect:
-            found = Result(1.0)
-        if not blind_spots and self._may_hide(intervals, gap, effect, look.level):
-            blind_spots.append(f"{_COARSE.format(self.stated.dist.text)}; {_FINER}")
-        return found._replace(blind_spots=tuple(blind_spots))
+            return Result(1.0, blind_spots=failings)
+        if failings or intervals.doubts.max() <= 2 * _HIDDEN * effect:
+            return found._replace(blind_spots=failings)
+        if _floats_show_nothing(intervals, effect):
+            return found._replace(blind_spots=(self._too_coarse(),))
+        if intervals.precision == FLOAT64:
+            return found
+        return self._rounded_once(found, gap, intervals, look)
 
-    def _may_hide(self, intervals: Intervals, gap: Gap, effect: float, level: float) -> bool:
-        """Whether the allowance for rounding may be hiding a fault that the floats could show."""
-        law, samples, precision = intervals.law, intervals.samples, intervals.precision
-        if intervals.doubts.max() <= 2 * _HIDDEN * effect:
-            return False
-        if precision == FLOAT64:
-            # A jump in the CDF, or a pile at the end of the support, is level on one side.
-            x = samples.at(np.array([samples.size // 2]))
-            shares = law.cdf(x + np.array([-2, -1, 1, 2]) * precision.step(x))
-            steepness = min(shares[1] - shares[0], shares[3] - shares[2])
-            return isinstance(law, Continuous) and bool(steepness / 2 > _HIDDEN * effect)
-        widest = intervals.knots.values[[intervals.doubts.argmax()]]
-        if intervals.doubts.max() > 0.99 and doubt(law, widest)[0] < 0.5:
-            return True
-        # Samples that fit the law as it would be rounded have no fault that their type can hold.
-        exact = ks_test(Intervals(law, samples, self.stated.tolerance, exact=True))
-        return exact.pvalue <= KS_SHARE * level and exact.size - gap.size > _HIDDEN * effect
+    def _rounded_once(self, found: Result, gap: Gap, intervals: Intervals, look: Look) -> Result:
+        """Add a test of whether the allowance for short floats is hiding a fault.
+
+        Samples that fit the law as it would be rounded have no fault that their type can hold.
+        """
+        law, samples, tolerance = intervals.law, intervals.samples, self.stated.tolerance
+        exact = ks_test(Intervals(law, samples, tolerance, exact=True))
+        pvalue = exact.pvalue / KS_SHARE
+        is_hidden = exact.size - gap.size > _HIDDEN * ((look.effect or 1) - tolerance)
+        if not is_hidden or found.smallest <= max(pvalue, look.level):
+            return found
+        if look.fixed_n:
+            # `check` does not know the level at which its result will be judged.
+            explain = partial(findings.of_gap, law, samples, exact, tolerance)
+            return Result(pvalue, partial(with_facts, explain, _MAY_BE_ROUNDING))
+        return found._replace(blind_spots=(self._too_coarse(),)) if pvalue <= look.level else found
 
 
 class CellTest(Dist):
@@ -326,6 +325,7 @@ class CellTest(Dist):
 
     name = "chisquare"
     effect_noun = "Cohen's w"
+    largest_effect = math.inf
 
     @cached_property
     def _cells(self) -> list[tuple[Law, pearson.Cells]]:
@@ -401,39 +401,53 @@ class CellTest(Dist):
         # Cohen's w weighs an error by the root of the cell that it falls in.
         effect = ((look.effect or 1) - tolerance) * math.sqrt(least)
         for reason in self._failings_of_law(intervals, effect):
-            return self._blind(reason)
+            return Result(1.0, blind_spots=(reason,))
         counts = cells.count_cells(law, planned.edges, samples, min(least / 2, 1 / samples.size))
         if planned.edges.size and not counts.edges.size:
-            return self._blind(f"{_COARSE.format(self.stated.dist.text)}; {_FINER}")
+            return Result(1.0, blind_spots=(self._too_coarse(),))
         # A cell that short floats have shrunk has too small a count for Pearson's own term.
         used = pearson.Cells(counts.edges, counts.masses, max(planned.rare, 0.9 * least))
         pvalue = pearson.pearson_pvalue(counts.observed, used, tolerance)
         # Cohen's w sets no limit on how the mass moves within a cell.
+        outcomes = None if tolerance else tails.count_outcomes(law, samples, _MOST_OUTCOMES)
         return _least(
             Result(pvalue / CELLS_SHARE, partial(findings.of_cells, law, counts)),
-            _guards(intervals, of_rare_values=not tolerance, of_outcomes=not tolerance),
+            _guards(intervals, outcomes, of_tails=not tolerance),
         )
+
+
+def _floats_show_nothing(intervals: Intervals, effect: float) -> bool:
+    """Whether the samples' floats are too coarse for the bulk of the law, whatever was drawn."""
+    law, samples = intervals.law, intervals.samples
+    if intervals.precision != FLOAT64:
+        widest = intervals.knots.values[[intervals.doubts.argmax()]]
+        return bool(intervals.doubts.max() > 0.99 and doubt(law, widest)[0] < 0.5)
+    # A jump in the CDF, or a pile at the end of the support, is level on one side.
+    median = samples.at(np.array([samples.size // 2]))
+    shares = law.cdf(median + np.array([-2, -1, 1, 2]) * FLOAT64.step(median))
+    steepness = min(shares[1] - shares[0], shares[3] - shares[2])
+    return isinstance(law, Continuous) and bool(steepness / 2 > _HIDDEN * effect)
 
 
 def _least(*results: Result) -> Result:
     return min(results, key=lambda result: result.smallest)
 
 
-def _guards(intervals: Intervals, of_rare_values: bool, of_outcomes: bool) -> Result:
+def _guards(intervals: Intervals, outcomes: tails.Outcomes | None, of_tails: bool = True) -> Result:
     """Return the result of the guards on tails, rare outcomes and copies, at their share."""
     law, samples, n = intervals.law, intervals.samples, intervals.n
     guards = [_copies_guard(law, samples)]
-    if of_rare_values and not isinstance(law, Table):
+    if of_tails and not isinstance(law, Table):
         tail = tails.heaviest_tail(intervals.loose)
         guards.append(Result(tail.pvalue, partial(findings.of_tail, law, samples, tail)))
-    outcomes = tails.count_outcomes(law, samples) if of_outcomes else None
     if outcomes:
-        group = tails.rare_outcomes(outcomes.counts, outcomes.masses, n)
-        one = tails.largest_surplus(outcomes.counts, outcomes.masses, n)
-        guards += [
-            Result(group.pvalue, partial(findings.of_rare, law, samples, outcomes, group)),
-            Result(one.pvalue, partial(findings.of_surplus, law, samples, outcomes, one)),
-        ]
+        for test, explain in (
+            (tails.rare_outcomes, findings.of_rare),
+            (tails.largest_surplus, findings.of_rare),
+            (tails.uneven_outcomes, findings.of_uneven),
+        ):
+            group = test(outcomes.counts, outcomes.masses, n)
+            guards.append(Result(group.pvalue, partial(explain, law, samples, outcomes, group)))
     worst = _least(*guards)
     return worst._replace(smallest=worst.smallest * len(guards) / GUARDS_SHARE)
 

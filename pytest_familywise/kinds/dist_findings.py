@@ -121,7 +121,7 @@ def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
     elif isinstance(law, PlainCdf) and gap.observed == 0 and samples.up_to(points[:1])[0] > 1:
         finding["facts"] = ["If the CDF jumps at the smallest sample, cdf= must give 0 below it."]
     if tolerance:
-        finding["facts"].append(f"That is clearly more than the tolerance of {tolerance:g}.")
+        finding["facts"].append(f"The tolerance is {tolerance:g}.")
     expected = law.cdf(points)
     gaps = samples.up_to(points) / samples.size - expected
     largest = gap.expected, gap.observed - gap.expected
@@ -134,19 +134,16 @@ def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
     return finding
 
 
-def of_shape(
-    law: Law, samples: Ordered, shape: Shape, other: Callable[[], Finding] | None
-) -> Finding:
-    """Return the smooth guard's finding, or another one with the guard's among its facts."""
-    words = _SHAPES[shape.degree][shape.too_high]
-    if other:
-        finding = other()
-        return {**finding, "facts": [*finding["facts"], f"{words}."]}
+def in_words(shape: Shape) -> str:
+    return _SHAPES[shape.degree][shape.too_high]
+
+
+def of_shape(law: Law, samples: Ordered, shape: Shape) -> Finding:
     edges = cells.quantile_cells(law, 6, tail_cuts=3, to_test=False)
     rows = _rows(law, cells.count_cells(law, edges, samples))
     cell, seen, due, _ = max(rows, key=lambda row: abs(row[1] - row[2]) / row[3])
-    headline = f"{words}: {seen:,.0f} are in the cell {cell}, where {due:,.1f} are expected."
-    return _finding(headline, rows)
+    example = f"{seen:,.0f} are in the cell {cell}, where {due:,.1f} are expected"
+    return _finding(f"{in_words(shape)}: {example}.", rows)
 
 
 def of_tail(law: Law, samples: Ordered, tail: tails.Tail) -> Finding:
@@ -160,32 +157,38 @@ def of_tail(law: Law, samples: Ordered, tail: tails.Tail) -> Finding:
     return _finding(headline, [*rows, row] if tail.upper else [row, *rows])
 
 
-def of_rare(
-    law: Law, samples: Ordered, outcomes: tails.Outcomes, rare: tails.RareOutcomes
-) -> Finding:
-    count, surplus = rare.outcomes.size, rare.observed > rare.expected
-    if count == 1:
-        one = tails.Surplus(rare.pvalue, int(rare.outcomes[0]), rare.observed, rare.expected)
-        return of_surplus(law, samples, outcomes, one)
+def of_rare(law: Law, samples: Ordered, outcomes: tails.Outcomes, group: tails.Group) -> Finding:
+    values, seen, masses = (each[group.outcomes] for each in outcomes)
+    due = samples.size * masses
+    observed, expected = int(seen.sum()), float(due.sum())
+    fault = "common" if observed > expected else "rare"
+    if values.size == 1:
+        value = _value(law, values[0])
+        headline = (
+            f"The outcome {value} is too {fault}: {observed:,} observed, {expected:.3g} expected."
+        )
+        others = [row for row in _overview(law, samples) if row[0] != value]
+        return _finding(headline, [_row(value, observed, expected), *others])
+    name = f"{values.size:,} least likely"
     headline = (
-        f"The {count:,} least likely outcomes are too {'common' if surplus else 'rare'}: "
-        f"{rare.observed:,} observed, {rare.expected:,.1f} expected."
+        f"The {name} outcomes are too {fault}: {observed:,} observed, {expected:,.1f} expected."
     )
-    off = (outcomes.counts - samples.size * outcomes.masses)[rare.outcomes]
-    examples = rare.outcomes[np.argsort(-off if surplus else off, kind="stable")[:_FURTHEST]]
-    fact = f"They include {', '.join(_value(law, x) for x in outcomes.values[examples])}."
-    row = _row(f"{count:,} least likely", rare.observed, rare.expected)
-    return _finding(headline, [row, *_overview(law, samples)], [fact])
+    furthest = np.argsort(due - seen if observed > expected else seen - due, kind="stable")
+    fact = f"They include {', '.join(_value(law, x) for x in values[furthest[:_FURTHEST]])}."
+    return _finding(headline, [_row(name, observed, expected), *_overview(law, samples)], [fact])
 
 
-def of_surplus(law: Law, samples: Ordered, outcomes: tails.Outcomes, one: tails.Surplus) -> Finding:
-    value = _value(law, outcomes.values[one.outcome])
+def of_uneven(law: Law, samples: Ordered, outcomes: tails.Outcomes, group: tails.Group) -> Finding:
+    values, seen, masses = (each[group.outcomes] for each in outcomes)
+    due = samples.size * masses
     headline = (
-        f"The outcome {value} is too {'common' if one.observed > one.expected else 'rare'}: "
-        f"{one.observed:,} observed, {one.expected:.3g} expected."
+        f"The {seen.size:,} least likely outcomes come unevenly: their counts scatter "
+        f"{np.sum((seen - due) ** 2) / due.sum():.3g} times as much as chance explains."
     )
-    others = [row for row in _overview(law, samples) if row[0] != value]
-    return _finding(headline, [_row(value, one.observed, one.expected), *others])
+    order = np.argsort(seen - due, kind="stable")
+    examples = [*order[:_FURTHEST], *order[-_FURTHEST:]]
+    rows = [_row(_value(law, values[at]), int(seen[at]), float(due[at])) for at in examples]
+    return _finding(headline, rows, ["The chart has those that are furthest off."])
 
 
 def of_copies(law: Law, samples: Ordered, found: copies.Copies) -> Finding:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..data.sample import Sample
 from ..errors import Problem, shown
+from ..stats.precision import FLOAT32
 from .comparison import Comparison, halves
 from .look import Look
 from .pairs import Pair, as_labels, of_one_size, paired, refuse_copies
@@ -16,7 +17,6 @@ from .result import Result
 # A round trip, as to a log scale and back, may change a state by this many float steps. They are
 # float32's at least, since the kernel may work in that type.
 _ROUNDING_STEPS = 16
-_FINEST_STEP = float(np.finfo(np.float32).eps)
 # But a change of this many standard deviations is a move, however large the floats' steps.
 _CLEAR_MOVE = 0.03
 _LISTED = 4
@@ -47,10 +47,8 @@ class Invariant(Comparison):
         pair, n = paired(before, after, self.nouns[1]), min(before.size, after.size)
         moves = _moves(pair._replace(first=pair.first[:n], second=pair.second[:n]))
         one, other = halves(n, rng)
-        first, second = (
-            _with_extra(pair.first, one, n, rng),
-            _with_extra(pair.second, other, n, rng),
-        )
+        first = _with_extra(pair.first, one, n, rng)
+        second = _with_extra(pair.second, other, n, rng)
         found = self.compare(pair._replace(first=first, second=second), look)
         moved = float(moves.any(axis=1).mean())
         remark = f"{100 * moved:.3g}% of the states moved"
@@ -111,7 +109,7 @@ def _moves(pair: Pair) -> NDArray[np.bool_]:
             raise Problem(f"the kernel made {lost:,} of the {n:,} finite states infinite")
         values = np.where(finite, before, 0).astype(np.float64)
         size = np.maximum(np.abs(values), np.median(np.abs(values), axis=0))
-        noise = _ROUNDING_STEPS * max(pair.step, _FINEST_STEP) * size
+        noise = _ROUNDING_STEPS * max(pair.step, FLOAT32.eps) * size
         moves &= np.abs(after - before) > np.fmin(noise, _CLEAR_MOVE * values.std(axis=0))
     if not moves.any():
         raise Problem(

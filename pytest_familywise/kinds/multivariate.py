@@ -102,17 +102,10 @@ class Multivariate(Comparison):
         return super().describe()._replace(arguments=arguments)
 
     def refuse_impossible(self, sample: Sample, look: Look) -> None:
-        self._tolerated(sample)
-
-    def _tolerated(self, sample: Sample) -> tuple[int, str]:
-        """Return what `_impossible` does. With no tolerance, raise Problem for any such draw."""
-        count, message = self._impossible(sample)
-        if count and not self.tolerance:
-            raise Problem(message)
-        return count, message
+        self._impossible(sample)
 
     def test(self, sample: Sample, look: Look) -> Result:
-        count, message = self._tolerated(sample)
+        count, message = self._impossible(sample)
         n, rng = sample.size, look.own_rng()
         with blaming("drawing from dist="):
             correct = _draw(self.dist, n, rng)
@@ -151,7 +144,10 @@ class Multivariate(Comparison):
         return (values.view(np.complex128) if self.is_complex else values).reshape(wanted)
 
     def _impossible(self, sample: Sample) -> tuple[int, str]:
-        """Return how many draws break a rule of the distribution, and a message that says so."""
+        """Return how many draws break a rule of the distribution, and a message that says so.
+
+        With no tolerance, it raises Problem for any such draw.
+        """
         draws, family = self._as_drawn(sample), _family(self.dist)
         rules: list[_Rule] = [("finite entries", supports.off_finite)]
         if hasattr(self.dist, "logpmf"):
@@ -166,10 +162,13 @@ class Multivariate(Comparison):
             outside = distance(draws) > allowed
             if outside.any():
                 example = np.array2string(draws[outside.argmax()], threshold=20, separator=", ")
-                return int(outside.sum()), (
+                message = (
                     f"{outside.sum():,} of {len(draws):,} samples are outside the support of "
                     f"{family}, whose draws have {words}, such as {' '.join(example.split())}"
                 )
+                if not self.tolerance:
+                    raise Problem(message)
+                return int(outside.sum()), message
         return 0, ""
 
     def _support_finding(self, message: str, count: int, n: int) -> Finding:

@@ -11,9 +11,8 @@ from ..data.labels import NUMBER, TIME, order_key
 from ..data.sample import HUGE, Sample, distinct_draws, joint_codes
 from ..errors import Problem, shown
 from ..stats.compare.ties import join_near_ties
-from ..stats.precision import Precision
+from ..stats.precision import FLOAT32, Precision
 
-_FLOAT32 = Precision.of(np.float32)
 # Independent samples with this many different draws are never equal, even when sorted.
 _MANY_VALUES = 100
 # Rounding leaves nothing to compare if it makes this share of the draws equal.
@@ -198,31 +197,30 @@ def _aligned(first: Sample, second: Sample) -> Pair:
 
 def _rounded(sample: Sample, coarser: Precision) -> NDArray[Any]:
     values = sample.values
-    if sample.precision != coarser and coarser >= _FLOAT32:
+    if sample.precision != coarser and coarser >= FLOAT32:
         # What is finite stays so, since an overflow in the other sample is a real difference.
-        nearest = coarser.round(values) if coarser > _FLOAT32 else values.astype(np.float64)
+        nearest = coarser.round(values) if coarser > FLOAT32 else values.astype(np.float64)
         values = np.where(np.isinf(values), values, nearest.clip(-coarser.largest, coarser.largest))
-    values = values.astype(np.float32 if coarser >= _FLOAT32 else np.float64)
-    if coarser.tiny <= _FLOAT32.tiny:
+    values = values.astype(np.float32 if coarser >= FLOAT32 else np.float64)
+    if coarser.tiny <= FLOAT32.tiny:
         # Some libraries turn floats this small into 0 or the least normal one; others keep them.
         values[np.abs(values) <= coarser.tiny] = 0
     return values
 
 
 def _refuse_merged(values: NDArray[Any], rounded: NDArray[Any]) -> None:
-    """Raise Problem if rounding made nearly all of the draws equal."""
-    rows = rounded.reshape(len(rounded), -1)
-    some = np.sort(rows[:: 1 + len(rows) // 100], axis=0)
-    equal = (rows == some[len(some) // 2]).all(axis=1).mean()
-    if equal <= _NEARLY_ALL:
-        return
-    merged = equal - np.bincount(distinct_draws(values)[1]).max() / len(rows)
-    if merged > _NEARLY_ALL:
-        raise Problem(
-            "the test cannot see its effect, since rounding to the coarser float type made "
-            f"{merged:.0%} of the values equal; draw a wider float type, or shift and scale the "
-            "samples"
-        )
+    """Raise Problem if rounding made nearly all of the draws equal in some column."""
+    before, after = values.reshape(len(values), -1), rounded.reshape(len(values), -1)
+    some = np.sort(after[:: 1 + len(after) // 100], axis=0)
+    equal = (after == some[len(some) // 2]).mean(axis=0)
+    for at in np.flatnonzero(equal > _NEARLY_ALL):
+        merged = equal[at] - np.unique(before[:, at], return_counts=True)[1].max() / len(before)
+        if merged > _NEARLY_ALL:
+            raise Problem(
+                "the test cannot see its effect, since rounding to the coarser float type made "
+                f"{merged:.0%} of the values{f' in column {at}' if equal.size > 1 else ''} equal; "
+                "draw a wider float type, or shift and scale the samples"
+            )
 
 
 def as_labels(first: Sample, second: Sample, exact: bool = False) -> Pair:

@@ -1,7 +1,7 @@
 """What the kinds whose test returns its draws have in common."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -118,13 +118,17 @@ def own_rng(look: Look, purpose: str) -> np.random.Generator:
     return look._replace(stream=(look.stream, purpose)).own_rng()
 
 
+def with_facts(explain: Callable[[], Finding], *facts: str) -> Finding:
+    finding = explain()
+    return {**finding, "facts": [*finding["facts"], *facts]}
+
+
 def _with_hint(result: Result, samples: Sequence[Sample]) -> Finding:
     """Return the result's finding, which points to `chains=` if the draws wander slowly.
 
     The order guard must let those pass, since they look like draws that were sorted in part.
     """
     assert result.explain
-    finding = result.explain()
     for sample in samples:
         draws = sample.rows[:_HINT_DRAWS, 0]
         is_sorted = (draws[1:] >= draws[:-1]).all() or (draws[1:] <= draws[:-1]).all()
@@ -137,8 +141,8 @@ def _with_hint(result: Result, samples: Sequence[Sample]) -> Finding:
                 f"Neighbouring draws have a rank correlation of {correlation:.2f}. If they come "
                 "from Markov chains, return shape (chains, n) and give chains=."
             )
-            return {**finding, "facts": [*finding["facts"], hint]}
-    return finding
+            return with_facts(result.explain, hint)
+    return result.explain()
 
 
 def _order_finding(guard: Result, which: list[str], main: Result | None) -> Finding:
@@ -147,5 +151,4 @@ def _order_finding(guard: Result, which: list[str], main: Result | None) -> Find
     order = guard.explain()
     if not (main and main.explain):
         return {**order, "facts": [*which, *order["facts"]]}
-    finding = main.explain()
-    return {**finding, "facts": [*finding["facts"], order["headline"], *which, *order["facts"]]}
+    return with_facts(main.explain, order["headline"], *which, *order["facts"])

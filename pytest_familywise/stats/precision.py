@@ -51,4 +51,4 @@ class Precision(NamedTuple):
         return np.where(x == -direction * np.inf, -direction * self.largest, moved)
 
 
-FLOAT64 = Precision.of(np.float64)
+FLOAT32, FLOAT64 = Precision.of(np.float32), Precision.of(np.float64)

@@ -68,7 +68,7 @@ def test_whole_numbers_against_a_smooth_formula_get_a_hint():
         (SAMPLES, stats.norm.pdf, "falls to"),
         (SAMPLES, lambda x: np.nan * x, "no probability"),
         (np.append(SAMPLES, -0.1), math.sqrt, "raised ValueError.* asked from -0.1 to"),
-        (SAMPLES, lambda x: stats.norm([0, 5]).cdf(x), r"broadcast.* of shape \(500,\)"),
+        (SAMPLES, lambda x: stats.norm([0, 5]).cdf(x), r"of shape \(500,\).*broadcast"),
         (SAMPLES, lambda x: None, "the cdf= function raised TypeError"),
         (SAMPLES, lambda x: x.absent, "the cdf= function raised AttributeError"),
         (SAMPLES, lambda x, k: x**k, "asks for 'k'"),
@@ -175,3 +175,12 @@ def test_a_stepped_function_gets_a_chart_of_its_steps():
     samples = np.random.default_rng(0).geometric(0.4, 2000)
     series = judge(samples, cdf=lambda x: 1 - 0.7 ** np.floor(x)).finding["series"]
     assert series[0][1:3] == pytest.approx((np.sum(samples == 1), 600))
+
+
+@pytest.mark.parametrize("cdf", [lambda x: x, lambda x: math.exp(math.log(x)), np.abs])
+def test_a_tolerance_covers_samples_outside_the_support(cdf):
+    def wider(by):
+        return lambda n, rng: rng.uniform(-by, 1 + by, n)
+
+    assert passes(wider(0.009), cdf=cdf, tolerance=0.01, effect=0.03)
+    assert not passes(wider(0.05), cdf=cdf, tolerance=0.01, effect=0.03)

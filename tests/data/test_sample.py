@@ -194,3 +194,8 @@ def test_a_form_may_refuse_rows():
 def test_rounding_may_pass_a_bound_and_nothing_else(bounds, precision, inside, outside):
     low, high = allowed_range(*bounds, precision)
     assert low <= inside <= high < outside
+
+
+def test_batches_that_were_not_joined_are_named():
+    with pytest.raises(Problem, match=r"shape \(10, 64\) holds batches, join them"):
+        read_sample([np.zeros(64)] * 10, n=600)

@@ -150,6 +150,7 @@ def but(where, value, test=None):
         (normal_walk(1e-3), "the chains (disagree|are stuck)"),
         (then(ar1(0), lambda x: x.cumsum(axis=1)), "the chains (disagree|are stuck)"),
         (then(ar1(0.5), lambda x: x[[0, 1, 2, 1]]), "chains 1 and 3 make the very same draws"),
+        (lambda n, rng: np.tile(ar1(0.5)(n // 2 + 1, rng), 2), "chain 0 repeats its own draws"),
     ],
 )
 def test_chains_that_do_not_mix_fail_soon(test, message):

@@ -324,6 +324,15 @@ def test_coarse_floats_fail_correct_code_no_more_often_than_the_level():
     assert simulation.rejections(lambda n, rng: rng.normal(100, 0.3, n).astype("e"), 100) == 0
 
 
+def test_check_gives_coarse_floats_a_pvalue_that_holds_at_any_level():
+    rng, dist = np.random.default_rng(0), stats.norm(1e6)
+    results = [check(rng.normal(1e6, 1, 20_000).astype("f"), dist=dist) for _ in range(100)]
+    assert not any(each.result.blind_spots for each in results)
+    assert sum(each.pvalue <= 0.05 for each in results) <= 5
+    shifted = check(rng.normal(1e6 + 0.03, 1, 200_000).astype("f"), dist=dist)
+    assert shifted.pvalue < 1e-9 and "draw a wider float type" in repr(shifted)
+
+
 def moved_to_1(values):
     one = values.dtype.type(1)
     return np.where(values == np.nextafter(one, 0 * one), one, values)
@@ -435,6 +444,28 @@ def test_a_pooled_outcome_cannot_run_wild(test):
     assert "outcome 7 is too common: 20 observed, 0.2 expected" in evidence.finding["headline"]
 
 
+@pytest.mark.parametrize(
+    ("dist", "sampler"),
+    [
+        (stats.randint(0, 100_000), lambda n, rng: rng.integers(100_000, size=n)),
+        (stats.poisson(1e6), lambda n, rng: rng.poisson(1e6, n)),
+    ],
+)
+def test_a_fault_that_is_spread_among_pooled_outcomes_is_caught(dist, sampler):
+    simulation = Simulation({"dist": dist, "test": "chisquare"}, **NIGHTLY)
+    assert simulation.rejects({0: lambda n, rng: sampler(n, rng) // 2 * 2})
+    assert not simulation.rejects({0: sampler})
+
+
+def test_outcomes_that_come_unevenly_are_shown():
+    evens = 2 * np.random.default_rng(0).integers(2000, size=20_000)
+    finding = judge(evens, dist=stats.randint(0, 4000)).finding
+    # Half of the counts are 0 and half are about 10, where all should be about 5.
+    scatter = np.mean((np.bincount(evens, minlength=4000) - 5) ** 2) / 5
+    assert f"come unevenly: their counts scatter {scatter:.3g} times" in finding["headline"]
+    assert [int(row[0]) % 2 for row in finding["series"]] == [1, 1, 1, 0, 0, 0]
+
+
 def stratified(n, rng):
     return (np.arange(n) + rng.random(n)) / n
 
@@ -488,10 +519,9 @@ def test_a_failure_uses_the_names_of_a_frames_columns():
 
 
 def test_data_too_few_to_give_each_outcome_a_cell_cannot_promise_an_effect():
-    """Every odd outcome is missing, which cells of neighbours would hide."""
     dist, rng = dict.fromkeys(range(400), 1 / 400), np.random.default_rng(0)
     with pytest.raises(ValueError, match="has 1,200 samples, but needs 2,000 to catch"):
-        check(2 * rng.integers(200, size=1200), dist=dist, effect=0.9)
+        check(rng.integers(400, size=1200), dist=dist, effect=0.9)
     assert check(2 * rng.integers(200, size=2000), dist=dist, effect=0.9).pvalue < 1e-9
 
 

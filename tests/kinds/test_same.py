@@ -305,3 +305,10 @@ def test_the_tolerance_is_for_each_label():
     assert evidence(many_labels(0.05), effect=None, n=20_000, tolerance=0.05).pvalue > 0.05
     found = evidence(many_labels(0.1), effect=None, n=20_000, tolerance=0.05)
     assert found.pvalue < 1e-9 and "the tolerance is 0.05" in found.finding["facts"]
+
+
+def test_one_column_that_rounding_flattens_is_refused():
+    rng = np.random.default_rng(0)
+    first, second = (rng.normal([0, 1e9], [1, scale], (2000, 2)) for scale in (1, 3))
+    with pytest.raises(ValueError, match="100% of the values in column 1 equal"):
+        check((first, second.astype("f")), test="same")

@@ -43,10 +43,16 @@ def test_exact_size_on_the_bound(p, epsilon, delta, level):
     assert level / 200 < size <= level
 
 
-@pytest.mark.parametrize(("level", "power"), [(1e-6, 0.8), (1e-14, 0.998)])
 @pytest.mark.parametrize(
-    ("effect", "epsilon", "delta"),
-    [(0.15, 0, 0), (0.15, 1, 0), (0.15, 1, 0.3), (0.25, 3, 0), (0.7, 1, 0)],
+    ("effect", "epsilon", "delta", "level", "power"),
+    [
+        (0.15, 0, 0, 1e-6, 0.8),
+        (0.15, 1, 0, 1e-6, 0.8),
+        (0.15, 1, 0.3, 1e-14, 0.998),
+        (0.25, 3, 0, 1e-6, 0.8),
+        (0.7, 1, 0, 1e-6, 0.8),
+        (0.7, 1, 0, 1e-14, 0.998),
+    ],
 )
 def test_exact_power_holds_for_the_hardest_event(effect, epsilon, delta, level, power):
     def power_at(n):

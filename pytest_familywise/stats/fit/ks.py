@@ -56,9 +56,8 @@ def ks_test(intervals: Intervals) -> Gap:
         if promising.size > _STRETCHES:
             promising = promising[np.argsort(bounds[promising])[-_STRETCHES:]]
         lengths = (stops - starts)[promising, np.newaxis]
-        ranks = starts[promising, np.newaxis] + lengths * np.arange(1, 2 * _PARTS, 2) // (
-            2 * _PARTS
-        )
+        steps = lengths * np.arange(1, 2 * _PARTS, 2) // (2 * _PARTS)
+        ranks = starts[promising, np.newaxis] + steps
         knots = _merged(knots, intervals.at(ranks.ravel()))
     gaps = _gaps(knots, n)
     side, index = divmod(int(gaps.argmax()), knots.values.size)

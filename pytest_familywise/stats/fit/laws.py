@@ -289,8 +289,12 @@ class Lattice(Law):
 
     @cached_property
     def atoms(self) -> Floats | None:
+        return self.listed(MOST_ATOMS)
+
+    def listed(self, most: int) -> Floats | None:
+        """Return the values that hold nearly all the mass, if there are about `most` or fewer."""
         for first, last in self._quantile(np.array([1e-7, 1 - 1e-7, 1e-3, 0.999])).reshape(2, 2):
-            if last - first < MOST_ATOMS:
+            if last - first < most:
                 # One more on each side, so that a rare outcome can be its own cell.
                 first, last = max(first - 1, self._first), min(last + 1, self._last)
                 return np.asarray(first + np.arange(round(last - first) + 1.0) + self.loc)

@@ -9,11 +9,13 @@ from scipy import special
 
 from ..bisection import Floats
 from .intervals import RARE, Knots, Ordered, Ranks, tail_ranks
-from .laws import MOST_ATOMS, Law, Table
+from .laws import MOST_ATOMS, Lattice, Law, Table
 
 # A generator that is built on float32 uniforms cannot get a chance any closer than this.
 _UNIFORM_STEP = 2.0**-24
 _CHANCE_SLACK = 4 * _UNIFORM_STEP
+# The bets on uneven outcomes: by what share each chance is off, among outcomes that expect so few.
+_ERRORS, _FEW_EXPECTED = np.array([[0.99], [0.5], [0.25]]), 2.0 ** np.arange(-3, 8)
 
 
 class Tail(NamedTuple):
@@ -35,23 +37,12 @@ class Outcomes(NamedTuple):
     masses: Floats
 
 
-class RareOutcomes(NamedTuple):
-    """The group of least likely outcomes whose total count is most clearly wrong."""
+class Group(NamedTuple):
+    """The rare outcomes whose counts are most clearly wrong."""
 
     pvalue: float
     # Indices into the counts, least likely first.
     outcomes: NDArray[np.intp]
-    observed: int
-    expected: float
-
-
-class Surplus(NamedTuple):
-    """The one rare outcome that is most clearly too common."""
-
-    pvalue: float
-    outcome: int
-    observed: int
-    expected: float
 
 
 def at_least(count: NDArray[Any], n: int, chance: Floats) -> Floats:
@@ -86,20 +77,22 @@ def heaviest_tail(knots: Knots) -> Tail:
     )
 
 
-def count_outcomes(law: Law, samples: Ordered) -> Outcomes | None:
+def count_outcomes(law: Law, samples: Ordered, most: int = MOST_ATOMS) -> Outcomes | None:
     """Return the law's outcomes, unless they are too many, or too close for the samples' floats."""
     if isinstance(law, Table):
         return Outcomes(law.values, np.diff(samples.up_to(law.values), prepend=0), law.masses)
     # The quartiles spare SciPy a slow search for the quantiles of a wide law.
     quartiles = samples.at(np.array([1, 3]) * samples.size // 4)
-    atoms = law.atoms if quartiles[1] - quartiles[0] < MOST_ATOMS else None
+    if not isinstance(law, Lattice) or not quartiles[1] - quartiles[0] < most:
+        return None
+    atoms = law.atoms if most == MOST_ATOMS else law.listed(most)
     if atoms is None or samples.precision.step(atoms).max() > 1:
         return None
     edges = np.append(atoms[0] - 1, atoms) + 0.25
     return Outcomes(atoms, np.diff(samples.up_to(edges)), np.diff(law.cdf(edges)))
 
 
-def rare_outcomes(counts: NDArray[Any], masses: Floats, n: int) -> RareOutcomes:
+def rare_outcomes(counts: NDArray[Any], masses: Floats, n: int) -> Group:
     """Test the least likely outcomes that hold 1/16, 1/32 ... of the mass, both ways.
 
     `counts` and `masses` have an entry for each outcome, and may leave outcomes out.
@@ -110,7 +103,7 @@ def rare_outcomes(counts: NDArray[Any], masses: Floats, n: int) -> RareOutcomes:
     sizes = np.unique(np.searchsorted(chances, shares, side="right"))
     last = sizes[sizes > 0] - 1
     if not last.size:
-        return RareOutcomes(1.0, order[:0], 0, 0.0)
+        return Group(1.0, order[:0])
     # Summing the masses in float32 rounds each of them to a step.
     slack = _CHANCE_SLACK + np.cumsum(np.minimum(masses[order], _UNIFORM_STEP / 2))[last]
     seen, chances = np.cumsum(counts[order])[last], chances[last]
@@ -118,17 +111,31 @@ def rare_outcomes(counts: NDArray[Any], masses: Floats, n: int) -> RareOutcomes:
     too_few = at_least(n - seen, n, 1 - chances + slack)
     pvalues = 2 * last.size * np.minimum(too_many, too_few)
     worst = int(pvalues.argmin())
-    return RareOutcomes(
-        min(1.0, float(pvalues[worst])),
-        order[: last[worst] + 1],
-        int(seen[worst]),
-        n * float(chances[worst]),
-    )
+    return Group(min(1.0, float(pvalues[worst])), order[: last[worst] + 1])
 
 
-def largest_surplus(counts: NDArray[Any], masses: Floats, n: int) -> Surplus:
+def uneven_outcomes(counts: NDArray[Any], masses: Floats, n: int) -> Group:
+    """Test whether many rare outcomes are off, some up and some down, which pooling hides.
+
+    Were the number of draws Poisson, the counts would be independent, and the product of their
+    likelihood ratios would have mean 1. A Poisson number is n with a chance of 1 / (e sqrt(n)).
+
+    >>> uneven_outcomes(np.tile([0, 2], 500), np.full(1000, 0.001), 1000).pvalue < 1e-9
+    True
+    """
+    order = np.argsort(masses, kind="stable")
+    expected = n * np.maximum(masses[order], 0)
+    sizes = np.unique(expected.searchsorted(_FEW_EXPECTED, "right"))
+    seen, expected = counts[order[: sizes[-1]]], expected[: sizes[-1]]
+    up, down = (seen * np.log1p(error) - error * expected for error in (_ERRORS, -_ERRORS))
+    logs = np.cumsum(np.logaddexp(up, down) - math.log(2), axis=1)
+    evidence = np.pad(logs, [(0, 0), (1, 0)])[:, sizes].max(axis=0)
+    cost = 1 + math.log(math.sqrt(n) * _ERRORS.size * sizes.size)
+    return Group(math.exp(min(0, cost - evidence.max())), order[: sizes[evidence.argmax()]])
+
+
+def largest_surplus(counts: NDArray[Any], masses: Floats, n: int) -> Group:
     """Test each rare outcome by itself, since one could run wild among the others."""
     pvalues = np.where(masses < RARE, at_least(counts, n, masses + _CHANCE_SLACK), 1)
     worst = int(pvalues.argmin())
-    pvalue = min(1.0, pvalues.size * float(pvalues[worst]))
-    return Surplus(pvalue, worst, int(counts[worst]), n * float(masses[worst]))
+    return Group(min(1.0, pvalues.size * float(pvalues[worst])), np.array([worst]))

@@ -93,6 +93,8 @@ def serial_dependence(columns: Sequence[NDArray[Any]], are_labels: bool = False)
     window = slice(clearest.start, clearest.start + WINDOW)
     if designs.are_designed_rows([column[window] for column in columns], clearest.column):
         return Dependence(1.0)
+    if designs.are_antithetic_rows(columns, clearest.lag):
+        return Dependence(1.0)
     return clearest._replace(pvalue=min(1.0, len(found) * clearest.pvalue))
 
 
@@ -139,6 +141,9 @@ def _test_window(values: NDArray[Any], are_labels: bool) -> tuple[float, int]:
     """Return the p-value and the lag."""
     scores, first = best_scores(values, are_labels)
     if first.promise <= 0 or designs.is_sorted(values):
+        return 1.0, 1
+    # The normal approximation promises too much for rare values, and what follows is slow.
+    if log_winnings(scores, first.lag, first.span) + first.log_share <= 0:
         return 1.0, 1
     if designs.is_even(values, scores, first.lag) or designs.are_antithetic(values, first.lag):
         return 1.0, 1

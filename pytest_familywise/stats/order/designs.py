@@ -30,10 +30,13 @@ _SHORT_PERIOD = 32
 # Draws with more different values than this, and not whole, count as continuous.
 _FEW_VALUES = 16
 _RARE = 0.1
-_MOST_PAIRS = 4096
+
+# Antithetic draws. So many pairs are examined, and their ranks correlate less than this.
+_MOST_PAIRS, _OPPOSED = 4096, -0.8
 
 # Groups. This many are allowed in a sample of any size.
 _FEW_GROUPS = 12
+_MOST_STRATA = 1024
 # Anything slower than this many draws is a trend, and no batch.
 _TREND_WIDTH = 129
 # Dependence over this many draws is too short to make a group.
@@ -93,10 +96,10 @@ def is_sorted(values: NDArray[Any]) -> bool:
     if distinct.size <= steps or distinct.size == values.size:
         return False
     # Each value has one run, as in counts that are written out.
+    if copies_in_turn(values) > 1:
+        return steps**2 <= values.size and not _are_continuous_copies(values, 1)
     if steps**2 <= values.size:
         return True
-    if copies_in_turn(values) > 1:
-        return False
     # A Metropolis chain has that too, but its runs vary as much as they are long.
     lengths = run_lengths(values)
     return _are_whole(distinct) or bool(lengths.mean() > max(4, 1.5 * lengths.std()))
@@ -163,12 +166,16 @@ def are_antithetic(values: NDArray[Any], lag: int) -> bool:
     >>> are_antithetic(np.tile([0, 2, 1, 1, 2, 0], 10), lag=1)
     True
     """
-    starts = np.arange(min(values.size - lag, _MOST_PAIRS))
-    starts = starts[starts // lag % 2 == 0]
+    starts = _pair_starts(values.size, lag)
     pairs = np.unique(np.sort([values[starts], values[starts + lag]], axis=0), axis=1)
     distinct = np.unique(pairs).size
     is_pairing = pairs.shape[1] <= distinct <= starts.size / 4
     return bool(distinct > 1 and is_pairing and np.count_nonzero(pairs[0] == pairs[1]) <= 1)
+
+
+def are_antithetic_rows(columns: Sequence[NDArray[Any]], lag: int) -> bool:
+    """Return whether one column is mirrored after `lag` draws. Its squares then come twice."""
+    return len(columns) > 1 and any(_are_opposed(column, lag) for column in columns)
 
 
 def are_designed_rows(columns: Sequence[NDArray[Any]], suspect: int) -> bool:
@@ -192,6 +199,18 @@ def are_designed_rows(columns: Sequence[NDArray[Any]], suspect: int) -> bool:
     # The later columns of Halton points are even only over very long stretches.
     second = columns[1]
     return is_even(first, rank_scores(first), 2) and is_even(second, rank_scores(second), 3)
+
+
+def _are_opposed(values: NDArray[Any], lag: int) -> bool:
+    """Return whether each stretch of `lag` draws is followed by its mirror image."""
+    starts = _pair_starts(values.size, lag)
+    earlier, later = rank_scores(values[starts]), rank_scores(values[starts + lag])
+    return bool(starts.size > _SHORT_PERIOD and np.mean(earlier * later) < _OPPOSED)
+
+
+def _pair_starts(n: int, lag: int) -> NDArray[np.intp]:
+    starts = np.arange(min(n - lag, _MOST_PAIRS))
+    return starts[starts // lag % 2 == 0]
 
 
 def _prime_base(lag: int) -> int | None:
@@ -252,8 +271,10 @@ def without_groups(values: NDArray[Any], scores: Floats, lag: int) -> Floats:
     sample is, where batches grow in number.
     """
     n = scores.size
-    if 1 < copies_in_turn(values) <= 4 and run_lengths(values).size > _FEW_GROUPS:
-        # Each run of a rare value would count as a group.
+    times = copies_in_turn(values)
+    are_copies = 1 < times <= 4 or (times > 4 and _are_continuous_copies(values, 1))
+    if are_copies and run_lengths(values).size > _FEW_GROUPS:
+        # Each run of a rare value, and each long run, would count as a group.
         return scores
     if not _repeats_exactly(values, lag):
         scores = scores - _cycle_means(scores)
@@ -274,16 +295,20 @@ def without_groups(values: NDArray[Any], scores: Floats, lag: int) -> Floats:
 
 
 def _cycle_means(scores: Floats) -> Floats:
-    """Return each score's mean in the short cycle that explains most, or zeros if none is clear."""
+    """Return each score's mean in the cycle that explains most, or zeros if none is clear.
+
+    A long cycle counts only if its means change smoothly, as those of strata do. The means of an
+    epoch that repeats some of its noise do not.
+    """
     n = scores.size
-    best, most = np.zeros(n), 0.0
-    for length in range(2, _FEW_GROUPS + 1):
-        place = np.arange(n) % length
-        means = (np.bincount(place, scores) / np.bincount(place))[place]
-        gain = float(means @ means) - length * math.log(n)
-        if gain > most:
+    best, most = np.zeros(1), 2 * math.log(n)
+    for length in range(2, max(_FEW_GROUPS, min(n // 4, _MOST_STRATA)) + 1):
+        cycles = n // length
+        means = scores[: cycles * length].reshape(cycles, length).mean(axis=0)
+        gain = cycles * float(means @ means) - _GROUP_COST * length
+        if gain > most and (length <= _FEW_GROUPS or means[1:] @ means[:-1] > means @ means / 2):
             best, most = means, gain
-    return best
+    return np.resize(best, n)
 
 
 def _explained_by_batches(totals: Floats, fewest: int) -> float:

@@ -9,7 +9,7 @@ from scipy import special, stats
 from pytest_familywise.stats.fit.intervals import Intervals, Knots, Ordered
 from pytest_familywise.stats.fit.laws import Continuous, Lattice
 from pytest_familywise.stats.fit.smooth import smooth_test
-from pytest_familywise.stats.fit.tails import heaviest_tail, rare_outcomes
+from pytest_familywise.stats.fit.tails import heaviest_tail, rare_outcomes, uneven_outcomes
 from pytest_familywise.stats.precision import FLOAT64, Precision
 
 # An early look clears a test above 0.13, and a guard may have as little as 1% of that.
@@ -185,8 +185,7 @@ def test_dropped_tokens_are_never_cleared_early():
             < GOES_ON
         )
     found = rare_outcomes(rng.multinomial(20_000, broken / broken.sum()), masses, 20_000)
-    assert found.pvalue < 1e-30 and found.observed == 0 and set(found.outcomes) <= set(dropped)
-    assert found.expected == pytest.approx(20_000 * masses[found.outcomes].sum())
+    assert found.pvalue < 1e-30 and set(found.outcomes) <= set(dropped)
 
 
 def test_a_leak_onto_very_unlikely_outcomes_is_found():
@@ -205,3 +204,17 @@ def test_masses_summed_in_float32_pass():
 
 def test_a_die_has_no_rare_outcomes():
     assert rare_outcomes(np.array([60, 0, 0, 0, 0, 0]), np.full(6, 1 / 6), 60).pvalue == 1
+
+
+@pytest.mark.parametrize("n", [100, 3000, 100_000])
+def test_correct_counts_are_seldom_called_uneven(n):
+    masses = 1 / np.arange(1, 2001) / np.sum(1 / np.arange(1, 2001))
+    draws = np.random.default_rng(0).multinomial(n, masses, 200)
+    assert min(uneven_outcomes(counts, masses, n).pvalue for counts in draws) > 0.05
+
+
+def test_the_pvalue_of_uneven_counts_is_no_smaller_than_their_chance():
+    counts, masses = np.tile([0, 2], 500), np.full(1000, 0.001)
+    # Any half of the outcomes would look as uneven.
+    log_chance = stats.multinomial.logpmf(counts, 1000, masses) + np.log(special.comb(1000, 500))
+    assert log_chance < np.log(uneven_outcomes(counts, masses, 1000).pvalue) < np.log(1e-9)

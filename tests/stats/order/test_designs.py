@@ -4,7 +4,7 @@ from scipy import special
 from scipy.stats import qmc
 
 from pytest_familywise.stats.order.dependence import serial_dependence
-from tests.orders import DESIGNED, LAWS, antithetic, mixture
+from tests.orders import DESIGNED, LAWS, antithetic, cycling_strata, mixture
 
 # A lone test at alpha 0.05 fails if the guard's p-value is this small.
 LEVEL = 0.05 * 0.01
@@ -37,7 +37,19 @@ def sobol(rng, n, width):
     return qmc.Sobol(width, seed=rng).random(4096)[:n]
 
 
+def with_noise(strata):
+    return lambda rng, n: rng.normal(special.ndtri(cycling_strata(strata)(rng, n)))
+
+
+def moments(axis):
+    return lambda rng, n: special.ndtri(antithetic(axis)(rng, n))[:, np.newaxis] ** [2, 1]
+
+
 OTHERS = {
+    "cycles of 20 strata, with noise": with_noise(20),
+    "cycles of 70 strata, with noise": with_noise(70),
+    "moments of antithetic pairs": moments(1),
+    "moments of antithetic halves": moments(0),
     "Sobol rows": lambda rng, n: special.ndtri(sobol(rng, n, 8)) @ np.tri(8),
     "Sobol coins": lambda rng, n: sobol(rng, n, 6) < 0.1,
     "Halton rows": lambda rng, n: qmc.Halton(30, scramble=False).random(n),
@@ -79,6 +91,8 @@ LOOKALIKES = {
     "a mixture, each draw twice": lambda rng, n: np.repeat(mixture(5, 1)(rng, n // 2), 2),
     "copies beside an index": beside(np.arange),
     "copies beside a group": beside(lambda n: np.arange(n) // 1000),
+    "a short epoch with fresh noise": lambda rng, n: rng.normal(np.resize(rng.normal(size=40), n)),
+    "one draw for each long batch": lambda rng, n: np.repeat(rng.random(n // 200), 200),
     "short groups": mixture(200, 1),
 }
 
