@@ -335,7 +335,7 @@ def test_check_gives_coarse_floats_a_pvalue_that_holds_at_any_level():
 
 def moved_to_1(values):
     one = values.dtype.type(1)
-    return np.where(values == np.nextafter(one, 0 * one), one, values)
+    return np.where(values == np.nextafter(one, one - one), one, values)
 
 
 @pytest.mark.parametrize(

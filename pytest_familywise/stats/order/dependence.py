@@ -210,9 +210,14 @@ def _test_distant_copy(values: NDArray[Any]) -> tuple[float, int]:
         head = head[: marks[_MARKS]]
     if not marks.size:
         return 1.0, 1
-    pattern = side(head, pivot).tobytes()
+
+    def sides(draws: NDArray[Any]) -> bytes:
+        # When NumPy 1.24 compares bools, it stores True as one of several bytes.
+        return bytes(side(draws, pivot).astype(np.uint8).tobytes())
+
+    pattern = sides(head)
     for start in range(WINDOW // 2, len(values), _CHUNK):
-        at = side(values[start : start + _CHUNK + head.size], pivot).tobytes().find(pattern)
+        at = sides(values[start : start + _CHUNK + head.size]).find(pattern)
         if at >= 0:
             return _test_copy(values, start + at, head.size), start + at
     return 1.0, 1

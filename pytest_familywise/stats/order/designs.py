@@ -210,7 +210,7 @@ def _are_opposed(values: NDArray[Any], lag: int) -> bool:
 
 def _pair_starts(n: int, lag: int) -> NDArray[np.intp]:
     starts = np.arange(min(n - lag, _MOST_PAIRS))
-    return starts[starts // lag % 2 == 0]
+    return np.flatnonzero(starts // lag % 2 == 0)
 
 
 def _prime_base(lag: int) -> int | None:
