@@ -425,6 +425,13 @@ def _on_the_edge(placed: float) -> str:
     )
 
 
+def _coarsened(logs: Floats) -> Floats:
+    """Return log densities on a grid, since a flat one would leave only noise to compare."""
+    logs = np.clip(logs, -1e300, 1e300)
+    middle = np.median(logs)
+    return np.asarray(middle + _LOG_STEP * np.rint((logs - middle) / _LOG_STEP))
+
+
 @dataclass
 class _Rows:
     """The checks of one distribution's rows against their reference."""
@@ -448,7 +455,8 @@ class _Rows:
             assert explain
             finding = explain()
             headline = finding["headline"]
-            finding["headline"] = _finding(where + headline[0].lower() + headline[1:])["headline"]
+            if where:
+                finding["headline"] = where.capitalize() + headline[0].lower() + headline[1:]
             return finding
 
         found, blind_spots, remark = self.found, [], ""
@@ -487,13 +495,7 @@ class _Rows:
             tolerance = tolerance / found.overlap + max(margin, 0)
         kind = replace(self.kind, dim=None, tolerance=tolerance)
         yield kind.compare_views(self._varying_columns(), self.look, _VIEWS_SHARE)
-        # Where the density is flat, only rounding noise would be left to compare.
-        logs, surplus = (
-            _LOG_STEP * np.rint(np.clip(each, -1e300, 1e300) / _LOG_STEP - middle / _LOG_STEP)
-            + middle
-            for each in (found.logs, found.surplus)
-            for middle in [np.nan_to_num(np.median(each))]
-        )
+        logs, surplus = _coarsened(found.logs), _coarsened(found.surplus)
         yield self._view(kind, logs, "the log density")
         if not tolerance:
             yield self._tails(np.stack([logs, surplus], axis=-1))
@@ -503,10 +505,9 @@ class _Rows:
         """Return the rows, without a matrix's entries that are fixed or that mirror others."""
         rows, names = self.found.rows, self.names
         if len(self.event) > 1:
-            pooled = rows.reshape(-1, rows.shape[2])
-            sums = np.cos(np.arange(len(pooled))) @ np.ascontiguousarray(pooled.T).T
-            kept = np.sort(np.unique(sums, return_index=True)[1])
-            kept = kept[np.ptp(pooled, axis=0)[kept] > 0] if np.ptp(pooled, axis=0).any() else kept
+            columns = rows.reshape(-1, rows.shape[2]).T
+            distinct = {each.tobytes(): at for at, each in enumerate(columns) if np.ptp(each)}
+            kept = sorted(distinct.values()) or [0]
             rows = rows[:, :, kept]
             names = tuple(str(list(map(int, np.unravel_index(at, self.event)))) for at in kept)
         return Pair(rows[0], rows[1], self.step, names)
@@ -525,15 +526,15 @@ class _Rows:
     def _tails(self, logs: Floats) -> Result:
         """Look for a few rows where only the sampler goes, or where only the density does."""
         extra, missing = heaviest_tail(logs[0], logs[1], 0), heaviest_tail(logs[1], logs[0], 0)
-        tail = min(extra, missing, key=lambda each: each.pvalue)
-        counts = (
-            (tail.reference, tail.observed) if tail is extra else (tail.observed, tail.reference)
-        )
-        side = 1 if tail is extra else 0
+        if extra.pvalue <= missing.pvalue:
+            tail, side, what = extra, 1, "goes where the density has little"
+            counts = tail.reference, tail.observed
+        else:
+            tail, side, what = missing, 0, "misses a region with"
+            counts = tail.observed, tail.reference
         values = logs[side, :, tail.column]
         furthest = self.found.rows[side, values.argmax() if tail.upper else values.argmin()]
         example = np.array2string(furthest, precision=4, threshold=20, separator=", ")
-        what = "goes where the density has little" if tail is extra else "misses a region with"
         finding = _finding(
             f"the sampler {what} mass: {counts[1]:,} rows lie there, against about "
             f"{counts[0]:,} of as many correct ones.",
