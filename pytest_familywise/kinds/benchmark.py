@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from ..data.items import UNNAMED, Items, digest, read_items, split_metrics
 from ..errors import Problem, printable, shown
@@ -325,7 +325,7 @@ class Metric:
         least_noise = self._noise.at_least(self._count, self.level)
         if least_noise.power(drop, self._count, self.level) < self._power:
             return True
-        margin = max(float(special.ndtri(self._power)), 0.0) * self._drops.standard_error
+        margin = max(float(scipy.special.ndtri(self._power)), 0.0) * self._drops.standard_error
         return self._drops.mean + margin >= drop
 
     @property

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
-from scipy import special
 
 from .bisection import Floats, smallest_n
 from .trials.betting import LOG_WEIGHTS, STAKES, TINY
@@ -71,7 +70,7 @@ class Drops:
         room = max(self.largest_gain + allowed_drop, TINY)
         bets = np.maximum((self.values - allowed_drop) / room, -1)
         wealths = [self.counts @ np.log1p(stake * bets) for stake in STAKES]
-        return float(special.logsumexp(LOG_WEIGHTS + wealths))
+        return float(scipy.special.logsumexp(LOG_WEIGHTS + wealths))
 
     def _least_drop(self, needed: float) -> float:
         least = -self.largest_gain
@@ -129,7 +128,7 @@ class Noise:
         """Return the least noise that would look like this much with a chance of `level`."""
         if not (self.is_estimate and self.gain_chance):
             return self
-        gains = float(special.gammaincinv(self.gain_chance * items, level))
+        gains = float(scipy.special.gammaincinv(self.gain_chance * items, level))
         return replace(self, gain_chance=gains / items)
 
     def power(self, drop: float, items: float, level: float) -> float:

@@ -58,7 +58,6 @@ def test_wherever_the_path_comes_from(green, monkeypatch, source):
         words += JSON.split("=")
     if source == "pytest.main":
         monkeypatch.setattr("sys.argv", ["-c"])
-        monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
         monkeypatch.delenv("PYTEST_ADDOPTS")
         plugins.append("pytest_familywise.plugin")
     assert_void(green.pytester.runpytest(*words, plugins=plugins))

@@ -148,9 +148,13 @@ class Verdicts:
             return
         text = data["failure"]
         raised = bool(text)
-        verdict = self._verdicts.get(key)
-        if not text and verdict and verdict.rejected:
-            text = self._failure_text(key, self._evidence[key], verdict)
+        verdict, evidence = self._verdicts.get(key), self._evidence.get(key)
+        if not self._is_in_family(key):
+            # Each run of a `repeated` test is judged by itself.
+            evidence = evidence_of(report)
+            verdict = _alone(evidence) if evidence else None
+        if not text and evidence and verdict and verdict.rejected:
+            text = self._failure_text(key, evidence, verdict)
         if not text:
             mark_passed(report, data["xfail"])
             return

@@ -35,8 +35,12 @@ def test_workers_draw_from_the_controllers_fresh_seed(suite):
 SUITES = {
     "hostile id": """
     @pytest.mark.parametrize("x", ["a b'\\"$(touch hacked)`;*::[é]\\n\\\\ !"])
+    @familywise
+    def test_it(x, rng): return rng.random() / 1e9
+    """,
+    "our stream across looks": """
     @familywise(effect=0.3, test="z")
-    def test_it(x, n, rng): return stats.ttest_1samp(rng.normal(0.6, size=n), 0)
+    def test_it(n, rng): return stats.ttest_1samp(rng.normal(0.6, size=n), 0)
     """,
     "own stream across looks": """
     own = np.random.default_rng(3)

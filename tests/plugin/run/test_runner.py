@@ -27,8 +27,7 @@ def test_reruns_do_not_reroll_an_impossible_sample(suite):
     assert "outside the support" in result.text
 
 
-@pytest.mark.parametrize("flags", [[], ["-n1"]])
-def test_a_certain_rejection_is_a_failure_to_every_hook(suite, flags):
+def test_a_certain_rejection_is_a_failure_to_every_hook_even_on_a_worker(suite):
     suite.pytester.makeconftest("""
     import pytest
     @pytest.hookimpl(wrapper=True)
@@ -38,7 +37,7 @@ def test_a_certain_rejection_is_a_failure_to_every_hook(suite, flags):
         return report
     """)
     suite.write("@familywise\ndef test_it(tmp_path): return (tmp_path / 'kept').touch() or 0")
-    suite.run("-otmp_path_retention_policy=failed", "--basetemp=base", *flags)
+    suite.run("-otmp_path_retention_policy=failed", "--basetemp=base", "-n1")
     assert (suite.path / "seen").read_text() == "failed <class 'AssertionError'>"
     assert list(suite.path.glob("base/**/kept"))
 

@@ -15,13 +15,25 @@ def test_samples(n): return 0.5
 """
 
 
-@pytest.mark.parametrize(("cap", "flags"), [(150, []), (149, []), (70, []), (70, ["-n2"])])
-def test_the_cap_holds_for_the_whole_run(suite, cap, flags):
-    result = suite.write(SUITE).run(f"--familywise-max-trials={cap}", *flags)
+@pytest.mark.parametrize("cap", [150, 149, 70])
+def test_the_cap_holds_for_the_whole_run(suite, cap):
+    result = suite.write(SUITE).run(f"--familywise-max-trials={cap}")
     assert (suite.path / "calls").stat().st_size == cap
     assert result.tests["test_samples"]["outcome"] == "passed"
     assert result.outcomes.count("passed") <= 1 + cap // 30
     assert result.ret == ("undecided after" in result.text) == (cap < 150)
+
+
+def test_workers_share_the_cap(suite):
+    suite.write("""
+    @pytest.mark.parametrize("i", range(4))
+    @repeated(times=30, threshold=30)
+    def test_it(i):
+        with open("calls", "a") as file: file.write("x")
+    """)
+    result = suite.run("--familywise-max-trials=70", "-n2")
+    assert (suite.path / "calls").stat().st_size == 70
+    assert result.outcomes.count("passed") <= 2 and "undecided after" in result.text
 
 
 def test_a_batch_counts_each_of_its_trials_and_shrinks_to_fit(suite):

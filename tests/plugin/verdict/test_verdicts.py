@@ -12,7 +12,8 @@ MIXED_OUTCOMES = ["failed", "passed", "failed", "passed", "failed", "skipped", "
 MODES = [
     [],
     ["-n2", "--dist=load"],
-    *(["-n1", f"--dist={d}"] for d in ("loadscope", "loadfile", "loadgroup", "worksteal")),
+    # loadscope and loadfile share the scheduler of loadgroup.
+    *(["-n1", f"--dist={d}"] for d in ("loadgroup", "worksteal")),
 ]
 
 
