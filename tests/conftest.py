@@ -83,8 +83,8 @@ def suite(pytester, monkeypatch, compiled):
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p familywise")
     # A run in this process must not take itself for an xdist worker.
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
-    # Some releases of pytest end each run with ten collections, which take a second in our heap.
-    monkeypatch.setattr("gc.collect", lambda *generation: 0)
+    # pytest ends a run with up to ten collections, which take a second in our heap.
+    monkeypatch.setattr("_pytest.unraisableexception.gc_collect_harder", lambda *times: None)
     monkeypatch.setenv("COLUMNS", "200")
     # Cached bytecode hides a rewrite of the same length within the same second.
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")

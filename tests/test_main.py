@@ -12,6 +12,9 @@ import pytest
 
 from pytest_familywise.__main__ import main
 
+# The two reports, which are made only once.
+_GREEN = {}
+
 
 def merge(*arguments):
     with contextlib.redirect_stdout(io.StringIO()) as output:
@@ -23,7 +26,11 @@ def merge(*arguments):
 def reports(suite):
     """Two green runs of two that were declared, equal in all but their ids."""
     for name in "ab":
-        suite.pvalues(0.5, 0.5).run("--familywise-runs=2", f"--familywise-json={name}.json")
+        path = suite.path / f"{name}.json"
+        if name not in _GREEN:
+            suite.pvalues(0.5, 0.5).run("--familywise-runs=2", f"--familywise-json={path}")
+            _GREEN[name] = path.read_bytes()
+        path.write_bytes(_GREEN[name])
     return suite
 
 

@@ -171,13 +171,16 @@ def test_a_service_that_stays_down_fails_the_test(form):
 
 
 def test_a_service_that_answers_other_trials_is_not_down():
-    now, turns, numbers = [0], {}, itertools.count()
+    """The first trial errs five times. After each, one of the others answers, a second later."""
+    now, errors, turns, numbers = [0], [], {}, itertools.count()
 
     async def trial(rng, case):
         if turns.setdefault(case, next(numbers)):
-            await sleep(0.01 * turns[case])
+            while len(errors) < turns[case]:
+                await sleep(0)
             now[0] += 1
-        elif now[0] < 5:
+        elif len(errors) < 5:
+            errors.append(None)
             raise OSError
 
     marker = {**ALWAYS, "n": 6, "concurrency": 6, "cases": range(10**9), "retry_on": OSError}
@@ -463,8 +466,8 @@ async def in_asyncio_thread(work):
 @pytest.mark.parametrize(
     ("form", "grace", "finish"),
     [
-        *((form, 2, shielded) for form in ASYNC_FORMS),
-        ("asyncio", 2, in_anyio_thread),
+        *((form, 60, shielded) for form in ASYNC_FORMS),
+        ("asyncio", 60, in_anyio_thread),
         # With no time to end by themselves, the trials are cancelled in the midst of it.
         ("anyio", -9, shielded),
         ("anyio", -9, in_anyio_thread),

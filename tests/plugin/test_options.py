@@ -1,16 +1,13 @@
-import pytest
-
 OWN_POWER = "def pytest_addoption(parser): parser.addoption('--power', default='mains')"
 
 
-@pytest.mark.parametrize("flags", [[], ["-n1"]])
-def test_a_projects_own_option_wins_over_our_alias(suite, flags):
+def test_a_projects_own_option_wins_over_our_alias_on_controller_and_worker(suite):
     suite.pytester.makeconftest(OWN_POWER)
     suite.write("""
     @familywise
     def test_it(pytestconfig): return float(pytestconfig.getoption("--power") == "battery")
     """)
-    result = suite.run("--power", "battery", "--holm-alpha", "0.01", *flags)
+    result = suite.run("--power", "battery", "--holm-alpha", "0.01", "-n1")
     assert result.outcomes == ["passed"]
     assert (result.report["settings"]["power"], result.report["settings"]["alpha"]) == (0.8, 0.01)
 

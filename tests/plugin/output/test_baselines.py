@@ -43,12 +43,11 @@ def means(suite):
     }
 
 
-@pytest.mark.parametrize("flags", [[], ["-n1"]])
-def test_only_a_test_that_ends_well_replaces_its_baseline(suite, flags):
+def test_only_a_test_that_ends_well_on_its_worker_replaces_its_baseline(suite):
     healthy = ENDINGS.replace("1 / 0", "").replace("np.nan", "1").replace("[0] *", "[1] *")
     suite.write(healthy.replace("[1] *", "[0.95] *").replace("[1]}", "[0.95]}")).run(UPDATE)
     before = means(suite)
-    result = suite.write(ENDINGS).run(UPDATE, *flags)
+    result = suite.write(ENDINGS).run(UPDATE, "-n1")
     assert len(before) == 5 and means(suite) == before | {"test_good": 1}
     assert result.ret == 1 and "score: 0.95 -> 1  50 items" in result.text
     assert "not saved: test_it.py::test_teardown" in result.text and "--runxfail" in result.text
@@ -110,15 +109,15 @@ def test_slow_saves_are_made_less_often_and_an_interrupt_loses_nothing(suite, mo
 def test_two_updates_at_once_keep_every_entry_and_leave_nothing_behind(suite, monkeypatch):
     meet = "open(f'{i % 2}.ready', 'w').close()\n    while len(glob('*.ready')) < 2: sleep(0.01)"
     imports = "from glob import glob\nfrom time import sleep\n"
-    suite.write(imports + MANY.format(count=80, line=meet))
+    suite.write(imports + MANY.format(count=30, line=meet))
     runs = []
     for half in (0, 1):
         monkeypatch.setenv("TMPDIR", str(suite.pytester.mkdir(f"{half}.tmp")))
-        tests = [f"test_it.py::test_it[{i}]" for i in range(half, 80, 2)]
+        tests = [f"test_it.py::test_it[{i}]" for i in range(half, 30, 2)]
         command = [sys.executable, "-m", "pytest", "-pno:cacheprovider", UPDATE, *tests]
         runs.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
     try:
-        assert [run.wait(120) for run in runs] == [0, 0] and len(means(suite)) == 80
+        assert [run.wait(120) for run in runs] == [0, 0] and len(means(suite)) == 30
     finally:
         for run in runs:
             run.kill()

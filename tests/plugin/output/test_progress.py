@@ -39,8 +39,8 @@ def test_a_terminal_shows_the_count_live(suite, monkeypatch):
     assert process.returncode == 0 and not awaited
 
 
-@pytest.mark.parametrize("flags", [[], ["-n1", "-q"]])
-def test_a_long_test_prints_lines_where_there_is_no_terminal(suite, flags):
+def test_a_long_test_prints_lines_where_there_is_no_terminal(suite):
+    """On a worker. test_clock.py has the same for a serial run."""
     suite.pytester.makeconftest("""
     from pytest_familywise.plugin.output import progress
     progress.LINE_PAUSE = 0.2
@@ -54,6 +54,6 @@ def test_a_long_test_prints_lines_where_there_is_no_terminal(suite, flags):
     @familywise
     def test_one_call(): return wait_for("test_one_call is still running") or 1
     """)
-    result = suite.run(*flags, "-ptimeout", "--timeout=60", fresh_process=True)
+    result = suite.run("-n1", "-q", "-ptimeout", "--timeout=60", fresh_process=True)
     assert result.outcomes == ["passed", "passed"] and "\x1b7" not in result.text
     result.stdout.fnmatch_lines(["familywise: *::test_trials is still running (* s, 2/3 trials)"])

@@ -82,7 +82,7 @@ STYLES = {
     "pvalue": (
         'test="z", effect=0.3',
         "n, rng",
-        "def check(n, rng): return stats.ttest_1samp(rng.normal({bug}, size=n), 0)",
+        "def check(n, rng): return float(np.exp(-n * rng.normal({bug}, size=n).mean() ** 2 / 2))",
     ),
     "trials": (
         'test="rate", rate=0.9, effect=0.2, concurrency=3',
@@ -93,17 +93,19 @@ STYLES = {
 
 
 @pytest.mark.parametrize(
-    ("style", "bug", "flags"), [("pvalue", 1, ["-n1"]), ("trials", 0, []), ("trials", 1, [])]
+    ("style", "bugs", "flags"), [("pvalue", [1], ["-n1"]), ("trials", [0, 1], [])]
 )
-def test_frameworks(suite, style, bug, flags):
+def test_frameworks(suite, style, bugs, flags):
     marker, args, check = STYLES[style]
-    suite.write(FRAMEWORKS.format(marker=marker, args=args, check=check.format(bug=bug)))
+    for bug in bugs:
+        source = FRAMEWORKS.format(marker=marker, args=args, check=check.format(bug=bug))
+        suite.write(source, f"test_{bug}.py")
     flags = [*flags, *ASYNC, "--familywise-sizing=sequential", "--holm-alpha=1e-6"]
     result = suite.run(*flags, "-Werror", "-Wdefault::ResourceWarning", fresh_process=True)
-    result.assert_outcomes(**{"failed" if bug else "passed": 13})
+    result.assert_outcomes(passed=13 * bugs.count(0), failed=13)
     for test in result.report["tests"]:
-        assert test["rejected"] == bool(bug)
-        if bug and style == "pvalue":
+        assert test["rejected"] == test["nodeid"].startswith("test_1.py")
+        if style == "pvalue":
             assert [look["n"] for look in test["looks"]] == test["planned_n"]
 
 

@@ -12,8 +12,9 @@ MIXED_OUTCOMES = ["failed", "passed", "failed", "passed", "failed", "skipped", "
 MODES = [
     [],
     ["-n2", "--dist=load"],
-    # loadscope and loadfile share the scheduler of loadgroup.
-    *(["-n1", f"--dist={d}"] for d in ("loadgroup", "worksteal")),
+    # loadscope and loadfile share this one's scheduler.
+    ["-n1", "--dist=loadgroup"],
+    ["-n1", "--dist=worksteal"],
 ]
 
 
