@@ -187,14 +187,15 @@ class _Loop:
 
     def _launch(self) -> _Trial | None:
         size = self._series.next_size()
-        size = size and self._rules.spend(size)
+        if size:
+            size = self._rules.spend(size)
         if not size:
             return None
         call = self._series.start(size)
         return _Trial(call, self._body.bind(call))
 
     def _keeps_skipping(self, skip: BaseException) -> bool:
-        """Leave a skipped call out, and return whether that ends the test."""
+        """Leave a skipped call out, and return whether so many in a row end the test."""
         series = self._series
         earlier_skips = series.skips - self._skips_in_a_row * series.batch
         usual_run = max(earlier_skips, 0) / max(series.outcomes.count, 1)
@@ -248,9 +249,11 @@ class _Loop:
 
     def _take_back(self, trial: _Trial) -> None:
         self._in_flight -= 1
-        with self._lock:
-            self._struggling -= trial.retries >= _STRUGGLING
+        if trial.retries >= _STRUGGLING:
+            with self._lock:
+                self._struggling -= 1
         if trial.watch and trial.watch.changes:
+            # It stays unfinished, and is made again once it is alone.
             self._series.shared_state, trial.watch = trial.watch.changes, None
             return
         trial.finished = True
@@ -279,9 +282,10 @@ class _Loop:
                 return
             if not self._bind_again(trial, (trial.call.stream, "retry", trial.retries + 1)):
                 return
-            with self._lock:
-                trial.retries += 1
-                self._struggling += trial.retries == _STRUGGLING
+            trial.retries += 1
+            if trial.retries == _STRUGGLING:
+                with self._lock:
+                    self._struggling += 1
 
     def _read_error(self, trial: _Trial, error: BaseException) -> bool:
         """Note on the trial what an error means, and return whether it means "no answer"."""

@@ -221,7 +221,7 @@ def _is_one_input(value: object) -> bool:
     if isinstance(value, tuple):
         parts = [part for part in value if part is not None]
         return 0 < len(parts) <= _MOST_FIELDS and all(map(_is_one_input, parts))
-    is_scalar = _is_data(value) and getattr(value, "shape", None) == ()
+    is_scalar = _is_data(value) and getattr(value, "shape", None) in ((), (1,))
     return is_scalar or isinstance(value, numbers.Number | str | bytes)
 
 

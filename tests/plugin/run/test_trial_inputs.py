@@ -40,6 +40,7 @@ DRAWN = {
     "spawned": ("rng", "float(np.random.default_rng(rng.integers(9**9)).random())", "x < 0.7"),
     "global": ("seeded", "np.random.rand()", "np.random.rand() < x"),
     "dataclass": ("seed", "Task(random.Random(seed).random())", "random.random() < x.difficulty"),
+    "array_of_one": ("rng", "rng.random(1)", "rng.random() < x[0]"),
     "pair": ("rng", "rng.random(), rng.choice(['a', 'b'])", "rng.random() < x[0]"),
     "asked_for": ("request", "request.getfixturevalue('rng').random()", "x < 0.7"),
 }
