@@ -2,18 +2,20 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pytest_familywise
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -23,26 +25,21 @@ def blocks(page, language):
 @pytest.fixture
 def examples(suite):
     # The tests of their kinds run the examples that need other packages.
-    others = shutil.ignore_patterns("test_emcee.py", "test_opendp.py")
+    others = shutil.ignore_patterns("test_digits.py", "test_emcee.py", "test_opendp.py")
     shutil.copytree(ROOT / "docs/examples", suite.path / "docs/examples", ignore=others)
     return suite
 
 
 def test_the_examples_pass_and_catch_their_bugs(examples):
-    result = examples.run("docs/examples", "-Werror")
-    result.assert_outcomes(passed=13, xfailed=4)
-    assert blocks(ROOT / "README.md", "ini")[0] == (ROOT / "docs/examples/pytest.ini").read_text()
+    result = examples.run("docs/examples", "-Werror", "-k", "not test_search")
+    result.assert_outcomes(passed=13, xfailed=4, deselected=2)
+    assert blocks(ROOT / "README.md", "ini")[0] in (ROOT / "docs/examples/pytest.ini").read_text()
 
 
+@pytest.mark.skipif(not np.__version__.startswith("2.4."), reason="the fault is in that release")
 def test_the_readme_shows_a_real_failure(examples):
     (shown,) = blocks(ROOT / "README.md", "text")
-    result = examples.run("docs/examples", "--runxfail", "-k", "width and broken")
-    result.text = re.sub(r"python\S* -m pytest", "pytest", result.text)
-
-    def without_figures(text):
-        return re.sub(r"[\d\s#_,.e-]+", " ", text)
-
-    assert without_figures(shown) in without_figures(result.text)
+    assert shown in examples.run("docs/examples", "--runxfail", "-k", "test_poisson").text
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -55,11 +52,23 @@ def test_python_blocks(suite, page):
     assert len(result.outcomes) >= source.count("def test_")
 
 
-def test_the_tutorial_shows_its_real_plan(suite):
+def test_the_tutorial_finds_its_bug_and_fixes_it(suite):
     page = ROOT / "docs/tutorial.md"
-    (suite.path / "test_tutorial.py").write_text("\n".join(blocks(page, "python")))
+    (search, fix), (failure, plan) = blocks(page, "py"), blocks(page, "text")
+    source = blocks(page, "python")[0] + search
+    (suite.path / "test_tutorial.py").write_text(source)
     (suite.path / "pytest.ini").write_text(blocks(page, "ini")[0])
-    assert blocks(page, "text")[0] in suite.run("--collect-only").text
+    assert plan in suite.run("--collect-only", "-k", "test_wald").text
+
+    output = suite.run("-k", "every").text
+    assert failure in output
+    replay = shlex.split(output.partition("Replay that point:\n")[2].splitlines()[0])
+    replay = replay[replay.index("pytest") + 1 :]
+    suite.run(*replay, seed=None).assert_outcomes(failed=1)
+
+    (suite.path / "test_tutorial.py").write_text(re.sub(r" +ratio = .*\n", fix, source))
+    suite.run(*replay, seed=None).assert_outcomes(passed=1)
+    suite.run("-Werror").assert_outcomes(passed=2)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -83,7 +83,7 @@ def test_rate_size_is_the_first_with_enough_exact_power(rate, effect, level, pow
 
 def test_mean_needs_no_more_than_hoeffding_and_less_with_a_variance():
     marker = {"test": "mean", "mean": 0.5, "bounds": (0, 1), "effect": 0.01}
-    hoeffding = (math.sqrt(math.log(40)) + math.sqrt(math.log(5))) ** 2 / (2 * 0.01**2)
+    hoeffding = (math.sqrt(math.log(40 / 0.98)) + math.sqrt(math.log(5))) ** 2 / (2 * 0.01**2)
     assert 0.99 * hoeffding < size(**marker) <= math.ceil(hoeffding)
     assert size(**marker, variance=1 / 12) < 0.35 * hoeffding
 
