@@ -15,7 +15,11 @@ import pytest
 import pytest_familywise
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("docs/methods/*.md")),
+]
 
 
 def blocks(page, language):
@@ -25,7 +29,7 @@ def blocks(page, language):
 @pytest.fixture
 def examples(suite):
     # The tests of their kinds run the examples that need other packages.
-    others = shutil.ignore_patterns("test_digits.py", "test_emcee.py", "test_opendp.py")
+    others = shutil.ignore_patterns(".*", "test_digits.py", "test_emcee.py", "test_opendp.py")
     shutil.copytree(ROOT / "docs/examples", suite.path / "docs/examples", ignore=others)
     return suite
 
