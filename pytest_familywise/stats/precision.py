@@ -23,6 +23,11 @@ class Precision(NamedTuple):
         limits = np.finfo(dtype)
         return cls(float(limits.eps), float(limits.tiny), float(limits.max))
 
+    @property
+    def underflow(self) -> float:
+        """The size below which a float may be one that underflowed, and was then scaled."""
+        return float(self.tiny * min(1 / self.eps, self.tiny**-0.2))
+
     def step(self, x: ArrayLike) -> Floats:
         """Return the distance from each float to the next one further from 0."""
         _, exponent = np.frexp(np.clip(np.abs(np.asarray(x, np.float64)), self.tiny, self.largest))

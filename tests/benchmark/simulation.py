@@ -66,7 +66,7 @@ def _cell(value, digits):
 def main():
     print("| sizing | fresh draws at each look | identical looks |\n|---|---|---|")
     for sizing in ("holm", "bonferroni", "sequential"):
-        print(f"| `{sizing}` |", " | ".join(_cell(r, 4) for r in error_rates(sizing, 20_000)), "|")
+        print(f"| `{sizing}` |", " | ".join(_cell(r, 4) for r in error_rates(sizing, 4_000)), "|")
     print(
         "\n| kind | sizing | alpha | samples per healthy test | against `holm` "
         "| power: first | middle | last |\n" + "|---" * 8 + "|"
@@ -75,9 +75,9 @@ def main():
         baseline = None
         for sizing, alpha in (("holm", 0.05), ("bonferroni", 1e-6), ("sequential", 1e-6)):
             simulation = Simulation(marker, 100, sizing=sizing, alpha=alpha)
-            cost = simulation.mean_samples(healthy(test), 400)
+            cost = simulation.mean_samples(healthy(test), 50)
             baseline = baseline or cost[0]
-            runs = 2_000 if kind == "ks" else 20_000
+            runs = 500 if kind == "ks" else 5_000
             powers = [_cell(simulation.power(broken(test), runs, at), 3) for at in (0, 49, 99)]
             row = [kind, f"`{sizing}`", f"{alpha:g}", _cell(cost, 1), f"{cost[0] / baseline:.2f}x"]
             print("|", " | ".join(row + powers), "|", flush=True)

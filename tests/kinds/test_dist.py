@@ -488,10 +488,19 @@ def test_stratified_samples_are_not_copies(name):
     assert judge(samples, dist=dist).pvalue < 1e-9
 
 
-def test_underflow_to_the_smallest_normal_float_is_allowed_for():
-    """PyTorch's Gamma does this."""
-    samples = np.random.default_rng(0).gamma(0.01, size=5000).astype("f")
-    assert judge(np.maximum(samples, np.finfo("f").tiny), dist=stats.gamma(0.01)).pvalue > 0.01
+@pytest.mark.parametrize("scale", [1, 2, 100])
+@pytest.mark.parametrize("law", [stats.gamma, stats.dgamma])
+@pytest.mark.parametrize("test", ["ks", "chisquare"])
+def test_underflow_to_the_smallest_normal_float_is_allowed_for(test, law, scale):
+    """PyTorch's Gamma does this, and then divides by its rate."""
+    draws = law(0.01).rvs(5000, random_state=0)
+
+    def pvalue(floor):
+        samples = np.copysign(np.maximum(abs(draws), floor), draws).astype("f") * scale
+        return judge(samples, dist=law(0.01, scale=scale), test=test).pvalue
+
+    assert pvalue(np.finfo("f").tiny) > 0.01
+    assert pvalue(1e-25) < 1e-9
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,9 @@ def test_every_shape_of_test_can_search(suite):
     @search
     def test_skipped(k, n): pytest.skip("no key")
     """)
-    result = suite.run("-pasyncio", "--familywise-alpha=1e-6")
+    result = suite.run(
+        "-pasyncio", "-oasyncio_default_fixture_loop_scope=function", "--familywise-alpha=1e-6"
+    )
     assert result.outcomes == ["failed"] * 5 + ["skipped"]
     assert [test["search"]["point"] for test in result.report["tests"][:5]] == [{"k": 1}] * 5
     assert "assert 1 != 1" in result.text

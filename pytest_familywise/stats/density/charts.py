@@ -18,11 +18,6 @@ from .questions import Asking
 _POLE_RATIO = 1e3
 
 
-def underflow(precision: Precision) -> float:
-    """Return the size below which a float may be one that underflowed, and was then scaled."""
-    return float(precision.tiny * min(1 / precision.eps, precision.tiny**-0.2))
-
-
 class Chart:
     """The chart of rows whose coordinates are all free. Others extend it."""
 
@@ -55,7 +50,7 @@ class Chart:
         pattern = np.cos(2.4 * np.arange(rows.shape[1]))
         pattern = np.copysign(0.5, pattern) + pattern / 2
         share = min(16 * precision.eps, 0.01)
-        doubt = (share * np.abs(rows) + underflow(precision)) * pattern
+        doubt = (share * np.abs(rows) + precision.underflow) * pattern
         moved = np.maximum(*(np.abs(self.free(rows + side * doubt) - free) for side in (-1, 1)))
         is_clear = (moved <= 0.05 + 2 * share * np.abs(free)).all(axis=1, keepdims=True)
         return np.where(is_clear, free, np.nan)

@@ -9,7 +9,6 @@ import numpy as np
 from ..bisection import Floats
 from ..fit.laws import Continuous, Function, Lattice, Law
 from ..precision import Precision
-from .charts import underflow
 from .matching import Impossible, first_impossible
 from .quadrature import Integral, integrate, landmarks
 from .questions import Asking
@@ -135,7 +134,7 @@ def _crowded_ends(
     with no crowd is infinite.
     """
     inward = np.array([1, -1])
-    widths = np.maximum(_END_STEPS * rounding.eps * np.abs(ends), underflow(rounding))
+    widths = np.maximum(_END_STEPS * rounding.eps * np.abs(ends), rounding.underflow)
     widths = np.minimum(widths, span / 100)
     last = rounding.round(ends + inward * widths)
     cuts = last + inward * rounding.step(last) / 2

@@ -47,7 +47,9 @@ def count_cells(law: Law, edges: Floats, samples: Ordered, least_mass: float = 1
     precision = samples.precision
     if precision != FLOAT64 and edges.size:
         # Halfway between two short floats, rounding cannot carry a sample across.
-        cuts = pool(law, np.unique(halfway(precision.round(cuts), precision, 1)), least_mass)
+        cuts = np.unique(halfway(precision.round(cuts), precision, 1))
+        below, above = samples.underflow_piles()
+        cuts = pool(law, cuts[(cuts <= below) | (cuts >= above)], least_mass)
         if masses(law, cuts).min() < 0.99 * least_mass:
             cuts = cuts[:0]
         edges = law.snapped(cuts) if isinstance(law, Lattice) else precision.round(cuts)

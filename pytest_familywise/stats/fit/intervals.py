@@ -69,6 +69,21 @@ class Ordered(NamedTuple):
         index = [bisect_right(self.values, x, key=float) for x in points.tolist()]
         return self.covered(np.array(index, int))
 
+    def underflow_piles(self) -> tuple[float, float]:
+        """Return the value next to 0 on either side if it is a pile of underflows, and else 0.
+
+        A sampler that clamps at the smallest normal float, and then scales, leaves such a pile.
+        """
+        negative, not_positive = self.up_to(np.array([-math.ulp(0), 0]))
+
+        def pile(first: int) -> float:
+            if first < 0 or first + 1 >= self.size or self.precision.tiny > _FLUSHED_BELOW:
+                return 0.0
+            one, other = self.at(np.array([first, first + 1]))
+            return float(one) if one == other and abs(one) <= self.precision.underflow else 0.0
+
+        return pile(negative - 2), pile(not_positive)
+
 
 def unrounded(x: Floats, precision: Precision, direction: int) -> Floats:
     """Return how far in one direction each sample may have been before it became a float.
@@ -157,6 +172,7 @@ class Intervals:
         self.slack = tolerance + law.error
         # The most mass over which the CDF has given NaN.
         self.unknown = 0.0
+        self._piles = samples.underflow_piles()
         n, tail = self.n, tail_ranks(self.n)
         even = np.arange(0, n, max(math.isqrt(n) // 4, n // 2**16, 1))
         self.knots = self.at(np.concatenate([tail - 1, even, n - tail]))
@@ -165,6 +181,10 @@ class Intervals:
         """Return the intervals of the samples at these ranks."""
         values, before, up_to = self.samples.runs(ranks)
         least, most = reach(self.law, values, self.precision, self._exact)
+        if isinstance(self.law, Continuous):
+            below, above = self._piles
+            least = np.where(values == above, np.minimum(least, 0), least)
+            most = np.where(values == below, np.maximum(most, 0), most)
         low, high = self._interval(least, most)
         if self._exact and isinstance(self.law, Continuous):
             # A sampler may keep off an end of the support, so the float next to it stands for it.
@@ -225,7 +245,8 @@ class Intervals:
             low = np.minimum(low, 1 - _last_chance(lambda x: 1 - law.cdf(x), vanished, middle))
         # PyTorch's uniforms wrap round to 0 when they would round up to 1.
         slack = self.slack + self.precision.eps / 4
-        return knots._replace(low=low - slack, high=high + slack)
+        low, high = np.minimum(low - slack, knots.low), np.maximum(high + slack, knots.high)
+        return knots._replace(low=low, high=high)
 
 
 def _grid_step(neighbours: Floats) -> float:
