@@ -120,10 +120,12 @@ class Mean(SampleKind):
         if not claims.size or not np.isfinite(claims.astype(float)).all():
             arguments.refuse_value(named[0], "a finite number, or a list with one for each column")
         columns = _read_columns(arguments, claims)
-        if not all(column.low < column.claim < column.high for column in columns):
-            arguments.refuse_value(named[0], "strictly inside bounds=")
         kind = cls(named[0], claims.shape, columns, arguments.tolerance())
-        if kind.tolerance and kind.tolerance >= kind.largest_effect:
+        if not all(column.low <= column.claim <= column.high for column in columns):
+            arguments.refuse_value(named[0], "inside bounds=")
+        elif kind.largest_effect == 0:
+            arguments.refuse_value(named[0], "off the bound, where any samples would meet it")
+        elif kind.tolerance and kind.tolerance >= kind.largest_effect:
             arguments.refuse_value("tolerance", "less than the distance from the mean to bounds=")
         return [kind]
 
@@ -141,7 +143,9 @@ class Mean(SampleKind):
 
     def _side(self, column: Column, sign: int) -> tuple[float, float, float]:
         """Return the fields of `means.Side`."""
-        return column.room(sign) - self.tolerance, float(column.high - column.low), column.variance
+        room, width = column.room(sign) - self.tolerance, float(column.high - column.low)
+        # A mean on a bound leaves the samples no variance, but they may still be rounded.
+        return room * (1 - 1e-6) if room == width else room, width, column.variance
 
     @cached_property
     def _sides(self) -> means.Side:

@@ -189,7 +189,8 @@ def test_unusable_samples(samples, marker, message):
         ({"at_least": True, "variance": 1}, "a finite number"),
         ({"mean": [0, 1], "variance": [1, 2, 3]}, "variance=.*one for each column"),
         ({"mean": [0, 1], "variance": [1, 0]}, "above 0"),
-        ({"mean": [0.5, 1], "bounds": (0, 1)}, "strictly inside"),
+        ({"mean": [0.5, 1.1], "bounds": (0, 1)}, "inside bounds="),
+        ({"at_most": 1, "bounds": (0, 1)}, "off the bound"),
         ({"mean": 0, "variance": 1, "tolerance": 0.05}, "must be above tolerance=0.05"),
         ({"at_least": 0.04, "bounds": (0, 1)}, "0.04 at most for a drop in the mean"),
     ],
@@ -243,3 +244,12 @@ def test_failures_name_the_column_and_replay(suite):
     failed = result.tests["test_covariance"]
     replay = suite.run("-k", "covariance", f"--familywise-n={failed['planned_n'][0]}")
     assert replay.tests["test_covariance"]["p"] == failed["p"]
+
+
+@pytest.mark.parametrize("bound", [0, 1])
+def test_a_mean_may_be_on_a_bound(bound):
+    """A search of a coin's chance reaches both."""
+    marker = {"test": "mean", "mean": bound, "bounds": (0, 1), "effect": 0.05}
+    simulation = Simulation(marker, alpha=1e-6)
+    assert not simulation.rejections(lambda n, rng: np.full(n, abs(bound - 1e-12)), 1)
+    assert simulation.power(lambda n, rng: rng.random(n) < abs(bound - 0.05), 200)[0] >= 0.8

@@ -43,7 +43,7 @@ FAMILYWISE = [
     (f"{MEAN}, mean=0.5", "needs bounds="),
     (f"{MEAN}, mean=0.5, bounds=(1, 0)", "low < high"),
     (f"{MEAN}, mean=0.5, bounds=1", "low < high"),
-    (f"{MEAN}, mean=2, bounds=(0, 1)", "strictly inside"),
+    (f"{MEAN}, mean=2, bounds=(0, 1)", "inside bounds="),
     ('test="mean", n=2, mean=0.5, bounds=(0, 1)', "too small to catch any fault"),
     (f"{NORM}, effect=0.1, tolerance=0.1", "must be above tolerance"),
     ('test="variance", effect=0.1', 'a variance is a mean, so use test="mean"'),
