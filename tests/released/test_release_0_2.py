@@ -40,7 +40,8 @@ def assert_resized(new, old):
 
 def assert_confirmed(new, old):
     """Under `holm` the first call is as it was, and a second may follow."""
-    assert (new["planned_n"][0], new["looks"][:1]) == (*old["planned_n"], old["looks"])
+    assert new["planned_n"][:1] == old["planned_n"]
+    assert_holds(new["looks"][:1], old["looks"], "looks")
     assert new["lone_power"] >= max(old["lone_power"] or 0, 0.8)
     assert_holds(new, {key: old[key] for key in ("spec", "level", "outcome")}, old["nodeid"])
 
