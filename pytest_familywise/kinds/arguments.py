@@ -37,7 +37,6 @@ class Range(NamedTuple):
     holds: Callable[[float], bool]
 
 
-FINITE = Range("a finite number", lambda x: True)
 POSITIVE = Range("a number above 0", lambda x: x > 0)
 OPEN_UNIT = Range("a number between 0 and 1, both excluded", lambda x: 0 < x < 1)
 
