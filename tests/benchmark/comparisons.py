@@ -41,9 +41,7 @@ def speed(rng):
         ("time", seconds(*calls, repeats=3)),
         ("memory", map(peak_bytes, calls)),
     ):
-        print(
-            f"| `same`, {what} for rows of 1,000, to rows of 250 | {wide / narrow:.1f} | about 4 |"
-        )
+        print(f"| `same`, {what} for rows of 1,000, to rows of 250 | {wide / narrow:.1f} | |")
 
 
 def power(runs=40):
