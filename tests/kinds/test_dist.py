@@ -503,6 +503,15 @@ def test_underflow_to_the_smallest_normal_float_is_allowed_for(test, law, scale)
     assert pvalue(1e-25) < 1e-9
 
 
+@pytest.mark.parametrize("test", ["ks", "chisquare"])
+@pytest.mark.parametrize("floor", [1e-35, 1e-33])
+@pytest.mark.parametrize("law", [stats.norm, stats.cauchy])
+def test_a_pile_is_no_underflow_where_the_whole_law_is_tiny(law, floor, test):
+    draws = law(scale=1e-35).rvs(5000, random_state=0)
+    samples = np.copysign(np.maximum(abs(draws), floor), draws).astype("f")
+    assert judge(samples, dist=law(scale=1e-35), test=test).pvalue < 1e-9
+
+
 @pytest.mark.parametrize(
     ("dist", "sampler", "words"),
     [

@@ -48,7 +48,7 @@ def count_cells(law: Law, edges: Floats, samples: Ordered, least_mass: float = 1
     if precision != FLOAT64 and edges.size:
         # Halfway between two short floats, rounding cannot carry a sample across.
         cuts = np.unique(halfway(precision.round(cuts), precision, 1))
-        below, above = samples.underflow_piles()
+        below, above = samples.underflow_piles(law)
         cuts = pool(law, cuts[(cuts <= below) | (cuts >= above)], least_mass)
         if masses(law, cuts).min() < 0.99 * least_mass:
             cuts = cuts[:0]

@@ -20,6 +20,8 @@ Ranks = NDArray[np.int64]
 
 # Formats with a wider range than float16 may flush their smallest floats to 0.
 _FLUSHED_BELOW = 1e-30
+# A pile is an underflow only if the law has this much mass at so many times its size.
+_MASS_FAR_BEYOND, _FAR_BEYOND = 1e-5, 1e9
 # Enough samples to show ties, if they lie on a coarse grid.
 _NEIGHBOURS = 400
 # Any more of the mass is not rare, and the main test sees it well.
@@ -69,10 +71,11 @@ class Ordered(NamedTuple):
         index = [bisect_right(self.values, x, key=float) for x in points.tolist()]
         return self.covered(np.array(index, int))
 
-    def underflow_piles(self) -> tuple[float, float]:
+    def underflow_piles(self, law: Law) -> tuple[float, float]:
         """Return the value next to 0 on either side if it is a pile of underflows, and else 0.
 
         A sampler that clamps at the smallest normal float, and then scales, leaves such a pile.
+        The law must reach far beyond it, or the pile could stand for all of a law that is tiny.
         """
         negative, not_positive = self.up_to(np.array([-math.ulp(0), 0]))
 
@@ -80,7 +83,10 @@ class Ordered(NamedTuple):
             if first < 0 or first + 1 >= self.size or self.precision.tiny > _FLUSHED_BELOW:
                 return 0.0
             one, other = self.at(np.array([first, first + 1]))
-            return float(one) if one == other and abs(one) <= self.precision.underflow else 0.0
+            if one != other or abs(one) > self.precision.underflow:
+                return 0.0
+            below, up_to = law.cdf(_FAR_BEYOND * abs(one) * np.array([-1.0, 1.0]))
+            return float(one) if below + 1 - up_to > _MASS_FAR_BEYOND else 0.0
 
         return pile(negative - 2), pile(not_positive)
 
@@ -172,7 +178,7 @@ class Intervals:
         self.slack = tolerance + law.error
         # The most mass over which the CDF has given NaN.
         self.unknown = 0.0
-        self._piles = samples.underflow_piles()
+        self._piles = samples.underflow_piles(law)
         n, tail = self.n, tail_ranks(self.n)
         even = np.arange(0, n, max(math.isqrt(n) // 4, n // 2**16, 1))
         self.knots = self.at(np.concatenate([tail - 1, even, n - tail]))
