@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -51,12 +51,11 @@ def append_file(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def replace_file(path: Path, pieces: Iterable[str], durable: bool = False) -> None:
+def replace_file(path: Path, text: str, durable: bool = False) -> None:
     """Replace the file's text at one stroke, and keep its mode. Raises OSError.
 
     With `durable`, a power cut cannot damage it either. A stream is simply written to.
     """
-    text = "".join(pieces)
     if is_stream(path):
         append_file(path, text)
         return

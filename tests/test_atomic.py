@@ -8,7 +8,7 @@ from pytest_familywise import atomic
 from pytest_familywise.atomic import append_file, check_writable, replace_file
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
-WRITERS = [append_file, lambda path, text: replace_file(path, [text])]
+WRITERS = [append_file, replace_file]
 
 
 @posix_only
@@ -16,9 +16,9 @@ WRITERS = [append_file, lambda path, text: replace_file(path, [text])]
 def test_a_file_keeps_its_mode_and_its_links(tmp_path, mode):
     target, link = tmp_path / "target", tmp_path / "link"
     link.symlink_to(target)
-    replace_file(link, ["old"])
+    replace_file(link, "old")
     target.chmod(mode)
-    replace_file(link, ["new"])
+    replace_file(link, "new")
     assert (target.read_text(), stat.S_IMODE(target.stat().st_mode)) == ("new", mode)
     assert link.is_symlink()
 
@@ -29,9 +29,9 @@ def test_the_draft_of_a_killed_run_is_removed(tmp_path, monkeypatch):
     with monkeypatch.context() as killed:
         killed.setattr(os, "replace", lambda *paths: None)
         killed.setattr(type(path), "unlink", lambda *args, **options: None)
-        replace_file(path, ["lost"])
+        replace_file(path, "lost")
     assert len(os.listdir(tmp_path)) == 2 and not path.exists()
-    replace_file(path, ["kept"])
+    replace_file(path, "kept")
     assert sorted(os.listdir(tmp_path)) == [".report[1].json.swp", path.name]
 
 
@@ -45,10 +45,10 @@ def test_a_file_that_another_program_holds_is_waited_for(tmp_path, monkeypatch):
 
     monkeypatch.setattr(atomic, "_PAUSE", 0)
     monkeypatch.setattr(os, "replace", as_on_windows)
-    replace_file(tmp_path / "file", ["first"])
+    replace_file(tmp_path / "file", "first")
     refusals += [PermissionError()] * 1000
     with pytest.raises(PermissionError):
-        replace_file(tmp_path / "file", ["second"])
+        replace_file(tmp_path / "file", "second")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["first"]
 
 

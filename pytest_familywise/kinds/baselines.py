@@ -184,7 +184,7 @@ class BaselinesFile:
         version = 1 if set(map(type, self.entries.values())) == {Baseline} else FORMAT
         entries = ",\n".join(self._texts[nodeid] for nodeid in sorted(self._texts))
         text = f'{{\n  "format": {version},\n  "baselines": {{\n{entries}\n  }}\n}}\n'
-        replace_file(self.path, [text], durable=True)
+        replace_file(self.path, text, durable=True)
         self._written = text.encode()
 
 
@@ -204,6 +204,11 @@ class Place(NamedTuple):
 
     nodeid: str
     command: str
+
+
+def is_baseline(value: object) -> bool:
+    """Whether a marker's value asks for the baseline. The value may be an array."""
+    return isinstance(value, str) and value == "baseline"
 
 
 def _find(arguments: Arguments) -> tuple[Place, Entry | None]:
@@ -251,8 +256,7 @@ def look_up(
     arguments: Arguments, name: str, bounds: tuple[float, float], power: float
 ) -> Lookup | None:
     """Return the baseline of a test of trials, if the argument `name` asks. Raises Problem."""
-    value = arguments.given[name]
-    if not (isinstance(value, str) and value == "baseline"):
+    if not is_baseline(arguments.given[name]):
         return None
     effect = arguments.effect()
     if not effect:

@@ -16,7 +16,7 @@ from ..stats.bisection import Floats
 from ..stats.quiet import quiet
 from .arguments import Argument, Arguments, as_number
 from .base import Description, Kind
-from .baselines import DIGITS, ItemScores, Place, find_item_scores
+from .baselines import DIGITS, ItemScores, Place, find_item_scores, is_baseline
 from .finding import Finding
 from .look import Look
 from .result import Result
@@ -85,7 +85,7 @@ class Benchmark(Kind):
             names.append(None)
         for name in names:
             kind.claim(name)
-        if not any(map(_is_baseline, [*least.values(), *most.values()])):
+        if not any(map(is_baseline, [*least.values(), *most.values()])):
             return [kind]
         return [cls(values, *find_item_scores(arguments))]
 
@@ -94,6 +94,10 @@ class Benchmark(Kind):
         """The metrics that the marker names."""
         named = (name for values in self.values.values() for name in values if name is not None)
         return list(dict.fromkeys(named))
+
+    @property
+    def _is_recording(self) -> bool:
+        return self.place is not None and self.recorded is None
 
     def _value(self, argument: str, name: str | None, default: Any = None) -> Any:
         values = self.values[argument]
@@ -123,12 +127,12 @@ class Benchmark(Kind):
         scale = Scale(low, high) if side == "at_least" else Scale(high, low)
         bounds = f"bounds=({low:.10g}, {high:.10g})"
         limit, effect = self._value(side, name), self._value("effect", name)
-        if not (_is_baseline(limit) or 0 < scale.score(as_number(limit)) <= 1):
+        if not (is_baseline(limit) or 0 < scale.score(as_number(limit)) <= 1):
             wanted = f'"baseline", or a number within {bounds}, other than {scale.worst:.10g}'
             raise bad(side, wanted)
         if not (effect is None or 0 < as_number(effect) <= scale.width):
             raise bad("effect", f"a number above 0, and no more than the width of {bounds}")
-        limit = None if _is_baseline(limit) else as_number(limit)
+        limit = None if is_baseline(limit) else as_number(limit)
         return _Claim(side, limit, scale, None if effect is None else as_number(effect))
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
@@ -193,12 +197,11 @@ class Benchmark(Kind):
         )
 
     def _result(self, metrics: Sequence["Metric"]) -> Result:
-        is_recording = self.place is not None and self.recorded is None
         worst = min(metrics, key=lambda metric: metric.pvalue)
         entry, remarks, notes = {}, [], []
         for metric in metrics:
             remark = f"{metric.change()}, could catch {metric.reach:.2g}"
-            if is_recording and metric.old is not None:
+            if self._is_recording and metric.old is not None:
                 remark = f"new baseline {metric.number(metric.mean)}"
                 entry[metric.name] = _stored(metric.claim, metric.items)._asdict()
             remarks.append(f"{metric.name} {remark}" if metric.name != UNNAMED else remark)
@@ -233,8 +236,7 @@ class Benchmark(Kind):
         for name, values in self.values.items():
             plain = {metric: _plain(value) for metric, value in values.items()}
             arguments[name] = plain.get(None, plain) or None
-        is_recording = self.place is not None and self.recorded is None
-        notes = ("will record a baseline, in one pass",) if is_recording else ()
+        notes = ("will record a baseline, in one pass",) if self._is_recording else ()
         return Description(self.name, arguments, notes=notes)
 
 
@@ -242,10 +244,6 @@ def _by_metric(value: Any) -> dict[str | None, Any]:
     if isinstance(value, Mapping):
         return {printable(str(name)): each for name, each in value.items()}
     return {} if value is None else {None: value}
-
-
-def _is_baseline(value: object) -> bool:
-    return isinstance(value, str) and value == "baseline"
 
 
 def _plain(value: Any) -> Any:

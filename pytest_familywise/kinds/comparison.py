@@ -34,7 +34,7 @@ from .finding import Curve, Finding, Row
 from .look import Look
 from .pairs import Pair
 from .result import Result, Revision
-from .samples import SampleKind, own_rng
+from .samples import SampleKind
 
 _Self = TypeVar("_Self", bound="Comparison")
 
@@ -64,10 +64,10 @@ class ViewedKind(SampleKind):
     def describe(self) -> Description:
         return super().describe()._replace(subject=self.subject, groups=self.groups)
 
-    def check_width(self, pair: Pair) -> None:
-        if self.dim and pair.width != self.dim:
+    def check_width(self, width: int) -> None:
+        if self.dim and width != self.dim:
             raise Problem(
-                f"the rows have width {pair.width:,}, but dim={self.dim}; "
+                f"the rows have width {width:,}, but dim={self.dim}; "
                 f"give rows of width {self.dim}, or change dim="
             )
 
@@ -159,13 +159,13 @@ class Comparison(ViewedKind):
 
     def compare_views(self, pair: Pair, look: Look, share: float = 1) -> Result:
         """Compare the CDFs of every view, on this share of the level. Raises Problem."""
-        self.check_width(pair)
+        self.check_width(pair.width)
         first, second = pair.first, pair.second
         if pair.labels:
             columns = np.concatenate([first, second]).reshape(-1, pair.width).T
             first, second = np.split(np.column_stack(list(map(pair.labels.numbers, columns))), 2)
         count = view_count(pair.width, self.joint_only) / share
-        hold_out = own_rng(look, "views") if self.tolerance else None
+        hold_out = look.own_rng("views") if self.tolerance else None
         names = pair.names or None
         widest = widest_views(first, second, _VIEWS, self.joint_only, pair.step, names, hold_out)
         pvalues = [
@@ -279,6 +279,11 @@ def halves(n: int, rng: np.random.Generator) -> NDArray[np.int64]:
 def count_row(label: str, first: int, second: int) -> Row:
     """Return the row of a chart for something that each of two samples has so many times."""
     return label, second, first, math.sqrt(max(first + second, 1))
+
+
+def draw_text(draw: NDArray[Any], digits: int | None = None) -> str:
+    """Return one row or matrix on one line, for a message."""
+    return " ".join(np.array2string(draw, precision=digits, threshold=20, separator=", ").split())
 
 
 def _texts(values: NDArray[Any], fewest: int) -> list[str]:

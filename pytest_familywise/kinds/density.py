@@ -29,7 +29,7 @@ from ..stats.fit.laws import Law
 from ..stats.precision import FLOAT64
 from .arguments import DIST, Argument, Arguments
 from .base import DEFAULT_GAP, Description, Kind
-from .comparison import Comparison, count_row, read_tolerance
+from .comparison import Comparison, count_row, draw_text, read_tolerance
 from .dist import Dist
 from .finding import Finding
 from .look import Look
@@ -91,8 +91,8 @@ class Stated:
 
     def refusal(self, found: Impossible, n: int, density: LogDensity, where: str) -> Problem:
         """Return the failure for samples that the density rules out."""
-        example = np.array2string(found.row.reshape(density.event), threshold=20, separator=", ")
-        start, such_as = f"{where}{found.total:,} of {n:,} samples", " ".join(example.split())
+        start = f"{where}{found.total:,} of {n:,} samples"
+        such_as = draw_text(found.row.reshape(density.event))
         if found.log == math.inf:
             return Problem(
                 f"the log density of {self.text} is wrong: it is infinite where {start} lie, "
@@ -364,11 +364,7 @@ class RowDensity(Comparison):
         _refuse_impossible(self.stated, sample, *self.stated.log_density(sample))
 
     def test(self, sample: Sample, look: Look) -> Result:
-        if self.dim and sample.width != self.dim:
-            raise Problem(
-                f"the rows have width {sample.width:,}, but dim={self.dim}; "
-                f"give rows of width {self.dim}, or change dim="
-            )
+        self.check_width(sample.width)
         density, draws = self.stated.log_density(sample)
         if draws.shape[2] == 1:
             raise Problem(
@@ -534,11 +530,10 @@ class _Rows:
             counts = tail.observed, tail.reference
         values = logs[side, :, tail.column]
         furthest = self.found.rows[side, values.argmax() if tail.upper else values.argmin()]
-        example = np.array2string(furthest, precision=4, threshold=20, separator=", ")
         finding = _finding(
             f"the sampler {what} mass: {counts[1]:,} rows lie there, against about "
             f"{counts[0]:,} of as many correct ones.",
-            f"one such row is {' '.join(example.split())}",
+            f"one such row is {draw_text(furthest, digits=4)}",
         )
         finding["series"] = [count_row("in that region", *counts)]
         return Result(min(1.0, 2 * tail.pvalue / _OTHER_SHARE), lambda: finding)

@@ -44,6 +44,7 @@ class Look(NamedTuple):
     # How many p-values the marker declares.
     checks: int = 1
 
-    def own_rng(self) -> Generator:
-        """Return a generator for the plugin's own draws, independent of the test's."""
-        return self.streams.generator((self.stream, "plugin"))
+    def own_rng(self, purpose: str = "") -> Generator:
+        """Return a generator that is independent of the test's, and of other purposes'."""
+        stream = (self.stream, purpose) if purpose else self.stream
+        return self.streams.generator((stream, "plugin"))

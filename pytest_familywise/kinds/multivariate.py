@@ -18,7 +18,7 @@ from ..stats.compare.views import view_count
 from ..stats.fit.copies import Copies, repeated_streams, tally_samples
 from .arguments import DIST, Argument, Arguments
 from .base import Description
-from .comparison import Comparison, count_row, read_tolerance
+from .comparison import Comparison, count_row, draw_text, read_tolerance
 from .finding import Finding
 from .look import Look
 from .pairs import Pair, paired
@@ -161,10 +161,10 @@ class Multivariate(Comparison):
         for words, distance in rules:
             outside = distance(draws) > allowed
             if outside.any():
-                example = np.array2string(draws[outside.argmax()], threshold=20, separator=", ")
+                example = draw_text(draws[outside.argmax()])
                 message = (
                     f"{outside.sum():,} of {len(draws):,} samples are outside the support of "
-                    f"{family}, whose draws have {words}, such as {' '.join(example.split())}"
+                    f"{family}, whose draws have {words}, such as {example}"
                 )
                 if not self.tolerance:
                     raise Problem(message)
@@ -174,7 +174,7 @@ class Multivariate(Comparison):
     def _support_finding(self, message: str, count: int, n: int) -> Finding:
         return Finding(
             headline=f"{message}.",
-            facts=[f"the tolerance is {self.tolerance:g}"],
+            facts=self._tolerance_facts(),
             unit="samples",
             series=[count_row("outside the support", round(self.tolerance * n), count)],
         )

@@ -17,7 +17,7 @@ _MOST_COLUMNS = 32
 _CHARTED_LAGS = (1, 2, 3, 4, 8, 16, 32)
 _LARGEST_BATCH = 256
 
-_CHAINS = "If they come from Markov chains, return shape (chains, n) and give chains=."
+CHAINS_ADVICE = "If they come from Markov chains, return shape (chains, n) and give chains=."
 _GROUPS = "If they are short groups in turn, such as the components of a mixture, shuffle them."
 _WORKERS = "Give each worker a stream of its own, as rng.spawn does."
 
@@ -113,8 +113,8 @@ def _likeness(scores: Floats, correlations: Floats, lag: int, start: int) -> tup
     # In a chain the correlation falls geometrically. Within a group it hardly falls.
     one, two = correlations[1:3]
     if two - one**2 < (one - one**2) / 2:
-        return fault, ["Likely cause: each draw depends on the last.", _CHAINS, _GROUPS]
-    return fault, ["Likely cause: a batch of draws shares noise.", _GROUPS, _CHAINS]
+        return fault, ["Likely cause: each draw depends on the last.", CHAINS_ADVICE, _GROUPS]
+    return fault, ["Likely cause: a batch of draws shares noise.", _GROUPS, CHAINS_ADVICE]
 
 
 def _batch_size(scores: Floats, start: int) -> int | None:

@@ -70,7 +70,7 @@ class Private(ViewedKind):
         pair = paired(first, second, self.nouns[1], exact=True)
         refuse_copies(pair, first, second)
         if not pair.labels:
-            self.check_width(pair)
+            self.check_width(pair.width)
         outputs, codes = pair.outcomes()
         pvalue, event = worst_event(
             codes, _numbers(pair), self.epsilon, self.delta, rng, pair.names

@@ -14,7 +14,7 @@ from ..stats.quiet import quiet
 from .base import Kind
 from .finding import Finding
 from .look import Look
-from .order import judge_order
+from .order import CHAINS_ADVICE, judge_order
 from .result import Result
 
 # The shares of the level that go to the order guard, and to convicting at an early look.
@@ -79,7 +79,7 @@ class SampleKind(Kind):
         samples = read_samples(self.split(returned), self.form, look.n, self.nouns)
         if self.form.weights or all(sample.weights is None for sample in samples):
             return samples
-        rng = own_rng(look, "counts")
+        rng = look.own_rng("counts")
         return [sample.expanded(rng) for sample in samples]
 
     @classmethod
@@ -113,11 +113,6 @@ class SampleKind(Kind):
         return f"the test returned None; return two samples of {n:,}, as in `return {self.wanted}`"
 
 
-def own_rng(look: Look, purpose: str) -> np.random.Generator:
-    """Return a generator that is independent of `look.own_rng()`, and of the test's."""
-    return look._replace(stream=(look.stream, purpose)).own_rng()
-
-
 def with_facts(explain: Callable[[], Finding], *facts: str) -> Finding:
     finding = explain()
     return {**finding, "facts": [*finding["facts"], *facts]}
@@ -137,11 +132,8 @@ def _with_hint(result: Result, samples: Sequence[Sample]) -> Finding:
         scores = rank_scores(draws)
         correlation = np.corrcoef(scores[1:], scores[:-1])[0, 1]
         if correlation > _HINT_CORRELATION:
-            hint = (
-                f"Neighbouring draws have a rank correlation of {correlation:.2f}. If they come "
-                "from Markov chains, return shape (chains, n) and give chains=."
-            )
-            return with_facts(result.explain, hint)
+            seen = f"Neighbouring draws have a rank correlation of {correlation:.2f}."
+            return with_facts(result.explain, f"{seen} {CHAINS_ADVICE}")
     return result.explain()
 
 

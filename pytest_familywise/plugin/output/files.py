@@ -33,7 +33,7 @@ def void_old_report(path: Path) -> None:
         if path.is_file() and not is_stream(path):
             text = json_text(Run(Settings(0), os.urandom(8).hex(), [], []))
             try:
-                replace_file(path, [text])
+                replace_file(path, text)
             except OSError:
                 # The file may be writable although its folder is not.
                 path.write_text(text, encoding="utf-8")
@@ -103,7 +103,7 @@ class Files:
 
 
 def _write_json(path: Path, run: Run) -> None:
-    replace_file(path, [json_text(run)])
+    replace_file(path, json_text(run))
 
 
 def _write_markdown(path: Path, run: Run) -> None:
