@@ -9,7 +9,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .engine.recording import record
-from .errors import FamilywiseWarning
 
 if TYPE_CHECKING:
     from .checking import check
@@ -30,4 +29,4 @@ else:
         return getattr(import_module(_HOMES[name], __name__), name)
 
 
-__all__ = ["FamilywiseWarning", "PValueReporter", "check", "familywise", "record"]
+__all__ = ["PValueReporter", "check", "familywise", "record"]

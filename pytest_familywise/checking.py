@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from .contract.arguments import Context
+from .contract.look import Look
+from .contract.result import Checked
 from .engine.family import plain_finding
 from .engine.recorded import judge_data
 from .errors import Problem
-from .kinds.arguments import Context
-from .kinds.look import Look
 from .kinds.pvalue import read_pvalues
-from .kinds.result import Checked
 from .reports.text import finding_lines
 from .settings import Settings
 from .stats.streams import MAIN_STREAM, Streams

@@ -1,6 +1,8 @@
 """What goes wrong, and how users' values appear in messages."""
 
 import reprlib
+import sys
+import unittest
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -28,8 +30,8 @@ class NoVerdict(Exception):
     """A test is to be skipped: it gave nothing to judge, through no fault of its own."""
 
 
-class FamilywiseWarning(UserWarning):
-    """A category that users' warning filters may name. A test short of power fails instead."""
+class Raised(Problem):
+    """A function of the user's raised an error, which is this one's `__cause__`."""
 
 
 _brief = reprlib.Repr()
@@ -53,13 +55,24 @@ def described(error: BaseException) -> str:
 
 @contextmanager
 def blaming(culprit: str, fix: str = "") -> Iterator[None]:
-    """Makes a Problem of whatever users' code raises, `pytest.skip` and `sys.exit` too."""
+    """The one boundary around a user's function, such as a CDF. Its errors become `Raised`.
+
+    Ctrl-C and pytest's own exceptions keep their meaning: a skip, an xfail, `pytest.exit`, and the
+    failure that pytest-timeout raises wherever the main thread happens to be. So code that goes on
+    after an error in such a function must catch `Raised`, and never `Exception`.
+    """
     try:
         yield
-    except (Problem, KeyboardInterrupt):
-        raise
-    except BaseException as error:
-        raise Problem(f"{culprit} raised {described(error)}{fix and '; '}{fix}") from error
+    except (Exception, SystemExit) as error:
+        if isinstance(error, Problem) or _is_for_the_runner(error):
+            raise
+        raise Raised(f"{culprit} raised {described(error)}{fix and '; '}{fix}") from error
+
+
+def _is_for_the_runner(error: BaseException) -> bool:
+    """Whether this is one of the two signals to pytest that are ordinary Exceptions."""
+    pytest = sys.modules.get("pytest")
+    return pytest is not None and isinstance(error, pytest.exit.Exception | unittest.SkipTest)
 
 
 def check_limit(n: float, limit: float, fix: str) -> None:

@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 SIZINGS = ("holm", "bonferroni", "sequential")
+# The most chance that a healthy run fails, whatever alpha is, if its tests draw afresh.
+STRICT_ALPHA = 1e-6
 
 
 # A NamedTuple because every pytest run builds it, and a dataclass is slower to define.
@@ -46,3 +48,8 @@ class Settings(NamedTuple):
     def budget(self) -> float:
         """This run's share of alpha."""
         return self.alpha / self.runs
+
+    @property
+    def strict_budget(self) -> float:
+        """This run's share of the chance of a false alarm, for tests that draw afresh."""
+        return min(self.alpha, STRICT_ALPHA) / self.runs

@@ -2,11 +2,11 @@
 
 import inspect
 
+from pytest_familywise.contract.arguments import Context
 from pytest_familywise.engine.claim import read_claim
 from pytest_familywise.engine.planner import Request, plan_family
 from pytest_familywise.engine.procedure import Harness
 from pytest_familywise.engine.search import Search
-from pytest_familywise.kinds.arguments import Context
 from pytest_familywise.settings import Settings
 from pytest_familywise.stats.streams import Streams
 

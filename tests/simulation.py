@@ -8,6 +8,7 @@ import itertools
 import numpy as np
 from scipy import stats
 
+from pytest_familywise.contract.arguments import Context
 from pytest_familywise.engine.body import Body
 from pytest_familywise.engine.claim import read_claim
 from pytest_familywise.engine.family import FamilyProcedure
@@ -16,7 +17,6 @@ from pytest_familywise.engine.planner import Request, plan_family
 from pytest_familywise.engine.procedure import Harness
 from pytest_familywise.engine.trials import feed
 from pytest_familywise.errors import Problem
-from pytest_familywise.kinds.arguments import Context
 from pytest_familywise.settings import Settings
 from pytest_familywise.stats.quiet import quiet
 from pytest_familywise.stats.streams import MAIN_STREAM, Streams

@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+from ..contract.look import Call
 from ..errors import Problem
-from ..kinds.look import Call
 from ..stats.streams import MAIN_STREAM, Streams
 
 NEVER_AWAITED = (

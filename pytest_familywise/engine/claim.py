@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ..contract.arguments import DIST, OPEN_UNIT, POSITIVE, Argument, Arguments, Context, suggestion
+from ..contract.kind import Kind
+from ..contract.samples import SampleKind
 from ..errors import Problem, blaming, shown
-from ..kinds.arguments import DIST, OPEN_UNIT, POSITIVE, Argument, Arguments, Context, suggestion
-from ..kinds.base import Kind
 from ..kinds.chains import Chains
-from ..kinds.samples import SampleKind
 from ..kinds.table import KINDS
 from .space import Space, read_space
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from ..kinds.finding import Finding
-from ..kinds.result import Trials
+from ..contract.finding import Finding
+from ..contract.result import Trials
 
 
 class Calibration(TypedDict):

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..contract.arguments import Context
+from ..contract.finding import Finding
+from ..contract.result import Result, combined
 from ..errors import CannotFail, Problem
-from ..kinds.arguments import Context
-from ..kinds.finding import Finding
-from ..kinds.result import Result, combined
 from ..stats.quiet import quiet
 from ..stats.streams import Streams
 from .claim import read_claim_at

@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ..contract.look import Call, Look
+from ..contract.result import Checked, Result, combined, with_revision
+from ..contract.samples import EARLY_SHARE, SampleKind
+from ..contract.trials.kind import TrialKind
+from ..contract.trials.series import Series
 from ..errors import CannotFail, Problem, TooFew, check_limit
-from ..kinds.look import Call, Look
 from ..kinds.pvalue import PValueKind
-from ..kinds.result import Checked, Result, combined
-from ..kinds.samples import EARLY_SHARE, SampleKind
-from ..kinds.trials.base import TrialKind
-from ..kinds.trials.series import Series
 from ..settings import Settings
 from ..stats.streams import MAIN_STREAM, Streams
 from .planner import Planned
@@ -47,6 +47,7 @@ class Looks:
         # Why the draws need a larger n than was planned, if they may.
         self.why_larger = ""
         self._series: Series | None = None
+        self._gathered: list[object] = []
         # The n of every call, the n and p of each look, and the latest look's result.
         self.calls: list[int] = []
         self.taken: list[tuple[int | None, float | None]] = []
@@ -75,6 +76,7 @@ class Looks:
             fixed_n=plan.fixed_n,
             pinned=bool(self._settings.pinned_n),
             checks=plan.spec["checks"],
+            strict_level=plan.lone_level * self._settings.strict_budget / self._settings.budget,
         )
 
     def _bar(self, index: int) -> float:
@@ -179,7 +181,13 @@ class Looks:
         self._recorded.open_look(look)
         if isinstance(self.kind, TrialKind):
             self._series = self.kind.series(look)
-        returned = yield self._series or Call(look.stream, look.n, self._point)
+        returned: Any
+        if self.kind.calls_per_look > 1:
+            returned = self._gathered = []
+            for number in range(self.kind.calls_per_look):
+                returned.append((yield Call((look.stream, number), look.n, self._point)))
+        else:
+            returned = yield self._series or Call(look.stream, look.n, self._point)
         result = self._judge(returned, look)
         has_data = returned is not None or self._recorded.has_markers_claim
         if not (has_data or isinstance(self.kind, PValueKind)):
@@ -194,7 +202,9 @@ class Looks:
                 raise TooFew(f"check() had {returned.n or 0:,} samples; give it n={look.n:,}")
             own = returned.result
         elif returned is not None:
-            own = self.kind.judge(returned, look)._replace(is_from_samples=is_sample_kind)
+            own = with_revision(self.kind.judge(returned, look))._replace(
+                is_from_samples=is_sample_kind
+            )
         recorded, before = self._recorded.close_look(), self._last_recorded
         if before and before.checks > (recorded.checks if recorded else 0):
             # A lazy fixture or a cached helper records only once, and that must still count.
@@ -274,4 +284,6 @@ class Looks:
         return flags
 
     def progress(self) -> str:
+        if self.kind.calls_per_look > 1:
+            return f"{len(self._gathered):,}/{self.kind.calls_per_look:,} calls"
         return self._series.progress() if self._series else ""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..contract.kind import Description, Kind
+from ..contract.trials.kind import TrialKind
 from ..errors import Problem, check_limit
-from ..kinds.base import Description, Kind
 from ..kinds.pvalue import PValueKind
-from ..kinds.trials.base import TrialKind
 from ..settings import Settings
 from ..stats.bisection import Bools, Floats, crossing
 from ..stats.quiet import quiet

@@ -13,11 +13,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ..kinds.look import Call
+from ..contract.look import Call
 from .evidence import Evidence
 
 if TYPE_CHECKING:
-    from ..kinds.trials.series import Series
+    from ..contract.trials.series import Series
 
 _Value = TypeVar("_Value")
 # A step is one call, or a series of trials. The latter is sent back once it has ended.
@@ -47,8 +47,10 @@ class Harness(NamedTuple):
 
     # The values of the test's fixtures. They are there by the time of the first step.
     fixtures: Mapping[str, object] = {}
-    # Whether a fixture has taken our n, rng or seed, so that another call would not be fresh.
+    # Whether a fixture has taken our n, so that the test cannot be called with another.
     is_fixed: Callable[[], bool] = lambda: False
+    # Whether the test's function takes our `rng` or `seed`, and so says that it draws afresh.
+    draws_afresh: bool = True
     ending: Callable[[BaseException], Ending] = plain_ending
     # Makes the text of an error's traceback.
     render: Callable[[BaseException], str] = lambda e: "".join(traceback.format_exception(e))

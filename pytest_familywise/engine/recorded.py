@@ -5,13 +5,13 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
+from ..contract.arguments import Context
+from ..contract.look import Look
+from ..contract.result import Promise, Result, combined, with_revision
+from ..contract.samples import SampleKind
 from ..errors import Problem, printable
-from ..kinds.arguments import Context
 from ..kinds.chains import Chains
-from ..kinds.look import Look
 from ..kinds.pvalue import read_pvalues
-from ..kinds.result import Promise, Result, combined
-from ..kinds.samples import SampleKind
 from ..stats.quiet import quiet
 from .claim import check_tolerance, choose_kind, claim_from
 from .planner import Planned, Request, plan_one
@@ -46,7 +46,7 @@ def judge_data(
         # The planner's fix is for a marker.
         raise Problem(str(problem).replace(", or give effect= in its place", "")) from None
     look = look._replace(n=n, effect=effect or planned.plan.effect, fixed_n=True)
-    result = planned.kind.judge(data, look)
+    result = with_revision(planned.kind.judge(data, look))
     kind = result.revision.kind if result.revision else planned.kind
     # With no effect stated, the samples must at least be enough for the grossest fault.
     promised = effect or kind.largest_effect

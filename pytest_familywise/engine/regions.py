@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..contract.finding import Axis, Finding, Points, headline_of
 from ..errors import printable
-from ..kinds.finding import Axis, Finding, Points
 from .procedure import Steps
 from .space import Choices, Domain, Drawn, Interval, Point, Space, brief
 
@@ -69,7 +69,7 @@ class Survey:
         """Return a point's finding, with where the point is and how far the failures reach."""
         values = self._space.values(point)
         place = ", ".join(f"{name}={brief(value)}" for name, value in values.items())
-        headline = finding["headline"]
+        headline = headline_of(finding)
         if headline.endswith(":") and finding["facts"]:
             headline += f" {finding['facts'][0]}"
         where = [*self._rows(), ("point", _parametrize(values))]

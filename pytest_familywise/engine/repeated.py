@@ -1,8 +1,8 @@
 """The procedure of a `repeated` test, which is one series of trials."""
 
+from ..contract.trials.outcomes import Passes
+from ..contract.trials.series import Series
 from ..kinds.repeated import RateClaim
-from ..kinds.trials.outcomes import Passes
-from ..kinds.trials.series import Series
 from ..stats.streams import MAIN_STREAM, Streams
 from .evidence import Evidence
 from .procedure import Harness, Procedure, Steps

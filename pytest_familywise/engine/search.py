@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from ..contract.finding import Finding
+from ..contract.result import Result, combined
 from ..errors import CannotFail, NoVerdict, Problem, described, printable
-from ..kinds.finding import Finding
-from ..kinds.result import Result, combined
 from .evidence import Evidence
 from .family import FamilyProcedure, plain_finding
 from .looks import Looks

@@ -12,8 +12,8 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from ..contract.arguments import Arguments, as_number, is_function
 from ..errors import Problem, blaming, printable, shown
-from ..kinds.arguments import Arguments, as_number, is_function
 
 # A point has one plain number for each parameter, so that a flag or a cache can hold it. That is
 # the value of a range, the index of a choice, or the seed from which a function draws.

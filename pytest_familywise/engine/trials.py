@@ -16,10 +16,10 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import Context
 from typing import Any, NamedTuple
 
+from ..contract.look import Call
+from ..contract.trials.outcomes import FailedTrial
+from ..contract.trials.series import Series
 from ..errors import Problem, Unrepeatable, described
-from ..kinds.look import Call
-from ..kinds.trials.outcomes import FailedTrial
-from ..kinds.trials.series import Series
 from .body import (
     Body,
     errors_of_tasks,

@@ -1,1 +1,1 @@
-"""The kinds of claim. `base.py` has their interface, and `table.py` lists them."""
+"""The kinds of claim, which `table.py` lists. `contract/kind.py` has their interface."""

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
+from ..baselines.file import DIGITS, ItemScores, Place, find_item_scores, is_baseline
+from ..contract.arguments import Argument, Arguments, as_number
+from ..contract.bounds import Scale
+from ..contract.finding import Finding
+from ..contract.kind import Description, Kind
+from ..contract.look import Look
+from ..contract.result import Result
 from ..data.items import UNNAMED, Items, digest, read_items, split_metrics
 from ..errors import Problem, printable, shown
 from ..stats.benchmarks import Drops, Noise
 from ..stats.bisection import Floats
 from ..stats.quiet import quiet
-from .arguments import Argument, Arguments, as_number
-from .base import Description, Kind
-from .baselines import DIGITS, ItemScores, Place, find_item_scores, is_baseline
-from .finding import Finding
-from .look import Look
-from .result import Result
-from .trials.outcomes import Scale
 
 _SIDES = ("at_least", "at_most")
 _PER_METRIC = (*_SIDES, "bounds", "effect")

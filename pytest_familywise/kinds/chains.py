@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..contract.arguments import Arguments
+from ..contract.kind import Description, Kind
+from ..contract.look import Look
+from ..contract.result import Result, Revision
+from ..contract.samples import SampleKind
 from ..data.sample import Sample, read_samples
 from ..errors import Problem, TooFew, shown
 from ..stats.bisection import Floats
 from ..stats.order.autocorrelation import TIMES_PER_LAG, mixing, odd
-from .arguments import Arguments
-from .base import Description, Kind
-from .look import Look
-from .result import Result, Revision
-from .samples import SampleKind
 
 # With fewer independent draws than this, the lag is too uncertain.
 _LEAST_KEPT = 100
@@ -121,7 +121,7 @@ class Chains(SampleKind):
         joined = [_joined(each, self.chains, look.n) for each in draws]
         return read_samples(joined, form, None, nouns)
 
-    def test(self, *samples: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
         length = min(sample.size for sample in samples) // self.chains
         found = _diagnose(samples, self.chains)
         revised = replace(self, drawn_n=length, width=samples[0].width)
@@ -139,9 +139,9 @@ class Chains(SampleKind):
             return Result(1.0, revision=Revision(revised, reason, problem))
         try:
             # Thinning must not hide an impossible draw.
-            self.inner.refuse_impossible(*samples, look=look._replace(n=self.chains * length))
+            self.inner.refuse_impossible(samples, look._replace(n=self.chains * length))
             thinned = [_thinned(sample, self.chains, found.lag) for sample in samples]
-            result = self.inner.test(*thinned, look=look._replace(n=kept))
+            result = self.inner.test(thinned, look._replace(n=kept))
         except Problem as error:
             shape = self.chains, length, *samples[0].shape
             raise Problem(f"with chains of shape {shape} joined, {error}") from None

@@ -13,9 +13,17 @@ from typing import Any
 import numpy as np
 import scipy
 
+from ..contract.arguments import DIST, Argument, Arguments
+from ..contract.comparison import Comparison, count_row, draw_text, read_tolerance
+from ..contract.finding import Finding
+from ..contract.kind import DEFAULT_GAP, Description, Kind
+from ..contract.look import Look
+from ..contract.result import Result, Revision
+from ..contract.samples import SampleKind
 from ..data.densities import LogDensity, Shape, read_function
 from ..data.laws import Distribution
 from ..data.libraries import LibraryLaw, library_law
+from ..data.pairs import Pair
 from ..data.sample import Form, Sample
 from ..errors import Problem, described, printable, shown
 from ..stats.bisection import Floats
@@ -27,15 +35,7 @@ from ..stats.density.matching import Impossible, Matched, match, pilot_size, pla
 from ..stats.density.questions import Asking, answer
 from ..stats.fit.laws import Law
 from ..stats.precision import FLOAT64
-from .arguments import DIST, Argument, Arguments
-from .base import DEFAULT_GAP, Description, Kind
-from .comparison import Comparison, count_row, draw_text, read_tolerance
-from .dist import Dist
-from .finding import Finding
-from .look import Look
-from .pairs import Pair
-from .result import Result, Revision
-from .samples import SampleKind
+from .dist.kind import Dist
 
 _NAMES = ("logpdf", "logpmf", "dist")
 # An integral may be this far from 1, for the rounding of the density's own arithmetic.
@@ -238,10 +238,12 @@ class Density(SampleKind):
         subject = f"the samples against {self.stated.text}"
         return Description(self.name, self.stated.plain_arguments(), subject)
 
-    def refuse_impossible(self, sample: Sample, look: Look) -> None:
+    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
+        (sample,) = samples
         _refuse_impossible(self.stated, sample, *self.stated.log_density(sample))
 
-    def test(self, sample: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        (sample,) = samples
         density, draws = self.stated.log_density(sample)
         _, count, width = draws.shape
         if width > 1:
@@ -277,7 +279,7 @@ class Density(SampleKind):
         if not stated.whole and sample.precision:
             values = np.stack([line.values for line in lines], axis=1).astype(sample.values.dtype)
             sample = replace(sample, values=values.reshape(sample.values.shape))
-        return self._cdf_test(laws).test(sample, look=look)
+        return self._cdf_test(laws).test([sample], look)
 
 
 def _refuse_impossible(stated: Stated, sample: Sample, density: LogDensity, draws: Floats) -> None:
@@ -360,10 +362,12 @@ class RowDensity(Comparison):
         arguments = self.stated.plain_arguments() | ({"dim": self.dim} if self.dim else {})
         return Description(self.name, arguments, f"the rows against {self.stated.text}")
 
-    def refuse_impossible(self, sample: Sample, look: Look) -> None:
+    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
+        (sample,) = samples
         _refuse_impossible(self.stated, sample, *self.stated.log_density(sample))
 
-    def test(self, sample: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        (sample,) = samples
         self.check_width(sample.width)
         density, draws = self.stated.log_density(sample)
         if draws.shape[2] == 1:

@@ -1,13 +1,14 @@
 """`test="independent"`: the columns of the returned rows are independent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..contract.comparison import Comparison, halves
+from ..contract.look import Look
+from ..contract.result import Result
+from ..data.pairs import Pair
 from ..data.sample import Sample
 from ..errors import Problem
-from .comparison import Comparison, halves
-from .look import Look
-from .pairs import Pair
-from .result import Result
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Independent(Comparison):
     def nothing_returned(self, n: int | None) -> str:
         return f"the test returned None; return an array of shape ({n}, k)"
 
-    def test(self, sample: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        (sample,) = samples
         if sample.width < 2:
             raise Problem(
                 f"the samples have shape {sample.values.shape}; return shape ({sample.size}, k) "

@@ -1,18 +1,19 @@
 """`test="invariant"`: a Markov kernel keeps the distribution that its states came from."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..contract.comparison import Comparison, halves
+from ..contract.look import Look
+from ..contract.result import Result
+from ..data.pairs import Pair, as_labels, of_one_size, paired, refuse_copies
 from ..data.sample import Sample
 from ..errors import Problem, shown
 from ..stats.precision import FLOAT32
-from .comparison import Comparison, halves
-from .look import Look
-from .pairs import Pair, as_labels, of_one_size, paired, refuse_copies
-from .result import Result
 
 # A round trip, as to a log scale and back, may change a state by this many float steps. They are
 # float32's at least, since the kernel may work in that type.
@@ -39,7 +40,8 @@ class Invariant(Comparison):
     def subject(self) -> str:
         return "the states after the kernel against those before"
 
-    def test(self, before: Sample, after: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        before, after = samples
         rng = look.own_rng()
         if not (before.is_ordered and after.is_ordered):
             before, after = of_one_size(before, after, rng)

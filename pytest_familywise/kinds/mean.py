@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..contract.arguments import Argument, Arguments, as_number
+from ..contract.finding import Finding
+from ..contract.kind import Description
+from ..contract.look import Look
+from ..contract.result import Result
+from ..contract.samples import SampleKind
 from ..data.sample import HUGE, Sample, allowed_range, blocks
 from ..errors import Problem
 from ..stats import means
 from ..stats.bisection import Bools, Floats, crossing
-from .arguments import Argument, Arguments, as_number
-from .base import Description
-from .finding import Finding
-from .look import Look
-from .result import Result
-from .samples import SampleKind
 
 # The directions in which a mean may not stray from each argument.
 _SIGNS = {"mean": (1, -1), "at_least": (-1,), "at_most": (1,)}
@@ -188,7 +188,8 @@ class Mean(SampleKind):
         least = np.full(n.shape, self.tolerance)
         return np.where(caught(largest), crossing(caught, least, largest), np.nan)
 
-    def refuse_impossible(self, sample: Sample, look: Look) -> None:
+    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
+        (sample,) = samples
         if sample.shape != self.shape and max(sample.width, len(self.columns)) > 1:
             fix = f"return shape {(sample.size, *self.shape)}"
             if not self.shape:
@@ -197,8 +198,9 @@ class Mean(SampleKind):
         for index, column in enumerate(self.columns):
             column.refuse_outside(sample.column(index), sample.column_name(index))
 
-    def test(self, sample: Sample, look: Look) -> Result:
-        self.refuse_impossible(sample, look)
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        (sample,) = samples
+        self.refuse_impossible(samples, look)
         pvalues = [
             self._pvalue(column, sample.column(index)) for index, column in enumerate(self.columns)
         ]

@@ -1,6 +1,6 @@
 """A multivariate `dist=`: the returned rows follow one of SciPy's distributions of vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -9,6 +9,13 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from ..contract.arguments import DIST, Argument, Arguments
+from ..contract.comparison import Comparison, count_row, draw_text, read_tolerance
+from ..contract.finding import Finding
+from ..contract.kind import Description
+from ..contract.look import Look
+from ..contract.result import Result
+from ..data.pairs import Pair, paired
 from ..data.sample import Form, Sample, read_sample
 from ..errors import Problem, blaming, shown
 from ..stats.bisection import Floats
@@ -16,13 +23,6 @@ from ..stats.compare import supports
 from ..stats.compare.two_samples import Tail, heaviest_tail
 from ..stats.compare.views import view_count
 from ..stats.fit.copies import Copies, repeated_streams, tally_samples
-from .arguments import DIST, Argument, Arguments
-from .base import Description
-from .comparison import Comparison, count_row, draw_text, read_tolerance
-from .finding import Finding
-from .look import Look
-from .pairs import Pair, paired
-from .result import Result
 
 # Of the level, for each of the guards against heavy tails and repeated streams.
 _GUARD_SHARE = 0.05
@@ -101,10 +101,12 @@ class Multivariate(Comparison):
             arguments["tolerance"] = self.tolerance
         return super().describe()._replace(arguments=arguments)
 
-    def refuse_impossible(self, sample: Sample, look: Look) -> None:
+    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
+        (sample,) = samples
         self._impossible(sample)
 
-    def test(self, sample: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        (sample,) = samples
         count, message = self._impossible(sample)
         n, rng = sample.size, look.own_rng()
         with blaming("drawing from dist="):

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .arguments import Argument, Arguments
-from .base import Description
-from .trials.base import BettingKind, read_promise
-from .trials.outcomes import Pairs, Scale, read_scale
-from .trials.series import SERVICE_ARGUMENTS, read_service
+from ..contract.arguments import Argument, Arguments
+from ..contract.bounds import Scale, read_scale
+from ..contract.kind import Description
+from ..contract.trials.kind import BettingKind, read_promise
+from ..contract.trials.outcomes import Pairs
+from ..contract.trials.series import SERVICE_ARGUMENTS, read_service
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..contract.arguments import Argument, Arguments, Range
+from ..contract.comparison import ViewedKind
+from ..contract.finding import Finding
+from ..contract.look import Look
+from ..contract.result import Result
 from ..data.labels import TEXT, label
+from ..data.pairs import Pair, of_one_size, paired, refuse_copies
 from ..data.sample import Sample
 from ..errors import shown
 from ..stats.bisection import Floats, smallest_n
 from ..stats.privacy import Event, fixed_view_count, least_epsilon, search_power, worst_event
-from .arguments import Argument, Arguments, Range
-from .comparison import ViewedKind
-from .finding import Finding
-from .look import Look
-from .pairs import Pair, of_one_size, paired, refuse_copies
-from .result import Result
 
 _INPUTS = ("first", "second")
 _EPSILON = Range("a number from 0 to 100", lambda x: 0 <= x <= 100)
@@ -63,7 +63,8 @@ class Private(ViewedKind):
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
         return search_power(effect, n, level, self.epsilon, self.delta, self.comparisons)
 
-    def test(self, first: Sample, second: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        first, second = samples
         rng = look.own_rng()
         first, second = of_one_size(first, second, rng)
         # Whoever sees the outputs can tell 0.1 + 0.2 from 0.3, so rounding could hide a leak.

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from ..contract.arguments import Argument, Arguments, as_number
+from ..contract.kind import DEFAULT_GAP, HUGE_EFFECT, Description, Kind
+from ..contract.look import Look
+from ..contract.result import Checked, Result, combined
+from ..data import floors
 from ..errors import Problem, blaming, printable, shown
 from ..stats import sizes
 from ..stats.bisection import Bools, Floats, crossing
-from . import floors
-from .arguments import Argument, Arguments, as_number
-from .base import DEFAULT_GAP, HUGE_EFFECT, Description, Kind
-from .look import Look
-from .result import Checked, Result, combined
 
 # Fewer p-values than this may equal n by coincidence.
 _SAMPLE_LIKE = 20

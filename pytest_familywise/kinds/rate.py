@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..baselines.file import look_up
+from ..baselines.trials import BaselineKind
+from ..contract.arguments import Argument, Arguments, Range
+from ..contract.finding import Row
+from ..contract.kind import Kind
+from ..contract.look import Look
+from ..contract.trials.kind import StoppingRule, TrialKind, each, read_power, stopping_level
+from ..contract.trials.outcomes import Passes
+from ..contract.trials.series import SERVICE_ARGUMENTS, read_service
 from ..stats.bisection import Floats
 from ..stats.trials import rates
 from ..stats.trials.moments import Moments
 from ..stats.trials.wald import WaldTest, wald_rule
-from .arguments import Argument, Arguments, Range
-from .base import Kind
-from .baselines import look_up
-from .finding import Row
-from .look import Look
-from .trials.base import StoppingRule, TrialKind, each, read_power, stopping_level
-from .trials.baseline import BaselineKind
-from .trials.outcomes import Passes
-from .trials.series import SERVICE_ARGUMENTS, read_service
 
 _RATE = Range('a number above 0, and 1 at most, or "baseline"', lambda rate: 0 < rate <= 1)
 

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..contract.arguments import OPEN_UNIT, POSITIVE, Argument, Arguments, Context, Range
 from ..errors import Problem
 from ..stats.trials import rates
-from .arguments import OPEN_UNIT, POSITIVE, Argument, Arguments, Context, Range
 
 # Each form of the marker, by the arguments that select it and those that tune it.
 _COUNT = ("threshold", "stop_if_threshold_met")

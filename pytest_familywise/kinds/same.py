@@ -1,13 +1,14 @@
 """`test="same"`: two returned samples have one distribution."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..contract.arguments import Argument
+from ..contract.comparison import Comparison
+from ..contract.look import Look
+from ..contract.result import Result
+from ..data.pairs import as_labels, of_one_size, paired, refuse_copies
 from ..data.sample import Sample
-from .arguments import Argument
-from .comparison import Comparison
-from .look import Look
-from .pairs import as_labels, of_one_size, paired, refuse_copies
-from .result import Result
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Same(Comparison):
     def aim(self, effect: float) -> str:
         return f"a gap of {effect:.3g}"
 
-    def test(self, first: Sample, second: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        first, second = samples
         first, second = of_one_size(first, second, look.own_rng())
         pair = paired(first, second, self.nouns[1])
         refuse_copies(pair, first, second)

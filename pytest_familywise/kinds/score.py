@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .arguments import Argument, Arguments, Range
-from .base import Description, Kind
-from .baselines import look_up
-from .trials.base import BettingKind, read_power, read_promise
-from .trials.baseline import BaselineKind
-from .trials.outcomes import Scale, Scores, read_scale
-from .trials.series import SERVICE_ARGUMENTS, read_service
+from ..baselines.file import look_up
+from ..baselines.trials import BaselineKind
+from ..contract.arguments import Argument, Arguments, Range
+from ..contract.bounds import Scale, read_scale
+from ..contract.kind import Description, Kind
+from ..contract.trials.kind import BettingKind, read_power, read_promise
+from ..contract.trials.outcomes import Scores
+from ..contract.trials.series import SERVICE_ARGUMENTS, read_service
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Every kind of claim. The first that selects a marker takes it."""
 
-from .base import Kind
+from ..contract.kind import Kind
 from .benchmark import Benchmark
 from .density import Density
-from .dist import Dist
+from .dist.kind import Dist
 from .independent import Independent
 from .invariant import Invariant
 from .mean import Mean

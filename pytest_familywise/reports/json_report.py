@@ -8,11 +8,11 @@ import math
 from pathlib import Path
 from typing import Any
 
+from ..contract.result import Trials
 from ..engine.evidence import Evidence, RateResult
 from ..engine.plan import Plan
 from ..engine.results import NOT_RUN, Failure, FamilyTest, RepeatedTest, Run, Verdict
 from ..errors import Problem
-from ..kinds.result import Trials
 from ..settings import Settings
 from ..stats.pvalues import holm
 

@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..kinds.finding import Axis, Curve, Finding, Points, Row
+from ..contract.finding import Axis, Curve, Finding, Points, Row, headline_of
 from .text import names_of, residual
 
 _OBSERVED, _EXPECTED, _BAND = "#2a6fb0", "#222222", "#e4e4e4"
@@ -59,7 +59,7 @@ def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
 
 def _caption(nodeid: str, finding: Finding) -> str:
     facts = "; ".join(fact.strip(" .") for fact in finding["facts"]).replace(":;", ":")
-    title, headline = finding.get("title", ""), finding["headline"]
+    title, headline = finding.get("title", ""), headline_of(finding)
     sentences = [nodeid, title, facts if title.endswith(headline) else f"{headline} {facts}"]
     return "\n".join(line for text in sentences for line in textwrap.wrap(text, 115, max_lines=3))
 

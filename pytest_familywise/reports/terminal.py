@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..contract.result import Trials
 from ..engine.evidence import Evidence, RateResult, Replay
 from ..engine.plan import Plan
 from ..engine.results import NOT_RUN, FamilyTest, Run, Verdict
-from ..kinds.result import Trials
 from ..settings import Settings
 from .text import aligned, counted, failed_assertions, finding_below_title, paragraphs, probability
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ..contract.finding import Finding, Row, headline_of
 from ..errors import printable
-from ..kinds.finding import Finding, Row
 
 _LONGEST_LINE = 200
 _MOST_ROWS = 12
@@ -65,7 +65,7 @@ def names_of(finding: Finding) -> tuple[str, str]:
 
 def finding_lines(finding: Finding) -> list[str]:
     """Return a finding's headline, its facts and its chart."""
-    lines = [finding["headline"], *(f"  {fact}" for fact in finding["facts"])]
+    lines = [headline_of(finding), *(f"  {fact}" for fact in finding["facts"])]
     if finding["series"]:
         lines += ["", *_chart_lines(finding)]
     return lines

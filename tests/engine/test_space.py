@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
+from pytest_familywise.contract.arguments import Context
 from pytest_familywise.engine.claim import read_claim
 from pytest_familywise.errors import Problem
-from pytest_familywise.kinds.arguments import Context
 from pytest_familywise.settings import Settings
 
 

@@ -16,13 +16,13 @@ import anyio
 import pytest
 import trio
 
+from pytest_familywise.contract.arguments import Context
 from pytest_familywise.engine import trials, workers
 from pytest_familywise.engine.body import Body
 from pytest_familywise.engine.family import FamilyProcedure
 from pytest_familywise.engine.procedure import Harness
 from pytest_familywise.engine.trials import Rules, feed, feed_async
 from pytest_familywise.errors import Problem
-from pytest_familywise.kinds.arguments import Context
 from pytest_familywise.plugin.run.attempt import ending_of
 from pytest_familywise.stats.streams import Streams
 from tests.simulation import Simulation

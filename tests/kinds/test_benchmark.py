@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pytest_familywise.baselines.file import BaselinesFile, read_entry
+from pytest_familywise.contract.arguments import Context
+from pytest_familywise.contract.look import Look
 from pytest_familywise.engine.claim import read_claim
 from pytest_familywise.errors import Problem
-from pytest_familywise.kinds.arguments import Context
-from pytest_familywise.kinds.baselines import BaselinesFile, read_entry
-from pytest_familywise.kinds.look import Look
 from pytest_familywise.settings import Settings
 
 UPDATE = "--familywise-update-baselines"

@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 from pytest_familywise import check
+from pytest_familywise.data.pairs import paired
 from pytest_familywise.data.sample import Sample, read_sample
 from pytest_familywise.errors import Problem
-from pytest_familywise.kinds.pairs import paired
 from pytest_familywise.kinds.same import Same
 from pytest_familywise.stats.compare.two_samples import largest_gap
 from pytest_familywise.stats.precision import Precision

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise import FamilywiseWarning, PValueReporter, familywise, record
+from pytest_familywise import PValueReporter, familywise, record
 
 repeated = pytest.mark.repeated
-assert issubclass(FamilywiseWarning, Warning)
 
 
 @familywise

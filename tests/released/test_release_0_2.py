@@ -97,5 +97,5 @@ def test_flags_and_ini_keys(suite, arguments, settings):
 
 
 def test_public_names():
-    names = ["FamilywiseWarning", "PValueReporter", "check", "familywise", "record"]
+    names = ["PValueReporter", "check", "familywise", "record"]
     assert pytest_familywise.__all__ == names

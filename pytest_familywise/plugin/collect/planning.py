@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import pytest
 
+from ...contract.arguments import Context, parameters_of
+from ...contract.trials.kind import TrialKind
 from ...engine.calibration import Repeats
 from ...engine.claim import read_claim
 from ...engine.family import FamilyProcedure
@@ -15,9 +17,7 @@ from ...engine.planner import Planned, Request, plan_family
 from ...engine.repeated import RateProof
 from ...engine.search import Search
 from ...errors import Problem
-from ...kinds.arguments import Context, parameters_of
 from ...kinds.repeated import read_rate_claim
-from ...kinds.trials.base import TrialKind
 from ...settings import Settings
 from ...stats.quiet import quiet
 from ..compat import legacy
@@ -110,7 +110,7 @@ def _read(item: pytest.Function, mark: pytest.Mark, settings: Settings) -> _Read
     elif not claim.asks_for_size:
         once = "its n is fixed" if claim.n else "it has no size"
     elif signature.dependent_fixture:
-        once = f"its fixture {signature.dependent_fixture!r} depends on n or rng"
+        once = f"its fixture {signature.dependent_fixture!r} takes n"
     takers = (each.argnames for fixture in fixtures_of(item).values() for each in fixture)
     takes_n = signature.size_unconfirmed or any(signature.size_name in names for names in takers)
     return _Reading(mark.kwargs, signature, Request("", claim, once, sizes_itself, takes_n))

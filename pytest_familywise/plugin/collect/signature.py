@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
+from ...contract.arguments import parameters_of
 from ...errors import Problem
-from ...kinds.arguments import parameters_of
 from ..compat.private import RANDOM_FIXTURES, argument_names, fixtures_of, visible_definitions
 from ..compat.unittest_cases import absl_case, is_unittest
 
@@ -24,7 +24,9 @@ class Signature(NamedTuple):
     injected: tuple[str, ...] = ()
     # Whether the test can draw from our `rng` or `seed`.
     takes_our_streams: bool = False
-    # A fixture that is built from our values, and so cannot follow a second call.
+    # Whether its function names them itself, and so gets a new stream with each call.
+    names_our_streams: bool = False
+    # A fixture that is built for our n, and so cannot follow a call with another.
     dependent_fixture: str | None = None
     # Whether only `request.getfixturevalue` could get the size to the test.
     size_unconfirmed: bool = False
@@ -96,7 +98,7 @@ def read_signature(
     dependents = (
         name
         for name, definitions in fixtures.items()
-        if any((provided - {name}).intersection(d.argnames) for d in definitions)
+        if passes_n and any(argname in d.argnames for d in definitions)
     )
     return Signature(
         size_name=argname if passes_n else None,
@@ -104,6 +106,7 @@ def read_signature(
         named=tuple(provided.intersection(named)),
         injected=tuple(injected),
         takes_our_streams=not streams.isdisjoint(_reachable(item, named)),
+        names_our_streams=not streams.isdisjoint(named),
         dependent_fixture=next(dependents, asker),
         size_unconfirmed=asker is not None,
     )

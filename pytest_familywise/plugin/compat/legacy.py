@@ -47,9 +47,9 @@ def add_markers(items: list[pytest.Item]) -> None:
 
 
 def _size(config: pytest.Config, **arguments: object) -> int:
+    from ...contract.arguments import Context
     from ...engine.claim import read_claim
     from ...engine.planner import Request, plan_one
-    from ...kinds.arguments import Context
 
     __tracebackhide__ = True
     settings, looks = config.stash[SETTINGS], recording.running and recording.running.procedure

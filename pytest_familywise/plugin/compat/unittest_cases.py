@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from ...kinds.arguments import parameters_of
+from ...contract.arguments import parameters_of
 
 # Of the call in progress. Concurrent trials each have their own.
 _arguments = ContextVar[Mapping[str, object]]("arguments")

@@ -11,8 +11,8 @@ from typing import Any
 import pytest
 from filelock import FileLock
 
+from ...baselines.file import UPDATE_FLAG, Baseline, BaselinesFile, Entry, read_entry
 from ...errors import Problem, described, printable
-from ...kinds.baselines import UPDATE_FLAG, Baseline, BaselinesFile, Entry, read_entry
 from ...reports.text import aligned, counted
 from ...settings import Settings
 from ..clock import real_seconds

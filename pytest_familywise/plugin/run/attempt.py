@@ -160,13 +160,17 @@ def ending_of(error: BaseException) -> Ending:
 
 
 def _harness(item: pytest.Function, test: MarkedTest) -> Harness:
+    signature = test.signature
+
     # Methods of the attempt would make a cycle, which would keep the samples past the test.
     def is_fixed() -> bool:
-        return bool(item.stash.get(FETCHED, None)) or test.signature.size_unconfirmed
+        return signature.size_name in item.stash.get(FETCHED, ()) or signature.size_unconfirmed
 
     render = functools.partial(_render, item)
     recall, remember = functools.partial(recalled, item), functools.partial(keep_for_next_run, item)
-    return Harness(item.funcargs, is_fixed, ending_of, render, recall, remember)
+    return Harness(
+        item.funcargs, is_fixed, signature.names_our_streams, ending_of, render, recall, remember
+    )
 
 
 def _render(item: pytest.Function, error: BaseException) -> str:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NoReturn, cast
 
 import pytest
 
+from ...baselines.file import UPDATE_FLAG
 from ...engine import recording
 from ...engine.evidence import Evidence, Replay
 from ...errors import NoVerdict, Problem, Unrepeatable
-from ...kinds.baselines import UPDATE_FLAG
 from ...reports.terminal import replay_text
 from ..collect.command import command_for
 from ..collect.fixtures import Fixtures
@@ -73,7 +73,7 @@ class Runner:
         wanted = is_family_test and "scipy.stats" in sys.modules
         if wanted:
             # Loads NumPy, which a suite of plain `repeated` tests can do without.
-            from ...kinds.floors import forget_copies, watching_scipy
+            from ...data.floors import forget_copies, watching_scipy
 
             forget_copies()
             if not self._is_watching:

@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 import pytest
 
+from ...contract.trials.series import Series
 from ...errors import Problem
-from ...kinds.trials.series import Series
 from ..collect.fixtures import FETCHED
 from ..collect.signature import Signature
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pytest_familywise.kinds.baselines import BaselinesFile
+from pytest_familywise.baselines.file import BaselinesFile
 
 UPDATE = "--familywise-update-baselines"
 MARKER = '@familywise(test="benchmark", at_least="baseline")'

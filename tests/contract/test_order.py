@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from pytest_familywise.contract.order import judge_order
 from pytest_familywise.data.sample import Form, read_sample
-from pytest_familywise.kinds.order import judge_order
 from tests.orders import DEPENDENT, LAWS, mixture, repeated
 from tests.simulation import Simulation
 

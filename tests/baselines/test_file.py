@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_familywise.baselines.file import BaselinesFile, read_baselines
 from pytest_familywise.errors import Problem
-from pytest_familywise.kinds.baselines import BaselinesFile, read_baselines
 
 UPDATE = "--familywise-update-baselines"
 # Each was written when its format was new, the second by SUITE over a copy of the first.

@@ -13,11 +13,12 @@ from ...stats.quiet import quiet
 from ...stats.trials.betting import CAP_SHARE, Bets, BettingTest
 from ...stats.trials.moments import Moments
 from ..arguments import OPEN_UNIT, Arguments
-from ..base import Kind
+from ..bounds import Scale
 from ..finding import Finding, Row
+from ..kind import Kind
 from ..look import Look
 from ..result import Result
-from .outcomes import Outcomes, Scale
+from .outcomes import Outcomes
 from .series import Series, Service
 
 _ABOUT_REPLAY = (

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import Problem
-from ...stats.bisection import Floats
-from ...stats.quiet import quiet
-from ...stats.trials.baselines import bets_against, longest_recording, trials_to_record
-from ...stats.trials.betting import Bets
-from ...stats.trials.moments import Moments
-from ..base import Description
-from ..baselines import Baseline, Lookup
-from ..look import Look
-from ..result import Result
-from .base import BettingKind, each, moments_of
-from .series import Series
+from ..contract.kind import Description
+from ..contract.look import Look
+from ..contract.result import Result
+from ..contract.trials.kind import BettingKind, each, moments_of
+from ..contract.trials.series import Series
+from ..errors import Problem
+from ..stats.bisection import Floats
+from ..stats.quiet import quiet
+from ..stats.trials.baselines import bets_against, longest_recording, trials_to_record
+from ..stats.trials.betting import Bets
+from ..stats.trials.moments import Moments
+from .file import Baseline, Lookup
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..data.cdf import PlainCdf
-from ..errors import shown
-from ..stats.bisection import Floats
-from ..stats.fit import cells, copies, tails
-from ..stats.fit.intervals import Ordered
-from ..stats.fit.ks import Gap
-from ..stats.fit.laws import Continuous, Law
-from ..stats.fit.smooth import Shape
-from .finding import Finding, Row
+from ...data.cdf import PlainCdf
+from ...errors import shown
+from ...stats.bisection import Floats
+from ...stats.fit import cells, copies, tails
+from ...stats.fit.intervals import Ordered
+from ...stats.fit.ks import Gap
+from ...stats.fit.laws import Continuous, Law
+from ...stats.fit.smooth import Shape
+from ...contract.finding import Finding, Row
 
 _CHART_CELLS = 10
 _FURTHEST = 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..settings import STRICT_ALPHA
 from ..stats.streams import Streams
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Look(NamedTuple):
     pinned: bool = False
     # How many p-values the marker declares.
     checks: int = 1
+    # The test's share of one false alarm in a million runs, or of alpha if that is less.
+    strict_level: float = STRICT_ALPHA
 
     def own_rng(self, purpose: str = "") -> Generator:
         """Return a generator that is independent of the test's, and of other purposes'."""

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pytest_familywise.data.floors import watching_scipy
 from pytest_familywise.errors import CannotFail
-from pytest_familywise.kinds.floors import watching_scipy
 from pytest_familywise.kinds.pvalue import read_pvalues
 
 # Two orderings of one perfectly normal sample, and a sample that is far from it.
@@ -31,6 +31,7 @@ def permuted(resamples, x=X, y=Y + 0.1, **options):
     def difference(a, b, axis):
         return a.mean(axis) - b.mean(axis)
 
+    options["random_state"] = 0
     return stats.permutation_test((x, y), difference, n_resamples=resamples, **options)
 
 

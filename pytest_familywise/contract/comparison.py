@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.labels import TIME
-from ..data.sample import Form
+from ..data.pairs import Pair
+from ..data.sample import Form, Sample
 from ..errors import Problem, shown
 from ..stats.bisection import Floats
 from ..stats.compare.two_samples import (
@@ -29,10 +30,9 @@ from ..stats.compare.two_samples import (
 )
 from ..stats.compare.views import View, view_count
 from .arguments import Argument, Arguments
-from .base import DEFAULT_GAP, Description
 from .finding import Curve, Finding, Row
+from .kind import DEFAULT_GAP, Description
 from .look import Look
-from .pairs import Pair
 from .result import Result, Revision
 from .samples import SampleKind
 
@@ -81,7 +81,7 @@ class ViewedKind(SampleKind):
         reason = f"it returned rows of {width:,} numbers; dim={width} saves that call"
         return self.revised(comparisons, reason)
 
-    def refuse_impossible(self, *samples: Any, **look: Any) -> None:
+    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
         """Any value may be compared."""
 
 

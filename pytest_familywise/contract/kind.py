@@ -1,5 +1,6 @@
 """The interface of a kind of claim. docs/development.md shows how to add one."""
 
+import enum
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -17,6 +18,17 @@ from .result import Result
 HUGE_EFFECT = 1e3
 # What `effect=` defaults to, where it is a CDF gap and where it is Cohen's w.
 DEFAULT_GAP, DEFAULT_W = 0.01, 0.05
+
+
+class Safeguard(enum.Enum):
+    """How a test is kept from a false alarm that Holm's procedure alone would allow."""
+
+    # It is called again on fresh draws, until it is convicted or cleared.
+    REPEAT = "repeat"
+    # It is planned for the strict level, at which its one p-value convicts it.
+    STRICT = "strict"
+    # Another call would be no fresh evidence, so Holm's verdict stands.
+    NONE = "none"
 
 
 class Description(NamedTuple):
@@ -86,6 +98,15 @@ class Kind(ABC):
         declared argument becomes the field of the same name.
         """
         return [cls(**{each.name: arguments.value(each) for each in cls.arguments})]
+
+    @property
+    def safeguard(self) -> Safeguard:
+        return Safeguard.REPEAT
+
+    @property
+    def calls_per_look(self) -> int:
+        """How many calls of n one look makes. If several, `judge` gets a list of their values."""
+        return 1
 
     @property
     def own_effect(self) -> float | None:

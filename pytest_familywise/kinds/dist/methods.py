@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import Problem
-from ..stats import sizes
-from ..stats.bisection import Floats
-from ..stats.fit import cells, pearson_power
-from ..stats.fit.laws import Law, Table, escape_chance, largest_gap
-from ..stats.fit.pearson import Cells
-from .samples import SampleKind
+from ...errors import Problem
+from ...stats import sizes
+from ...stats.bisection import Floats
+from ...stats.fit import cells, pearson_power
+from ...stats.fit.laws import Law, Table, escape_chance, largest_gap
+from ...stats.fit.pearson import Cells
+from ...contract.samples import SampleKind
 
 # The shares of the level. The smooth guard needs enough to keep a test going past an early look.
 GUARDS_SHARE, SMOOTH_SHARE = 0.02, 0.15

@@ -35,6 +35,7 @@ class Points(TypedDict):
 
 
 class _Required(TypedDict):
+    # One sentence that says what is wrong. Without a title, it is the failure's first line.
     headline: str
     # Lines that follow the headline.
     facts: list[str]
@@ -46,6 +47,8 @@ class _Required(TypedDict):
 class Finding(_Required, total=False):
     """A headline, facts, and a series of observed against expected."""
 
+    # The part of the data that it is about, such as "column 2". Reports put that first.
+    part: str
     # Headings to use in place of "observed" and "expected".
     names: tuple[str, str]
     curve: Curve
@@ -55,3 +58,10 @@ class Finding(_Required, total=False):
     title: str
     where: list[tuple[str, str]]
     points: Points
+
+
+def headline_of(finding: Finding) -> str:
+    """Return the headline, after the part of the data that it is about."""
+    return (
+        f"In {finding['part']}: {finding['headline']}" if "part" in finding else finding["headline"]
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.kinds.look import Look
+from pytest_familywise.contract.look import Look
 from pytest_familywise.stats.streams import Streams
 from tests.judging import NIGHTLY
 from tests.simulation import Simulation

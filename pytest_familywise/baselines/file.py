@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..atomic import replace_file
+from ..contract.arguments import POSITIVE, Arguments, as_number
 from ..errors import Problem, described, shown
-from .arguments import POSITIVE, Arguments, as_number
 
 FORMAT = 2
 UPDATE_FLAG = "--familywise-update-baselines"

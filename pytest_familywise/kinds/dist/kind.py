@@ -10,23 +10,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from ..data.cdf import laws_of_cdf
-from ..data.labels import REAL
-from ..data.laws import Distribution, is_scipy_like, read_distribution
-from ..data.sample import Form, Sample
-from ..data.support import TooCoarse, place
-from ..errors import Problem, printable, shown
-from ..stats.bisection import Floats
-from ..stats.fit import cells, copies, pearson, tails
-from ..stats.fit.intervals import Intervals, Ordered, doubt
-from ..stats.fit.ks import Gap, ks_test
-from ..stats.fit.laws import Continuous, Lattice, Law, Table
-from ..stats.fit.smooth import smooth_test
-from ..stats.precision import FLOAT64
-from . import dist_findings as findings
-from .arguments import DIST, Argument, Arguments, parameters_of
-from .base import DEFAULT_GAP, DEFAULT_W, Description
-from .dist_methods import (
+from ...data.cdf import laws_of_cdf
+from ...data.labels import REAL
+from ...data.laws import Distribution, is_scipy_like, read_distribution
+from ...data.sample import Form, Sample
+from ...data.support import TooCoarse, place
+from ...errors import Problem, printable, shown
+from ...stats.bisection import Floats
+from ...stats.fit import cells, copies, pearson, tails
+from ...stats.fit.intervals import Intervals, Ordered, doubt
+from ...stats.fit.ks import Gap, ks_test
+from ...stats.fit.laws import Continuous, Lattice, Law, Table
+from ...stats.fit.smooth import smooth_test
+from ...stats.precision import FLOAT64
+from . import findings
+from ...contract.arguments import DIST, Argument, Arguments, parameters_of
+from ...contract.kind import DEFAULT_GAP, DEFAULT_W, Description
+from .methods import (
     CELLS_SHARE,
     GUARDS_SHARE,
     KS_SHARE,
@@ -37,9 +37,9 @@ from .dist_methods import (
     cell_methods,
     gap_method,
 )
-from .look import Look
-from .result import Result, Revision
-from .samples import SampleKind, with_facts
+from ...contract.look import Look
+from ...contract.result import Result, Revision
+from ...contract.samples import SampleKind, with_facts
 
 # The share of the effect that the doubt about a sample may hide, and that a CDF's error may.
 _HIDDEN, _HIDDEN_BY_ERROR = 0.05, 0.02
@@ -196,7 +196,8 @@ class Dist(SampleKind):
         are_numbers = all(issubclass(each, REAL) for each in self._outcome_types)
         return Form(labels="never" if are_numbers else "always", weights=True)
 
-    def test(self, sample: Sample, look: Look) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        (sample,) = samples
         sample, laws = self._with_laws(sample)
         width, blind_spots, worst = sample.width, {}, None
         look = look._replace(level=look.level / width)
@@ -204,8 +205,8 @@ class Dist(SampleKind):
         for index in range(width):
             where, method = sample.column_name(index), self.methods[index % len(self.methods)]
             try:
-                law, samples = self._placed(sample, index, laws)
-                found = self._test_column(law, samples, method, look)
+                law, ordered = self._placed(sample, index, laws)
+                found = self._test_column(law, ordered, method, look)
             except TooCoarse as cause:
                 found = Result(1.0, blind_spots=(self._too_coarse(str(cause)),))
             blind_spots.update(dict.fromkeys(found.blind_spots))
@@ -220,7 +221,8 @@ class Dist(SampleKind):
             revision=Revision(replace(self, width=width), reason) if width > self.width else None,
         )
 
-    def refuse_impossible(self, sample: Sample, look: Look) -> None:
+    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
+        (sample,) = samples
         sample, laws = self._with_laws(sample)
         for index in range(sample.width):
             with suppress(TooCoarse):

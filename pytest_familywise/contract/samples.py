@@ -11,8 +11,8 @@ from ..data.sample import Form, Sample, read_samples
 from ..errors import Problem, shown
 from ..stats.order.designs import rank_scores
 from ..stats.quiet import quiet
-from .base import Kind
 from .finding import Finding
+from .kind import Kind
 from .look import Look
 from .order import CHAINS_ADVICE, judge_order
 from .result import Result
@@ -43,21 +43,21 @@ class SampleKind(Kind):
         return Form()
 
     @abstractmethod
-    def test(self, *samples: Any, **look: Any) -> Result:
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
         """Return the p-value of the samples. Raises Problem if the claim rules them out.
 
-        Write it as `test(self, sample, look)`, or `test(self, first, second, look)`. Each is a
-        Sample of the declared form, with `look.n` draws or more.
+        There is one sample for each of the kind's `nouns`. Each has the declared form, and
+        `look.n` draws or more.
         """
 
-    def refuse_impossible(self, *samples: Any, **look: Any) -> None:
+    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
         """Raise what `test` would. A kind whose test is costly can skip that part."""
-        self.test(*samples, **look)
+        self.test(samples, look)
 
     def judge(self, returned: Any, look: Look) -> Result:
         with quiet():
             samples = self.read_samples(returned, look)
-            result = self.test(*samples, look=look._replace(level=self.share * look.level))
+            result = self.test(samples, look._replace(level=self.share * look.level))
             result = result._replace(smallest=min(1.0, result.smallest / self.share))
             return self._guarded(result, samples, look) if self.independent_draws else result
 

@@ -11,10 +11,10 @@ import pytest
 from scipy import stats
 
 from pytest_familywise import check
+from pytest_familywise.contract.result import Result
+from pytest_familywise.contract.samples import SampleKind
 from pytest_familywise.data.sample import Form
 from pytest_familywise.errors import Problem, TooFew
-from pytest_familywise.kinds.result import Result
-from pytest_familywise.kinds.samples import SampleKind
 from pytest_familywise.kinds.table import KINDS
 from tests.data.test_sample import Tensor
 from tests.markov_chains import ar1
@@ -34,7 +34,8 @@ class Fair(SampleKind):
     def power(self, effect, n, level):
         return 1 - np.minimum(np.exp(-n * effect**2 / 2) / level, 1)
 
-    def test(self, sample, look):
+    def test(self, samples, look):
+        (sample,) = samples
         return Result(stats.binomtest(int(sample.rows[:, 0].sum()), sample.size).pvalue)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
@@ -10,8 +11,8 @@ from ..errors import CannotFail, Problem
 from .finding import Finding
 
 if TYPE_CHECKING:
-    from .base import Kind
-    from .floors import Floor
+    from ..data.floors import Floor
+    from .kind import Kind
 
 
 class Trials(TypedDict):
@@ -25,6 +26,22 @@ class Trials(TypedDict):
     skips: int
     # The commonest failed assertions: how many, where, and the message.
     failures: list[tuple[int, str, str]]
+
+
+class Shortfall(NamedTuple):
+    """A reason why a draw may not be enough to catch its effect.
+
+    With a kind, the test is called again if that kind needs a larger n. Without one, no n is known
+    to do, and the test fails with the reason unless its p-value convicts it anyway.
+    """
+
+    # A whole clause, with the fix if there is one: "its rows have 10 columns; dim=10 saves a call".
+    reason: str
+    # The kind that the draw showed to be the right one, whose sizes say what n would do.
+    kind: Kind | None = None
+    # Whether the law and the type of the samples are the cause, whatever values were drawn. Only
+    # then may a search set the point aside, since a broken sampler must not excuse itself.
+    is_of_claim: bool = False
 
 
 class Revision(NamedTuple):
@@ -69,6 +86,7 @@ class Result(NamedTuple):
     notes: tuple[str, ...] = ()
     # Why these data cannot show the stated effect, and what to change. Each continues "the test".
     # Unless the p-value convicts anyway, the test fails with them.
+    shortfalls: tuple[Shortfall, ...] = ()
     blind_spots: tuple[str, ...] = ()
     revision: Revision | None = None
     promises: tuple[Promise, ...] = ()
@@ -87,6 +105,13 @@ class Result(NamedTuple):
     def pvalue(self) -> float:
         """The p-value of all the checks together, by Bonferroni's rule."""
         return min(1.0, self.checks * float(self.smallest))
+
+    def in_part(self, part: str) -> Result:
+        """Return the result with a finding that names a part of the data, if there is a name."""
+        explain = self.explain
+        if not (part and explain):
+            return self
+        return self._replace(explain=lambda: {**explain(), "part": part})
 
     def require_power(self, level: float, power: float) -> None:
         """Raise Problem unless a fault would have taken these data to the level."""
@@ -117,22 +142,59 @@ class Checked:
         )
 
 
+def least_by_share(parts: Iterable[tuple[float, Result]], level: float = 0.0) -> Result:
+    """Return one result for tests that each have a share of the level. The shares sum to 1.
+
+    This is Bonferroni's rule with weights: the p-value is the least of theirs, each divided by its
+    share, and it is valid however the tests depend on each other. The finding is that of the first
+    test to reach `level`, so the plainest should come first. If none does, it is that of the least.
+    Results are taken one at a time, since each may hold on to a copy of the samples.
+
+    >>> least_by_share([(0.9, Result(0.018)), (0.1, Result(0.001))]).pvalue
+    0.01
+    """
+    total, least, shares = Result(math.inf), 1.0, []
+    for share, result in parts:
+        shares.append(share)
+        scaled = result._replace(smallest=result.pvalue / share)
+        least = min(least, scaled.smallest)
+        leads = total.smallest > level and scaled.smallest < total.smallest
+        total = _merged(scaled, total) if leads else _merged(total, scaled)
+    assert math.isclose(math.fsum(shares), 1), "the shares of a level must sum to 1"
+    return total._replace(smallest=least, checks=1)
+
+
 def combined(first: Result | None, second: Result) -> Result:
     """Return one result for the checks of both. The smaller p-value gives the finding."""
     if first is None:
         return second
-    floors = [floor for floor in (first.floor, second.floor) if floor]
-    smaller = second if second.smallest < first.smallest else first
-    return smaller._replace(
-        checks=first.checks + second.checks,
-        remark=first.remark or second.remark,
-        notes=tuple(dict.fromkeys(first.notes + second.notes)),
-        blind_spots=tuple(dict.fromkeys(first.blind_spots + second.blind_spots)),
-        revision=first.revision or second.revision,
-        promises=first.promises + second.promises,
+    total = _merged(second, first) if second.smallest < first.smallest else _merged(first, second)
+    return total._replace(checks=first.checks + second.checks)
+
+
+def _merged(lead: Result, other: Result) -> Result:
+    """Return the p-value and finding of `lead`, with all else that either result has to say."""
+    floors = [floor for floor in (lead.floor, other.floor) if floor]
+    return lead._replace(
+        remark=lead.remark or other.remark,
+        notes=tuple(dict.fromkeys(lead.notes + other.notes)),
+        shortfalls=(*lead.shortfalls, *(s for s in other.shortfalls if s not in lead.shortfalls)),
+        blind_spots=tuple(dict.fromkeys(lead.blind_spots + other.blind_spots)),
+        revision=lead.revision or other.revision,
+        promises=lead.promises + other.promises,
         floor=max(floors, key=lambda floor: floor.value, default=None),
-        trials=first.trials or second.trials,
-        effect=first.effect or second.effect,
-        details={**first.details, **second.details},
-        baseline=first.baseline or second.baseline,
+        trials=lead.trials or other.trials,
+        effect=lead.effect or other.effect,
+        details={**other.details, **lead.details},
+        baseline=lead.baseline or other.baseline,
+    )
+
+
+def with_revision(result: Result) -> Result:
+    """Return the result with its shortfalls in the fields that the engine reads."""
+    sized = [Revision(each.kind, each.reason) for each in result.shortfalls if each.kind]
+    blind = [each.reason.removeprefix("the test ") for each in result.shortfalls if not each.kind]
+    return result._replace(
+        revision=result.revision or next(iter(sized), None),
+        blind_spots=(*result.blind_spots, *blind),
     )

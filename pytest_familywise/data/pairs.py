@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.labels import NUMBER, TIME, order_key
-from ..data.sample import HUGE, Sample, distinct_draws, joint_codes
 from ..errors import Problem, shown
 from ..stats.compare.ties import join_near_ties
 from ..stats.precision import FLOAT32, Precision
+from .labels import NUMBER, TIME, order_key
+from .sample import HUGE, Sample, distinct_draws, joint_codes
 
 # Independent samples with this many different draws are never equal, even when sorted.
 _MANY_VALUES = 100

@@ -15,7 +15,7 @@ def test_score(rng): return rng.uniform(0.6, 0.8) - DROP
 def test_cost(rng): return rng.uniform(2, 4) + 10 * DROP
 """
 # Written by SUITE, when the format was new.
-FORMAT_1 = (Path(__file__).parents[1] / "baselines_format_1.json").read_text()
+FORMAT_1 = Path(__file__).with_name("baselines_format_1.json").read_text()
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""What a project records and commits, for later runs to be compared with."""
