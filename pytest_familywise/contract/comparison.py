@@ -33,7 +33,7 @@ from .arguments import Argument, Arguments
 from .finding import Curve, Finding, Row
 from .kind import DEFAULT_GAP, Description
 from .look import Look
-from .result import Result, Revision
+from .result import Result, Shortfall, least_by_share
 from .samples import SampleKind
 
 _Self = TypeVar("_Self", bound="Comparison")
@@ -71,13 +71,13 @@ class ViewedKind(SampleKind):
                 f"give rows of width {self.dim}, or change dim="
             )
 
-    def revised(self, comparisons: float, reason: str) -> Revision | None:
+    def revised(self, comparisons: float, reason: str) -> tuple[Shortfall, ...]:
         """Return a request for a larger n, if the data took more comparisons than planned."""
         if comparisons <= self.comparisons:
-            return None
-        return Revision(replace(self, comparisons=comparisons), reason)
+            return ()
+        return (Shortfall(reason, replace(self, comparisons=comparisons)),)
 
-    def widened(self, comparisons: float, width: int) -> Revision | None:
+    def widened(self, comparisons: float, width: int) -> tuple[Shortfall, ...]:
         reason = f"it returned rows of {width:,} numbers; dim={width} saves that call"
         return self.revised(comparisons, reason)
 
@@ -133,29 +133,24 @@ class Comparison(ViewedKind):
         if not pair.labels:
             return self.compare_views(pair, look)
         # With a tolerance, tuples are not compared by rank, so none of their floats is seen.
-        blind_spots = pair.unseen_labels(look.effect or 0, 0 if self.tolerance else 1)
+        unseen = unseen_labels(pair, look, 0 if self.tolerance else 1)
         if pair.width > 1 and self.dim:
-            return self.compare_views(pair, look)._replace(blind_spots=blind_spots)
+            found = self.compare_views(pair, look)
+            return found._replace(shortfalls=found.shortfalls + unseen)
         outcomes, codes = pair.outcomes()
         shares = self.compare_shares(pair, outcomes, codes)
         repeat = len(outcomes) <= len(pair.first)
         has_numbers = (pair.labels.sorts <= TIME).any()
         if self.tolerance and (repeat if pair.width > 1 else not has_numbers):
             # Small differences in many labels add up to a gap that is beyond the tolerance.
-            return shares._replace(blind_spots=blind_spots)
+            return shares._replace(shortfalls=unseen)
         # The labels' shares have half of the level, and their order or their views the rest.
-        if pair.width > 1:
-            rest = self.compare_views(pair, look, 0.5)
-        else:
-            rest = self.compare_order(pair, 0.5)
-        pvalue = min(1.0, 2 * shares.smallest)
-        clearer = shares if pvalue <= max(rest.smallest, look.level) else rest
-        return Result(
-            min(pvalue, rest.smallest),
-            clearer.explain,
-            blind_spots=blind_spots,
-            revision=None if repeat else rest.revision,
-        )
+        rest = self.compare_views(pair, look) if pair.width > 1 else self.compare_order(pair)
+        found = least_by_share([(0.5, shares), (0.5, rest)], look.level)
+        if repeat or pair.width == 1:
+            return found._replace(shortfalls=unseen)
+        wider = self.widened(view_count(pair.width, self.joint_only) / 0.5, pair.width)
+        return found._replace(shortfalls=wider + unseen)
 
     def compare_views(self, pair: Pair, look: Look, share: float = 1) -> Result:
         """Compare the CDFs of every view, on this share of the level. Raises Problem."""
@@ -174,7 +169,7 @@ class Comparison(ViewedKind):
         ]
         guilty = widest[: max(1, sum(pvalue < 0.001 for pvalue in pvalues))]
         explain = partial(self._views_finding, guilty, pair)
-        return Result(pvalues[0], explain, revision=self.widened(count, pair.width))
+        return Result(pvalues[0], explain, shortfalls=self.widened(count, pair.width))
 
     def compare_shares(self, pair: Pair, outcomes: NDArray[Any], codes: NDArray[Any]) -> Result:
         """Compare how often each of `pair.outcomes()` came up."""
@@ -182,8 +177,8 @@ class Comparison(ViewedKind):
         pvalue, worst = label_pvalue(first, second, self.tolerance)
         return Result(pvalue, partial(self._shares_finding, pair, outcomes, first, second, worst))
 
-    def compare_order(self, pair: Pair, share: float) -> Result:
-        """Compare the CDFs of single labels in their order, on this share of the level."""
+    def compare_order(self, pair: Pair) -> Result:
+        """Compare the CDFs of single labels in their order."""
         assert pair.labels
         ranks = pair.labels.ranks
         if self.tolerance:
@@ -201,7 +196,7 @@ class Comparison(ViewedKind):
             ],
             names=self.sample_names[::-1],
         )
-        return Result(min(1.0, gap_pvalue(gap.size, n, self.tolerance) / share), lambda: finding)
+        return Result(gap_pvalue(gap.size, n, self.tolerance), lambda: finding)
 
     def _tolerance_facts(self) -> list[str]:
         return [f"the tolerance is {self.tolerance:g}"] if self.tolerance else []
@@ -261,6 +256,12 @@ class Comparison(ViewedKind):
             series=[count_row(texts[at], int(first[at]), int(second[at])) for at in charted],
             names=self.sample_names[::-1],
         )
+
+
+def unseen_labels(pair: Pair, look: Look, floats_seen: int = 1) -> tuple[Shortfall, ...]:
+    """Return the shortfall of labels that never repeat, if there are many."""
+    reasons = pair.unseen_labels(look.effect or 0, floats_seen)
+    return tuple(Shortfall(f"the test {reason}") for reason in reasons)
 
 
 def read_tolerance(arguments: Arguments) -> float:

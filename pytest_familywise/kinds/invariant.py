@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..contract.comparison import Comparison, halves
+from ..contract.comparison import Comparison, halves, unseen_labels
 from ..contract.look import Look
-from ..contract.result import Result
+from ..contract.result import Result, Shortfall
 from ..data.pairs import Pair, as_labels, of_one_size, paired, refuse_copies
 from ..data.sample import Sample
 from ..errors import Problem, shown
@@ -55,8 +55,9 @@ class Invariant(Comparison):
         moved = float(moves.any(axis=1).mean())
         remark = f"{100 * moved:.3g}% of the states moved"
         if look.effect and moved < look.effect:
-            too_few = f"cannot show {self.aim(look.effect)}, since only {remark}; take more steps"
-            found = found._replace(blind_spots=(*found.blind_spots, too_few))
+            too_few = f"the test cannot show {self.aim(look.effect)}, since only {remark}"
+            shortfall = Shortfall(f"{too_few}; take more steps")
+            found = found._replace(shortfalls=(*found.shortfalls, shortfall))
         still = np.flatnonzero(~moves.any(axis=0)).tolist()
         if still:
             listed = [shown(pair.names[at]) if pair.names else str(at) for at in still[:_LISTED]]
@@ -75,17 +76,17 @@ class Invariant(Comparison):
         by_rank = np.bincount(pair.labels.ranks[outcomes], excess)
         surplus, gap = np.abs(excess).max(), np.abs(by_rank.cumsum()).max()
         found = (
-            self.compare_order(pair, 1)
+            self.compare_order(pair)
             if gap > surplus
             else self.compare_shares(pair, outcomes, codes)
         )
         pvalue = 2 * _COUNTS_COST * math.exp(-(float(max(surplus, gap)) ** 2) / (2 * before.size))
+        larger = self.revised(_COUNTS_COST, "it returned counts, which need more states")
         return Result(
             min(1.0, pvalue),
             found.explain,
-            blind_spots=pair.unseen_labels(look.effect or 0),
+            shortfalls=larger + unseen_labels(pair, look),
             remark="counts do not show how many states moved",
-            revision=self.revised(_COUNTS_COST, "it returned counts, which need more states"),
         )
 
 
