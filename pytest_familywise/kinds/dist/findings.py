@@ -1,7 +1,7 @@
 """The findings of `dist=`: where rejected samples differ from their law."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -84,15 +84,6 @@ def _overview(law: Law, samples: Ordered) -> list[Row]:
 
 def _finding(headline: str, series: list[Row], facts: Sequence[str] = ()) -> Finding:
     return {"headline": headline, "facts": list(facts), "unit": "samples", "series": series}
-
-
-def located(explain: Callable[[], Finding], where: str) -> Finding:
-    """Return a column's finding with the column's name, if it has one, in its headline."""
-    finding = explain()
-    headline = finding["headline"]
-    if where:
-        finding["headline"] = f"In {where}: {headline[0].lower()}{headline[1:]}"
-    return finding
 
 
 def of_cells(law: Law, counts: cells.Counts) -> Finding:

@@ -38,7 +38,7 @@ from .methods import (
     gap_method,
 )
 from ...contract.look import Look
-from ...contract.result import Result, Revision
+from ...contract.result import Result, Shortfall, least_by_share
 from ...contract.samples import SampleKind, with_facts
 
 # The share of the effect that the doubt about a sample may hide, and that a CDF's error may.
@@ -130,9 +130,8 @@ class Dist(SampleKind):
         # A replay names its way by the number of cells, so keep one of each.
         ways: dict[int, Dist] = {}
         if "ks" in tests:
-            use_dkw = arguments.settings.sizing == "holm"
-            methods = [gap_method(*each, tolerance, use_dkw) for each in laws]
-            methods = methods or [gap_method(None, None, tolerance, use_dkw)]
+            methods = [gap_method(*each, tolerance) for each in laws]
+            methods = methods or [gap_method(None, None, tolerance)]
             ways[0] = Dist(stated, tuple(methods), dim or 1)
         if "chisquare" in tests:
             choices = [cell_methods(*each, arguments.effect(), tolerance) for each in laws]
@@ -199,27 +198,23 @@ class Dist(SampleKind):
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (sample,) = samples
         sample, laws = self._with_laws(sample)
-        width, blind_spots, worst = sample.width, {}, None
+        width = sample.width
         look = look._replace(level=look.level / width)
-        # One at a time, as each result holds on to its sorted samples.
-        for index in range(width):
-            where, method = sample.column_name(index), self.methods[index % len(self.methods)]
-            try:
-                law, ordered = self._placed(sample, index, laws)
-                found = self._test_column(law, ordered, method, look)
-            except TooCoarse as cause:
-                found = Result(1.0, blind_spots=(self._too_coarse(str(cause)),))
-            blind_spots.update(dict.fromkeys(found.blind_spots))
-            if worst is None or found.smallest < worst.smallest:
-                explain = found.explain and partial(findings.located, found.explain, where)
-                worst = found._replace(explain=explain)
-        assert worst
+        columns = ((1 / width, self._column_result(sample, at, laws, look)) for at in range(width))
+        result = least_by_share(columns)
+        if width <= self.width:
+            return result
         reason = f"its samples have {width:,} columns; dim={width} saves that call"
-        return worst._replace(
-            smallest=min(1.0, width * worst.smallest),
-            blind_spots=tuple(blind_spots),
-            revision=Revision(replace(self, width=width), reason) if width > self.width else None,
-        )
+        wider = Shortfall(reason, replace(self, width=width))
+        return result._replace(shortfalls=(*result.shortfalls, wider))
+
+    def _column_result(self, sample: Sample, index: int, laws: Sequence[Law], look: Look) -> Result:
+        try:
+            law, ordered = self._placed(sample, index, laws)
+        except TooCoarse as cause:
+            return Result(1.0, shortfalls=(self._too_coarse(True, str(cause)),))
+        found = self._test_column(law, ordered, self.methods[index % len(self.methods)], look)
+        return found.in_part(sample.column_name(index))
 
     def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
         (sample,) = samples
@@ -254,28 +249,34 @@ class Dist(SampleKind):
                 raise
             raise Problem(f"in {where}, {problem}") from problem.__cause__
 
-    def _too_coarse(self, fix: str = "draw a wider float type, or samples nearer to 0") -> str:
+    def _too_coarse(
+        self, is_of_claim: bool, fix: str = "draw a wider float type, or samples nearer to 0"
+    ) -> Shortfall:
         cause = f"the samples' floats are too coarse for {self.stated.dist.text}"
-        return f"cannot see its effect, since {cause}; {fix}"
+        return Shortfall(f"the test cannot see its effect, since {cause}; {fix}", None, is_of_claim)
 
-    def _failings_of_law(self, intervals: Intervals, effect: float) -> Iterator[str]:
+    def _failings_of_law(self, intervals: Intervals, effect: float) -> Iterator[Shortfall]:
         """Yield the reasons why the law's own CDF is too poor to show this effect."""
         text, law = self.stated.dist.text, intervals.law
         fix = "give a sound one as cdf=, or test at milder parameters"
+        reasons = []
         if intervals.unknown > _HIDDEN * effect:
-            yield f"cannot judge its samples where the CDF of {text} gives NaN; {fix}"
+            reasons.append(f"cannot judge its samples where the CDF of {text} gives NaN; {fix}")
         if intervals.fall > _HIDDEN * effect:
-            yield f"cannot judge its samples, since the CDF of {text} falls among them; {fix}"
+            reasons.append(
+                f"cannot judge its samples, since the CDF of {text} falls among them; {fix}"
+            )
         if law.error > _HIDDEN_BY_ERROR * effect and isinstance(law, Lattice):
-            yield (
+            reasons.append(
                 f"cannot see its effect, since {text} has no CDF formula and the sum of its pmf "
                 f"comes to {law.total:.6g}; give the CDF as cdf=, or test at milder parameters"
             )
         elif law.error > _HIDDEN_BY_ERROR * effect:
-            yield (
+            reasons.append(
                 f"cannot see its effect, since its CDF may be off by {law.error:.2g}; "
                 "work it out in float64, or give a larger effect="
             )
+        return (Shortfall(f"the test {reason}", is_of_claim=True) for reason in reasons)
 
     def _test_column(self, law: Law, samples: Ordered, method: Method, look: Look) -> Result:
         """Return the p-value of the main test and the guards together."""
@@ -283,23 +284,24 @@ class Dist(SampleKind):
         effect = (look.effect or 1) - tolerance
         intervals = Intervals(law, samples, tolerance)
         gap, shape = ks_test(intervals), smooth_test(intervals.loose)
-        found = _least(
-            Result(gap.pvalue / KS_SHARE, partial(findings.of_gap, law, samples, gap, tolerance)),
-            _guards(intervals, None if tolerance else tails.count_outcomes(law, samples)),
-        )
-        if shape.pvalue / SMOOTH_SHARE < found.smallest:
-            explain = partial(findings.of_shape, law, samples, shape)
-            if found.explain and found.smallest <= look.level:
-                # Another finding points to one place, so it comes first if it is enough to convict.
-                explain = partial(with_facts, found.explain, f"{findings.in_words(shape)}.")
-            found = Result(shape.pvalue / SMOOTH_SHARE, explain)
+        outcomes = None if tolerance else tails.count_outcomes(law, samples)
+        main = Result(gap.pvalue, partial(findings.of_gap, law, samples, gap, tolerance))
+        rest = 1 - SMOOTH_SHARE
+        guards = _guards(intervals, outcomes)
+        found = least_by_share([(KS_SHARE / rest, main), (GUARDS_SHARE / rest, guards)])
+        if found.explain and shape.pvalue <= SMOOTH_SHARE * look.level:
+            in_words = f"{findings.in_words(shape)}."
+            found = found._replace(explain=partial(with_facts, found.explain, in_words))
+        # The other findings point to one place, so they come first if they are enough to convict.
+        smooth = Result(shape.pvalue, partial(findings.of_shape, law, samples, shape))
+        found = least_by_share([(rest, found), (SMOOTH_SHARE, smooth)], look.level)
         failings = tuple(self._failings_of_law(intervals, effect))
         if intervals.fall > _HIDDEN * effect:
-            return Result(1.0, blind_spots=failings)
+            return Result(1.0, shortfalls=failings)
         if failings or intervals.doubts.max() <= 2 * _HIDDEN * effect:
-            return found._replace(blind_spots=failings)
+            return found._replace(shortfalls=failings)
         if _floats_show_nothing(intervals, effect):
-            return found._replace(blind_spots=(self._too_coarse(),))
+            return found._replace(shortfalls=(self._too_coarse(True),))
         if intervals.precision == FLOAT64:
             return found
         return self._rounded_once(found, gap, intervals, look)
@@ -319,7 +321,8 @@ class Dist(SampleKind):
             # `check` does not know the level at which its result will be judged.
             explain = partial(findings.of_gap, law, samples, exact, tolerance)
             return Result(pvalue, partial(with_facts, explain, _MAY_BE_ROUNDING))
-        return found._replace(blind_spots=(self._too_coarse(),)) if pvalue <= look.level else found
+        is_unclear = pvalue <= look.level
+        return found._replace(shortfalls=(self._too_coarse(False),)) if is_unclear else found
 
 
 class CellTest(Dist):
@@ -403,19 +406,18 @@ class CellTest(Dist):
         # Cohen's w weighs an error by the root of the cell that it falls in.
         effect = ((look.effect or 1) - tolerance) * math.sqrt(least)
         for reason in self._failings_of_law(intervals, effect):
-            return Result(1.0, blind_spots=(reason,))
+            return Result(1.0, shortfalls=(reason,))
         counts = cells.count_cells(law, planned.edges, samples, min(least / 2, 1 / samples.size))
         if planned.edges.size and not counts.edges.size:
-            return Result(1.0, blind_spots=(self._too_coarse(),))
+            return Result(1.0, shortfalls=(self._too_coarse(True),))
         # A cell that short floats have shrunk has too small a count for Pearson's own term.
         used = pearson.Cells(counts.edges, counts.masses, max(planned.rare, 0.9 * least))
         pvalue = pearson.pearson_pvalue(counts.observed, used, tolerance)
         # Cohen's w sets no limit on how the mass moves within a cell.
         outcomes = None if tolerance else tails.count_outcomes(law, samples, _MOST_OUTCOMES)
-        return _least(
-            Result(pvalue / CELLS_SHARE, partial(findings.of_cells, law, counts)),
-            _guards(intervals, outcomes, of_tails=not tolerance),
-        )
+        main = Result(pvalue, partial(findings.of_cells, law, counts))
+        guards = _guards(intervals, outcomes, of_tails=not tolerance)
+        return least_by_share([(CELLS_SHARE, main), (GUARDS_SHARE, guards)])
 
 
 def _floats_show_nothing(intervals: Intervals, effect: float) -> bool:
@@ -431,12 +433,8 @@ def _floats_show_nothing(intervals: Intervals, effect: float) -> bool:
     return isinstance(law, Continuous) and bool(steepness / 2 > _HIDDEN * effect)
 
 
-def _least(*results: Result) -> Result:
-    return min(results, key=lambda result: result.smallest)
-
-
 def _guards(intervals: Intervals, outcomes: tails.Outcomes | None, of_tails: bool = True) -> Result:
-    """Return the result of the guards on tails, rare outcomes and copies, at their share."""
+    """Return the result of the guards on tails, rare outcomes and copies."""
     law, samples, n = intervals.law, intervals.samples, intervals.n
     guards = [_copies_guard(law, samples)]
     if of_tails and not isinstance(law, Table):
@@ -450,8 +448,7 @@ def _guards(intervals: Intervals, outcomes: tails.Outcomes | None, of_tails: boo
         ):
             group = test(outcomes.counts, outcomes.masses, n)
             guards.append(Result(group.pvalue, partial(explain, law, samples, outcomes, group)))
-    worst = _least(*guards)
-    return worst._replace(smallest=worst.smallest * len(guards) / GUARDS_SHARE)
+    return least_by_share((1 / len(guards), guard) for guard in guards)
 
 
 def _copies_guard(law: Law, samples: Ordered) -> Result:

@@ -11,7 +11,6 @@ from ...stats.bisection import Floats
 from ...stats.fit import cells, pearson_power
 from ...stats.fit.laws import Law, Table, escape_chance, largest_gap
 from ...stats.fit.pearson import Cells
-from ...contract.samples import SampleKind
 
 # The shares of the level. The smooth guard needs enough to keep a test going past an early look.
 GUARDS_SHARE, SMOOTH_SHARE = 0.02, 0.15
@@ -82,23 +81,14 @@ def _gap_size(effect: Floats, level: Floats, power: Floats, tolerance: float) ->
     return sizes.ks_size(_beyond(effect, tolerance), level, power, _ONE_SAMPLE)
 
 
-def _dkw_size(effect: Floats, level: Floats, power: Floats, tolerance: float) -> Floats:
-    """DKW bounds a miss on both sides where one would do, which pays for every other share."""
-    whole_level = level / (KS_SHARE * SampleKind.share)
-    size = sizes.ks_dkw_size(_beyond(effect, tolerance), whole_level, power, _ONE_SAMPLE)
-    return np.maximum(size, _gap_size(effect, level, power, tolerance))
-
-
 def _gap_power(effect: Floats, n: Floats, level: Floats, tolerance: float) -> Floats:
     power = sizes.ks_power(_beyond(effect, tolerance), n, level, _ONE_SAMPLE)
     return np.where(effect > tolerance, power, 0)
 
 
-def gap_method(
-    law: Law | None, bugs: Sequence[Bug] | None, tolerance: float, use_dkw: bool
-) -> Method:
+def gap_method(law: Law | None, bugs: Sequence[Bug] | None, tolerance: float) -> Method:
     """Return the KS method. `bugs` is None without `detect=`."""
-    target = Target(_dkw_size if use_dkw else _gap_size, _gap_power, tolerance, KS_SHARE)
+    target = Target(_gap_size, _gap_power, tolerance, KS_SHARE)
     if bugs is None:
         return Method(law, (target,))
     # Within a tolerance, a sample outside the support does not fail the test.

@@ -100,14 +100,14 @@ def test_columns_share_the_level_and_a_failure_names_the_worst():
     assert evidence.pvalue == pytest.approx(
         4 * stats.kstest(samples[:, 2], "norm").pvalue / KS, abs=0, rel=1e-6
     )
-    assert evidence.finding["headline"].startswith("In column 2: largest CDF gap")
+    assert evidence.finding["part"] == "column 2"
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist])
 def test_columns_of_labels_are_judged_one_by_one(form):
     samples = np.array([["a", "a"], ["b", "a"]] * 50)
     finding = judge(form(samples), dist={"a": 0.5, "b": 0.5}).finding
-    assert finding["headline"].startswith("In column 1: ")
+    assert finding["part"] == "column 1"
 
 
 @pytest.mark.parametrize(
@@ -327,7 +327,7 @@ def test_coarse_floats_fail_correct_code_no_more_often_than_the_level():
 def test_check_gives_coarse_floats_a_pvalue_that_holds_at_any_level():
     rng, dist = np.random.default_rng(0), stats.norm(1e6)
     results = [check(rng.normal(1e6, 1, 20_000).astype("f"), dist=dist) for _ in range(100)]
-    assert not any(each.result.blind_spots for each in results)
+    assert not any(each.result.shortfalls for each in results)
     assert sum(each.pvalue <= 0.05 for each in results) <= 5
     shifted = check(rng.normal(1e6 + 0.03, 1, 200_000).astype("f"), dist=dist)
     assert shifted.pvalue < 1e-9 and "draw a wider float type" in repr(shifted)
@@ -531,7 +531,7 @@ def test_a_fault_of_width_or_shape_is_caught_in_three_runs_of_four(dist, sampler
 def test_a_failure_uses_the_names_of_a_frames_columns():
     samples = np.random.default_rng(0).random((500, 2)) ** [1, 2]
     frame = pd.DataFrame(samples, columns=["age", "income"])
-    assert judge(frame, dist=stats.uniform()).finding["headline"].startswith("In column 'income'")
+    assert judge(frame, dist=stats.uniform()).finding["part"] == "column 'income'"
     with pytest.raises(Problem, match=r"^in column 'age', .* outside the support"):
         judge(frame.assign(age=frame.age + 0.5), dist=stats.uniform())
 

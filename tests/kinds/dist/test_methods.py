@@ -114,7 +114,7 @@ def test_exact_size_on_a_coin(test, chance, tolerance, level):
     assert 0 < rejection_chance(Simulation(marker, alpha=level), chance, edge) <= 2 * level
 
 
-@pytest.mark.parametrize("settings", [NIGHTLY, {"sizing": "bonferroni"}])
+@pytest.mark.parametrize("settings", [NIGHTLY, {"sizing": "bonferroni"}, {"sizing": "holm"}])
 @pytest.mark.parametrize(
     ("test", "chance", "effect", "tolerance", "most"),
     [
@@ -139,14 +139,6 @@ def test_a_fixed_n_catches_the_effect_that_its_plan_states(tolerance):
     simulation = Simulation(marker, alpha=1e-8)
     broken = 0.1 + 0.3 * simulation.plans[0].effect
     assert 0.8 <= rejection_chance(simulation, 0.1, broken) <= 0.92
-
-
-@pytest.mark.parametrize("alpha", [0.05, 1e-9])
-@pytest.mark.parametrize("power", [0.5, 0.8, 0.9999])
-def test_holm_sizes_are_those_of_the_dkw_bound(alpha, power):
-    plan = Simulation({"dist": stats.norm(), "effect": 0.02, "power": power}, alpha=alpha).plans[0]
-    reach = np.sqrt(np.log(2 / alpha)) + np.sqrt(np.log(2 / (1 - power)))
-    assert plan.sizes == (np.ceil(reach**2 / (2 * 0.02**2)),)
 
 
 @pytest.mark.parametrize("sizing", ["bonferroni", "sequential"])
