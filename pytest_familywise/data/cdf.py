@@ -3,12 +3,13 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from ..errors import Problem, blaming, described, shown
+from ..errors import Problem, Raised, blaming, described, shown
 from ..stats.bisection import Floats
 from ..stats.fit.intervals import Ordered, unrounded
 from ..stats.fit.laws import Continuous, Function, Law, float_crossing
@@ -40,13 +41,13 @@ def laws_of_cdf(function: Callable[[Any], Any], sample: Sample) -> list[Law]:
     errors: dict[str, str] = {}
     for given, call in _callers(function):
         for x in (flat, whole_rows) if sample.shape and given != "one number" else (flat,):
-            with blaming(_CULPRIT):
-                try:
+            try:
+                with blaming(_CULPRIT):
                     returned = call(x.copy())
                     precision = _precision_of(_as_array(returned, x))
-                except Exception as error:
-                    errors.setdefault(described(error), given)
-                    continue
+            except Raised as raised:
+                errors.setdefault(described(raised.__cause__ or raised), given)
+                continue
             batch = _JAX_BATCH if type(returned).__module__.startswith("jax") else 1
             values = partial(_values, call, batch)
             if x is flat:
@@ -166,11 +167,9 @@ class PlainCdf(Continuous):
 
     def _try_value(self, x: float) -> float:
         """Return the function's value at a point that may be outside its support, or NaN."""
-        with blaming(_CULPRIT):
-            try:
-                return float(self._values(np.array([x, x]))[0])
-            except Exception:
-                return math.nan
+        with suppress(Raised), blaming(_CULPRIT):
+            return float(self._values(np.array([x, x]))[0])
+        return math.nan
 
     def _bounded(self, x: Floats) -> Floats:
         """Return the CDF. Just beyond the samples, the function may have left its support.

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import Problem, described, shown
+from ..errors import Problem, Raised, blaming, described, shown
 from ..stats.bisection import Floats
 from ..stats.density.charts import Chart
 from ..stats.precision import FLOAT64, Precision
@@ -39,7 +39,7 @@ class LogDensity:
     # Makes the chart from some rows, if the support is known.
     chart: Callable[[Floats], Chart] | None = None
     # What the function raised last.
-    error: Exception | None = None
+    error: BaseException | None = None
 
     def __call__(self, points: Floats) -> Floats:
         """Return the values at points whose batch is one axis, as are their events."""
@@ -50,9 +50,10 @@ class LogDensity:
 
     def _values(self, points: Floats) -> Floats:
         try:
-            return np.asarray(self.function(points), np.float64)
-        except Exception as error:
-            self.error = error
+            with blaming("the log density"):
+                return np.asarray(self.function(points), np.float64)
+        except Raised as raised:
+            self.error = raised.__cause__
         if len(points) == 1:
             return np.full((1, *self.batch), np.nan)
         # One point outside the support must not spoil the others.
@@ -99,8 +100,10 @@ class _Form(NamedTuple):
     convert: Callable[[NDArray[Any]], Any]
 
     def call(self, function: Callable[[Any], Any], points: Floats) -> Any:
-        with jax_floats(self.dtype is not np.float32):
-            return function(self.convert(np.array(points, self.dtype)))
+        with jax_floats(self.dtype is not np.float32), blaming("the log density"):
+            value = function(self.convert(np.array(points, self.dtype)))
+            as_numpy(value)
+            return value
 
     def values(self, function: Callable[[Any], Any], points: Floats) -> NDArray[Any]:
         return as_numpy(self.call(function, points))
@@ -145,7 +148,7 @@ def read_function(name: str, function: Callable[[Any], Any], draws: Floats) -> L
     if not errors:
         raise Problem(f"the {name}= function must return one number for each sample")
     raise Problem(
-        f"the {name}= function raised {described(errors[0])} at the sample "
+        f"the {name}= function raised {described(errors[0].__cause__ or errors[0])} at the sample "
         f"{shown(probes[0].tolist())}; it must take one sample, or an array of them"
     )
 
@@ -159,7 +162,7 @@ def _in_form(
         try:
             value = form.call(function, probe)
             singles[index], library = as_numpy(value), _library_of(value)
-        except Exception as error:
+        except Raised as error:
             errors.append(error)
     ways = [function]
     expected = None
@@ -174,7 +177,7 @@ def _in_form(
         try:
             value = form.call(way, probes)
             values = as_numpy(value)
-        except Exception as error:
+        except Raised as error:
             errors.append(error)
             continue
         batch = _batch_of(values, shape) if values.shape[:1] == (len(probes),) else None
@@ -212,8 +215,10 @@ def _one_by_one(function: Callable[[Any], Any], form: _Form, batch: Shape, point
     with jax_floats(form.dtype is not np.float32):
         for index, point in enumerate(np.array(points, form.dtype)):
             try:
-                values[index] = as_numpy(function(form.convert(np.asarray(point)))).reshape(batch)
-            except Exception:
+                with blaming("the log density"):
+                    value = function(form.convert(np.asarray(point)))
+                    values[index] = as_numpy(value).reshape(batch)
+            except Raised:
                 # Asked for one point, the caller wants to know why it has no value.
                 if len(points) == 1:
                     raise
@@ -244,6 +249,6 @@ def _is_table(function: Callable[[Floats], object], shape: Shape) -> bool:
     """Whether a function looks its values up by index, so that negative ones wrap around."""
     try:
         function(np.full((1, *shape), -(2.0**40)))
-    except Exception as error:
-        return isinstance(error, IndexError)
+    except Raised as raised:
+        return isinstance(raised.__cause__, IndexError)
     return False

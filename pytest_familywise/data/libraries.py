@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import Problem, described, printable
+from ..errors import Problem, Raised, blaming, described, printable
 from ..stats.bisection import Floats
 from ..stats.density import charts
 from ..stats.precision import FLOAT64, Precision
@@ -78,10 +78,11 @@ class LibraryLaw(ABC):
         # An object of the user's own may hold float32 arrays where no copy can reach them.
         for wide in (True, False):
             try:
-                function = self._masked(self.widened() if wide else self.law, probes, wide)
-                shape = function(probes).shape[1:]
-            except Exception as error:
-                errors.append(error)
+                with blaming("log_prob"):
+                    function = self._masked(self.widened() if wide else self.law, probes, wide)
+                    shape = function(probes).shape[1:]
+            except Raised as raised:
+                errors.append(raised.__cause__ or raised)
                 continue
             if shape != self.batch:
                 raise Problem(

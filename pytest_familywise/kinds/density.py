@@ -18,8 +18,9 @@ from ..contract.comparison import Comparison, count_row, draw_text, read_toleran
 from ..contract.finding import Finding
 from ..contract.kind import DEFAULT_GAP, Description, Kind
 from ..contract.look import Look
-from ..contract.result import Result, Revision
+from ..contract.result import Result, Shortfall, least_by_share
 from ..contract.samples import SampleKind
+from ..data.cdf import laws_of_cdf
 from ..data.densities import LogDensity, Shape, read_function
 from ..data.laws import Distribution
 from ..data.libraries import LibraryLaw, library_law
@@ -91,7 +92,7 @@ class Stated:
 
     def refusal(self, found: Impossible, n: int, density: LogDensity, where: str) -> Problem:
         """Return the failure for samples that the density rules out."""
-        start = f"{where}{found.total:,} of {n:,} samples"
+        start = f"{found.total:,} of {n:,} samples" + (f" in {where}" if where else "")
         such_as = draw_text(found.row.reshape(density.event))
         if found.log == math.inf:
             return Problem(
@@ -153,13 +154,13 @@ def _each(
 
 
 def _where(sample: Sample, index: int, density: LogDensity) -> str:
-    """Return the words that open a message about one distribution of a batch."""
+    """Return what a message calls one distribution of a batch."""
     batch = sample.shape[: len(sample.shape) - len(density.event)]
     if math.prod(batch) == 1:
         return ""
     if not density.event:
-        return f"in {sample.column_name(index)}, "
-    return f"in part {', '.join(map(str, np.unravel_index(index, batch)))} of each draw, "
+        return sample.column_name(index)
+    return f"part {', '.join(map(str, np.unravel_index(index, batch)))} of each draw"
 
 
 def _finding(headline: str, *facts: str) -> Finding:
@@ -210,9 +211,8 @@ class Density(SampleKind):
         stated, dim = _read_stated(arguments), arguments.integer("dim")
         law = stated.given if isinstance(stated.given, LibraryLaw) else None
         if law and not law.has_log_prob:
-            arguments.given["cdf"] = partial(law.apply, law.law.cdf)
-            del arguments.given[stated.name]
-            return Dist.read(arguments)
+            laws_for = partial(laws_of_cdf, partial(law.apply, law.law.cdf))
+            return Dist.ways(Distribution((), law.text, laws_for=laws_for), arguments)
         if arguments.test_name not in ("", "ks") or callable(arguments.given.get("test")):
             raise Problem("a density has its own test; remove test=")
         width, count = (math.prod(law.event), math.prod(law.batch)) if law else (dim or 1, 1)
@@ -252,12 +252,12 @@ class Density(SampleKind):
             reason = f"it returned rows of {width * count:,} numbers"
             if count == 1:
                 reason += f"; dim={width} saves that call"
-            return result._replace(revision=result.revision or Revision(rows, reason))
-        result = self._test_numbers(sample, density, draws, look)
-        wider = None
-        if result.revision and count > self.columns:
-            wider = Revision(replace(self, columns=count), f"its samples have {count:,} columns")
-        return result._replace(revision=wider)
+            return result._replace(shortfalls=(*result.shortfalls, Shortfall(reason, rows)))
+        result = _without_sizes(self._test_numbers(sample, density, draws, look))
+        if count <= self.columns:
+            return result
+        wider = Shortfall(f"its samples have {count:,} columns", replace(self, columns=count))
+        return result._replace(shortfalls=(*result.shortfalls, wider))
 
     def _test_numbers(
         self, sample: Sample, density: LogDensity, draws: Floats, look: Look
@@ -273,13 +273,18 @@ class Density(SampleKind):
         laws, lines = [], _each(line_of, density, draws)
         for index, line in enumerate(lines):
             if line.law is None:
-                where = _where(sample, index, density)
-                return Result(0.0, partial(_integral_finding, stated, line, where))
+                result = Result(0.0, partial(_integral_finding, stated, line))
+                return result.in_part(_where(sample, index, density))
             laws.append(line.law)
         if not stated.whole and sample.precision:
             values = np.stack([line.values for line in lines], axis=1).astype(sample.values.dtype)
             sample = replace(sample, values=values.reshape(sample.values.shape))
         return self._cdf_test(laws).test([sample], look)
+
+
+def _without_sizes(result: Result) -> Result:
+    """Return the result of a kind that was used as a part, less its requests for a larger n."""
+    return result._replace(shortfalls=tuple(each for each in result.shortfalls if not each.kind))
 
 
 def _refuse_impossible(stated: Stated, sample: Sample, density: LogDensity, draws: Floats) -> None:
@@ -299,9 +304,9 @@ def _refuse_impossible(stated: Stated, sample: Sample, density: LogDensity, draw
                 raise stated.refusal(found, sample.size, density, _where(sample, index, density))
 
 
-def _integral_finding(stated: Stated, line: Line, where: str) -> Finding:
+def _integral_finding(stated: Stated, line: Line) -> Finding:
     verb = "sums" if stated.whole else "integrates"
-    start = f"{where}the density of {stated.text} {verb} to {_exp(line.log_total)}"
+    start = f"the density of {stated.text} {verb} to {_exp(line.log_total)}"
     within = f"over the range of the samples, it {verb} to {_exp(line.log_within)}"
     if not stated.normalized:
         return _finding(f"{start}, so that no constant makes it a distribution.", _MASK)
@@ -394,34 +399,32 @@ class RowDensity(Comparison):
             if impossible and not (self.tolerance and isinstance(found, Matched)):
                 raise stated.refusal(impossible, n, density, where)
             if found is None:
-                results.append(Result(1.0, blind_spots=(_on_the_edge(0.0),)))
+                results.append(Result(1.0, shortfalls=(_on_the_edge(0.0),)))
                 continue
             names = sample.names if count == 1 else ()
             each_look = look._replace(level=look.level / count)
             rows = _Rows(self, found, density.event, names, precision.eps, n, each_look)
-            results.append(rows.result(where))
+            results.append(rows.result().in_part(where))
             if found.overlap >= _LEAST_OVERLAP or pilot_size(n) < _AMPLE_PILOT:
                 overlap = max(found.overlap, _LEAST_OVERLAP)
                 worths.append((1 - pilot_size(n) / n) * overlap**3)
-        worst = min(results, key=lambda result: result.smallest)
+        worst = _without_sizes(least_by_share((1 / count, each) for each in results))
         wider = RowDensity.of(stated, width, count, self.dim)
-        revision = None
+        larger = []
         if min(worths) < self.worth:
             reason = "the plugin's own draws from the density match only part of the rows"
-            revision = Revision(replace(wider, worth=0.95 * min(worths)), reason)
+            larger.append(Shortfall(reason, replace(wider, worth=0.95 * min(worths))))
         elif wider.comparisons > self.comparisons:
-            revision = Revision(replace(wider, worth=self.worth), f"each row has {count} draws")
-        return worst._replace(
-            smallest=min(1.0, count * worst.smallest),
-            blind_spots=tuple(dict.fromkeys(spot for each in results for spot in each.blind_spots)),
-            revision=revision,
-        )
+            larger.append(
+                Shortfall(f"each row has {count} draws", replace(wider, worth=self.worth))
+            )
+        return worst._replace(shortfalls=(*larger, *worst.shortfalls))
 
 
-def _on_the_edge(placed: float) -> str:
-    return (
-        f"can judge only {placed:.0%} of the rows, since rounding puts the rest on the edge of the "
-        "support; draw a wider float type, or use milder parameters"
+def _on_the_edge(placed: float) -> Shortfall:
+    return Shortfall(
+        f"the test can judge only {placed:.0%} of the rows, since rounding puts the rest on the "
+        "edge of the support; draw a wider float type, or use milder parameters"
     )
 
 
@@ -444,62 +447,54 @@ class _Rows:
     n: int
     look: Look
 
-    def result(self, where: str) -> Result:
-        """Return the smallest p-value, with the plainest finding among those that convict."""
-        checks = list(self._checks())
-        smallest = min((check.smallest for check in checks), default=1.0)
-        bar = max(smallest, min(self.look.level, 1e-6))
-        explain = next((check.explain for check in checks if check.smallest <= bar), None)
-
-        def located() -> Finding:
-            assert explain
-            finding = explain()
-            headline = finding["headline"]
-            if where:
-                finding["headline"] = where.capitalize() + headline[0].lower() + headline[1:]
-            return finding
-
-        found, blind_spots, remark = self.found, [], ""
+    def result(self) -> Result:
+        """Return the least p-value, with the plainest finding among those that convict."""
+        found, shortfalls, remark = self.found, [], ""
         if found.placed < 0.5:
-            blind_spots.append(_on_the_edge(found.placed))
+            shortfalls.append(_on_the_edge(found.placed))
         elif found.placed < 0.99:
             remark = f"{1 - found.placed:.0%} of the rows are on the edge of the support"
         if found.overlap < _LEAST_OVERLAP:
-            blind_spots.append(
-                f"has no power here, since the plugin's own draws from the density match only "
-                f"{found.overlap:.0%} of the rows; either they are far from it, or it has too "
+            reason = (
+                "the test has no power here, since the plugin's own draws from the density match "
+                f"only {found.overlap:.0%} of the rows; either they are far from it, or it has too "
                 "many dimensions or too intricate a shape, so test the same code on a smaller case"
             )
-        return Result(
-            smallest, located if explain else None, remark=remark, blind_spots=tuple(blind_spots)
+            shortfalls.append(Shortfall(reason))
+        checks = list(self._checks())
+        unused = 1 - sum(share for share, _ in checks), Result(1.0)
+        result = least_by_share(
+            [*checks, unused] if unused[0] > 0.01 else checks, min(self.look.level, 1e-6)
         )
+        return result._replace(remark=remark, shortfalls=tuple(shortfalls))
 
-    def _checks(self) -> Iterator[Result]:
+    def _checks(self) -> Iterator[tuple[float, Result]]:
         found, tolerance = self.found, self.kind.tolerance
         if found.impossible:
             pvalue = scipy.stats.binom.sf(found.impossible.total - 1, self.n, tolerance)
             headline = f"{found.impossible.total:,} of {self.n:,} rows are outside the support."
             finding = _finding(headline, f"the tolerance is {tolerance:g}")
-            yield Result(min(1.0, float(pvalue) / _OTHER_SHARE), lambda: finding)
+            yield _OTHER_SHARE, Result(float(pvalue), lambda: finding)
         if found.size >= 20:
             yield from self._comparisons()
         if self.kind.stated.normalized:
             pvalue = found.constant_pvalue(self.kind.stated.slack(self.look))
-            yield Result(min(1.0, pvalue / _OTHER_SHARE), self._constant_finding)
+            yield _OTHER_SHARE, Result(pvalue, self._constant_finding)
 
-    def _comparisons(self) -> Iterator[Result]:
+    def _comparisons(self) -> Iterator[tuple[float, Result]]:
         found, tolerance = self.found, self.kind.tolerance
         if tolerance:
             # Thinning magnifies a fault, and the rows that it loses may have offset part of it.
             margin = min(1 - found.overlap, ((self.look.effect or 1) - tolerance) / 10)
             tolerance = tolerance / found.overlap + max(margin, 0)
         kind = replace(self.kind, dim=None, tolerance=tolerance)
-        yield kind.compare_views(self._varying_columns(), self.look, _VIEWS_SHARE)
+        yield _VIEWS_SHARE, kind.compare_views(self._varying_columns(), self.look)
         logs, surplus = _coarsened(found.logs), _coarsened(found.surplus)
-        yield self._view(kind, logs, "the log density")
+        yield _OTHER_SHARE, self._view(kind, logs, "the log density")
         if not tolerance:
-            yield self._tails(np.stack([logs, surplus], axis=-1))
-            yield self._view(kind, surplus, "the log of the rows' own density over the stated one")
+            yield _OTHER_SHARE, self._tails(np.stack([logs, surplus], axis=-1))
+            name = "the log of the rows' own density over the stated one"
+            yield _OTHER_SHARE, self._view(kind, surplus, name)
 
     def _varying_columns(self) -> Pair:
         """Return the rows, without a matrix's entries that are fixed or that mirror others."""
@@ -513,15 +508,7 @@ class _Rows:
         return Pair(rows[0], rows[1], self.step, names)
 
     def _view(self, kind: RowDensity, values: Floats, name: str) -> Result:
-        result = kind.compare_views(Pair(values[0], values[1]), self.look, _OTHER_SHARE)
-
-        def explain() -> Finding:
-            assert result.explain
-            finding = result.explain()
-            finding["headline"] = finding["headline"].replace(":", f" in {name}:", 1)
-            return finding
-
-        return Result(result.smallest, explain)
+        return kind.compare_views(Pair(values[0], values[1]), self.look).in_part(name)
 
     def _tails(self, logs: Floats) -> Result:
         """Look for a few rows where only the sampler goes, or where only the density does."""
@@ -540,7 +527,7 @@ class _Rows:
             f"one such row is {draw_text(furthest, digits=4)}",
         )
         finding["series"] = [count_row("in that region", *counts)]
-        return Result(min(1.0, 2 * tail.pvalue / _OTHER_SHARE), lambda: finding)
+        return Result(min(1.0, 2 * tail.pvalue), lambda: finding)
 
     def _constant_finding(self) -> Finding:
         stated = self.kind.stated

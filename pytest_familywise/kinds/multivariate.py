@@ -14,7 +14,7 @@ from ..contract.comparison import Comparison, count_row, draw_text, read_toleran
 from ..contract.finding import Finding
 from ..contract.kind import Description
 from ..contract.look import Look
-from ..contract.result import Result
+from ..contract.result import Result, least_by_share
 from ..data.pairs import Pair, paired
 from ..data.sample import Form, Sample, read_sample
 from ..errors import Problem, blaming, shown
@@ -126,11 +126,9 @@ class Multivariate(Comparison):
         else:
             tail = heaviest_tail(known, seen, pair.step)
             guards.append(Result(tail.pvalue, partial(_tail_finding, tail, pair.names)))
-        found = self.compare_views(pair, look, _VIEWS_SHARE)
-        guard = min(guards, key=lambda each: each.smallest)
-        if guard.smallest / _GUARD_SHARE < found.smallest:
-            return found._replace(smallest=guard.smallest / _GUARD_SHARE, explain=guard.explain)
-        return found
+        # The plan counts the views at their share, so they never ask for a larger n.
+        views = _VIEWS_SHARE, self.compare_views(pair, look)
+        return least_by_share([views, *((_GUARD_SHARE, guard) for guard in guards)])
 
     def _as_drawn(self, sample: Sample) -> NDArray[Any]:
         """Return the draws as `rvs` would give them. They may have come flat. Raises Problem."""

@@ -287,6 +287,21 @@ def test_a_marker_takes_parameters_fixtures_and_chains(suite):
     result.stdout.fnmatch_lines(["FAILED*test_chain?1?*"])
 
 
+@pytest.mark.parametrize("name", ["logpdf", "cdf"])
+@pytest.mark.parametrize("calls", [0, 1, 8, 12])
+def test_pytest_exit_is_not_swallowed(name, calls, r):
+    made = []
+
+    def function(x):
+        made.append(x)
+        if len(made) == calls + 1:
+            pytest.exit("stop")
+        return getattr(stats.norm, name)(x)
+
+    with pytest.raises(pytest.exit.Exception):
+        str(check(r.normal(size=500), **{name: function}))
+
+
 def test_no_library_is_imported():
     script = (
         "import sys, numpy, pytest_familywise as p;"
