@@ -211,11 +211,16 @@ def is_baseline(value: object) -> bool:
     return isinstance(value, str) and value == "baseline"
 
 
+def place_of(arguments: Arguments) -> Place:
+    """Return the place of the test whose marker this is."""
+    context = arguments.context()
+    # pytest-xdist appends the name of a test's group.
+    return Place(re.sub(r"@[^\]:]*$", "", context.nodeid), context.command(UPDATE_FLAG))
+
+
 def _find(arguments: Arguments) -> tuple[Place, Entry | None]:
     """Return a test's entry, or None if this run is to record it. Raises Problem."""
-    settings, context = arguments.settings, arguments.context()
-    # pytest-xdist appends the name of a test's group.
-    place = Place(re.sub(r"@[^\]:]*$", "", context.nodeid), context.command(UPDATE_FLAG))
+    settings, place = arguments.settings, place_of(arguments)
     if settings.update_baselines:
         return place, None
     found = read_baselines(settings.baselines, shlex.join(settings.launcher)).get(place.nodeid)

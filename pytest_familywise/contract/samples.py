@@ -2,25 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, ClassVar
-
-import numpy as np
 
 from ..data.sample import Form, Sample, read_samples
 from ..errors import Problem, shown
-from ..stats.order.designs import rank_scores
 from ..stats.quiet import quiet
 from .finding import Finding
 from .kind import Kind
 from .look import Look
-from .order import CHAINS_ADVICE, judge_order
-from .result import Result
+from .order import judge_order, slow_drift
+from .result import Result, least_by_share
 
 # The shares of the level that go to the order guard, and to convicting at an early look.
 ORDER_SHARE, EARLY_SHARE = 0.01, 0.01
-# A failure points to `chains=` if, among so many first draws, neighbours correlate this much.
-_HINT_DRAWS, _HINT_CORRELATION = 20_000, 0.8
 
 
 class SampleKind(Kind):
@@ -58,21 +52,15 @@ class SampleKind(Kind):
         with quiet():
             samples = self.read_samples(returned, look)
             result = self.test(samples, look._replace(level=self.share * look.level))
-            result = result._replace(smallest=min(1.0, result.smallest / self.share))
-            return self._guarded(result, samples, look) if self.independent_draws else result
-
-    def _guarded(self, result: Result, samples: Sequence[Sample], look: Look) -> Result:
-        """Return the result with the order guard's p-value and finding, where those count."""
-        guards = list(map(judge_order, samples))
-        worst = int(np.argmin([guard.smallest for guard in guards]))
-        pvalue = guards[worst].smallest * len(guards) / ORDER_SHARE
-        if pvalue >= result.smallest and pvalue > look.level:
-            return result._replace(explain=result.explain and partial(_with_hint, result, samples))
-        which = [f"These are the {self.nouns[worst]}."] if len(samples) > 1 else []
-        # Dependence can make the main test fail, so its finding must not stand alone.
-        main = result if result.smallest < pvalue else None
-        explain = partial(_order_finding, guards[worst], which, main)
-        return result._replace(smallest=min(result.smallest, pvalue), explain=explain)
+            order = Result(1.0)
+            if self.independent_draws:
+                nouns = self.nouns if len(samples) > 1 else ("draws",)
+                guards = map(judge_order, samples, nouns)
+                order = least_by_share((1 / len(samples), guard) for guard in guards)
+                result = _with_order_facts(result, order, samples, ORDER_SHARE * look.level)
+            # The engine spends the early share, so here it is only held back.
+            held_back = (EARLY_SHARE, Result(1.0))
+            return least_by_share([(ORDER_SHARE, order), (self.share, result), held_back])
 
     def read_samples(self, returned: Any, look: Look) -> list[Sample]:
         """Return what the test gave, as `test` takes it. Raises Problem."""
@@ -118,29 +106,16 @@ def with_facts(explain: Callable[[], Finding], *facts: str) -> Finding:
     return {**finding, "facts": [*finding["facts"], *facts]}
 
 
-def _with_hint(result: Result, samples: Sequence[Sample]) -> Finding:
-    """Return the result's finding, which points to `chains=` if the draws wander slowly.
+def _with_order_facts(
+    result: Result, order: Result, samples: Sequence[Sample], level: float
+) -> Result:
+    """Return a result whose finding tells of dependent draws, which can make any test fail."""
 
-    The order guard must let those pass, since they look like draws that were sorted in part.
-    """
-    assert result.explain
-    for sample in samples:
-        draws = sample.rows[:_HINT_DRAWS, 0]
-        is_sorted = (draws[1:] >= draws[:-1]).all() or (draws[1:] <= draws[:-1]).all()
-        if is_sorted or len(draws) < 100 or not sample.is_ordered:
-            continue
-        scores = rank_scores(draws)
-        correlation = np.corrcoef(scores[1:], scores[:-1])[0, 1]
-        if correlation > _HINT_CORRELATION:
-            seen = f"Neighbouring draws have a rank correlation of {correlation:.2f}."
-            return with_facts(result.explain, f"{seen} {CHAINS_ADVICE}")
-    return result.explain()
+    def facts() -> list[str]:
+        if order.explain and order.pvalue <= level:
+            finding = order.explain()
+            return [finding["headline"], *finding["facts"]]
+        return [fact for sample in samples for fact in slow_drift(sample)][:1]
 
-
-def _order_finding(guard: Result, which: list[str], main: Result | None) -> Finding:
-    """Return the guard's finding, or the main test's with the guard's among its facts."""
-    assert guard.explain
-    order = guard.explain()
-    if not (main and main.explain):
-        return {**order, "facts": [*which, *order["facts"]]}
-    return with_facts(main.explain, order["headline"], *which, *order["facts"])
+    explain = result.explain
+    return result._replace(explain=explain and (lambda: with_facts(explain, *facts())))

@@ -13,9 +13,9 @@ from ..baselines.file import DIGITS, ItemScores, Place, find_item_scores, is_bas
 from ..contract.arguments import Argument, Arguments, as_number
 from ..contract.bounds import Scale
 from ..contract.finding import Finding
-from ..contract.kind import Description, Kind
+from ..contract.kind import Description, Kind, Safeguard
 from ..contract.look import Look
-from ..contract.result import Result
+from ..contract.result import Result, Shortfall
 from ..data.items import UNNAMED, Items, digest, read_items, split_metrics
 from ..errors import Problem, printable, shown
 from ..stats.benchmarks import Drops, Noise
@@ -88,6 +88,10 @@ class Benchmark(Kind):
         if not any(map(is_baseline, [*least.values(), *most.values()])):
             return [kind]
         return [cls(values, *find_item_scores(arguments))]
+
+    @property
+    def safeguard(self) -> Safeguard:
+        return Safeguard.NONE
 
     @property
     def names(self) -> list[str]:
@@ -218,7 +222,9 @@ class Benchmark(Kind):
             label=worst.name,
             remark="; ".join(remarks),
             notes=tuple(notes),
-            blind_spots=tuple(filter(None, (metric.blind_spot() for metric in metrics))),
+            shortfalls=tuple(
+                Shortfall(f"the test {m.blind_spot()}") for m in metrics if m.blind_spot()
+            ),
             effect=max(metrics, key=lambda m: m.reach / m.claim.scale.width).reach,
             details={"benchmark": [metric.details() for metric in metrics]},
             baseline=(self.place.nodeid, {"metrics": entry}) if self.place and entry else None,

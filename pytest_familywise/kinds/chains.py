@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..contract.arguments import Arguments
 from ..contract.kind import Description, Kind
 from ..contract.look import Look
-from ..contract.result import Result, Revision
+from ..contract.result import Result, Shortfall
 from ..contract.samples import SampleKind
 from ..data.sample import Sample, read_samples
 from ..errors import Problem, TooFew, shown
@@ -136,7 +136,7 @@ class Chains(SampleKind):
                 f"the chains are too short: {reason}, which leaves {kept:,} of the "
                 f"{least:,.0f} that a valid test needs; draw longer chains"
             )
-            return Result(1.0, revision=Revision(revised, reason, problem))
+            return Result(1.0, shortfalls=(Shortfall(reason, revised), Shortfall(problem)))
         try:
             # Thinning must not hide an impossible draw.
             self.inner.refuse_impossible(samples, look._replace(n=self.chains * length))
@@ -145,15 +145,17 @@ class Chains(SampleKind):
         except Problem as error:
             shape = self.chains, length, *samples[0].shape
             raise Problem(f"with chains of shape {shape} joined, {error}") from None
-        wider = result.revision
-        if wider:
-            assert isinstance(wider.kind, SampleKind)
-            revised, reason = replace(revised, inner=wider.kind), f"{reason}, and {wider.reason}"
+        for wider in result.shortfalls:
+            if isinstance(wider.kind, SampleKind):
+                revised = replace(revised, inner=wider.kind)
+                reason = f"{reason}, and {wider.reason}"
+                break
+        lasting = [each for each in result.shortfalls if not each.kind]
         effective = f"effective sample size {self.chains * length / found.time:,.0f}"
         remark = f"{effective}, {kept:,} draws judged"
         return result._replace(
             remark="; ".join(filter(None, (remark, result.remark))),
-            revision=Revision(revised, reason),
+            shortfalls=(Shortfall(reason, revised), *lasting),
         )
 
     def _lengthen(self, found: _Diagnosis) -> Result:
@@ -166,7 +168,8 @@ class Chains(SampleKind):
         if self.drawn_n >= longest:
             raise Problem(found.fault)
         revised = replace(self, next_n=min(_GROWTH * self.drawn_n, longest))
-        return Result(1.0, revision=Revision(revised, "its chains mix slowly", found.fault))
+        longer = Shortfall("its chains mix slowly", revised)
+        return Result(1.0, shortfalls=(longer, Shortfall(found.fault)))
 
     @property
     def own_effect(self) -> float | None:

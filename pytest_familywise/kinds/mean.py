@@ -14,7 +14,7 @@ from ..contract.arguments import Argument, Arguments, as_number
 from ..contract.finding import Finding
 from ..contract.kind import Description
 from ..contract.look import Look
-from ..contract.result import Result
+from ..contract.result import Result, least_by_share
 from ..contract.samples import SampleKind
 from ..data.sample import HUGE, Sample, allowed_range, blocks
 from ..errors import Problem
@@ -201,15 +201,14 @@ class Mean(SampleKind):
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (sample,) = samples
         self.refuse_impossible(samples, look)
-        pvalues = [
-            self._pvalue(column, sample.column(index)) for index, column in enumerate(self.columns)
-        ]
-        worst = int(np.argmin(pvalues))
-        explain = partial(self._finding, sample, worst, look.level / self._tests)
-        return Result(min(1.0, self._tests * pvalues[worst]), explain)
+        results = (
+            Result(self._pvalue(column, sample.column(at)), partial(self._finding, sample, at))
+            for at, column in enumerate(self.columns)
+        )
+        return least_by_share((1 / len(self.columns), result) for result in results)
 
     def _pvalue(self, column: Column, sample: Sample) -> float:
-        """Return the p-value of the column's worse side."""
+        """Return the p-value of one column, whose sides share its level."""
         n, pvalues = sample.size, [1.0]
         if self._is_bounded:
             shift = column.shift(sample)
@@ -217,18 +216,20 @@ class Mean(SampleKind):
                 side = means.Side(*np.array(self._side(column, sign)))
                 if side.room > 0:
                     pvalues.append(float(side.pvalue(np.array(sign * shift - self.tolerance), n)))
-            return min(pvalues)
+            return len(self._signs) * min(pvalues)
         for sign in self._signs:
             past = (sign * block - self.tolerance for block in column.deviations(sample))
             total = sum(means.catoni_terms(block, n, column.variance).sum() for block in past)
             pvalues.append(float(means.catoni_pvalue(np.array(total))))
-        return min(pvalues)
+        return len(self._signs) * min(pvalues)
 
-    def _finding(self, sample: Sample, worst: int, level: float) -> Finding:
+    def _finding(self, sample: Sample, worst: int) -> Finding:
         n, column, name = sample.size, self.columns[worst], sample.column_name(worst)
         shifts = [each.shift(sample.column(index)) for index, each in enumerate(self.columns)]
         shift = np.float64(shifts[worst])
-        seen = float(column.claim) + shift
+        values = sample.column(worst).values
+        # Rounding must not take the mean past the samples, as it would for a sample of zeros.
+        seen = np.clip(float(column.claim) + shift, float(values.min()), float(values.max()))
         # Enough digits to show the shift.
         digits = int(np.clip(np.nan_to_num(np.log10(abs(seen / shift))) + 3, 6, 17))
         subject = f"The sample mean of {name}" if name else "The sample mean"
@@ -236,12 +237,6 @@ class Mean(SampleKind):
         headline = f"{subject} is {seen:.{digits}g}, expected {relation}{_text(column.claim)}"
         if self.tolerance:
             headline += f" with a tolerance of {self.tolerance:g}"
-        if self._is_bounded:
-            rooms = np.maximum([column.room(-1) + shift, column.room(1) - shift], 0)
-            from_seen = means.Side(rooms, rooms.sum(), np.array(column.variance))
-            below, above = means.interval_end(from_seen, n, level)
-            interval = f"[{seen - below:.6g}, {seen + above:.6g}]"
-            headline += f"; its interval at level {2 * level:.3g} is {interval}"
         deviations = column.deviations(sample.column(worst))
         variance = sum(np.square(block - shift).sum() for block in deviations) / n
         too_wide = f"The sample variance, {variance:.3g}, is above variance={column.variance:g}."

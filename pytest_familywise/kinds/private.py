@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract.arguments import Argument, Arguments, Range
-from ..contract.comparison import ViewedKind
+from ..contract.comparison import ViewedKind, unseen_labels
 from ..contract.finding import Finding
 from ..contract.look import Look
 from ..contract.result import Result
@@ -76,12 +76,9 @@ class Private(ViewedKind):
         pvalue, event = worst_event(
             codes, _numbers(pair), self.epsilon, self.delta, rng, pair.names
         )
-        return Result(
-            pvalue,
-            partial(self._finding, event, pair, outputs) if event else None,
-            blind_spots=pair.unseen_labels(look.effect or 0),
-            revision=self.widened(fixed_view_count(pair.width), pair.width),
-        )
+        explain = partial(self._finding, event, pair, outputs) if event else None
+        wider = self.widened(fixed_view_count(pair.width), pair.width)
+        return Result(pvalue, explain, shortfalls=wider + unseen_labels(pair, look))
 
     def _finding(self, event: Event, pair: Pair, outputs: NDArray[Any]) -> Finding:
         more, fewer, n, ratio = event.more, event.fewer, event.n, math.exp(self.epsilon)

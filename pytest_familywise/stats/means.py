@@ -90,15 +90,6 @@ class Side(NamedTuple):
         return np.asarray(effect <= self.room * (1 + 1e-12))
 
 
-def interval_end(seen: Side, n: int, level: float) -> Floats:
-    """Return how far past a sample mean the true mean may be. `seen` starts at the sample mean."""
-
-    def rejected(distance: Floats) -> Bools:
-        return seen._way_back(distance).pvalue(distance, n) <= level
-
-    return crossing(rejected, 0 * seen.room, seen.room, steps=30)
-
-
 def damped(x: Floats) -> Floats:
     """Return nearly x where x is small, and a logarithm where it is large."""
     size = np.minimum(np.abs(x), 1e150)

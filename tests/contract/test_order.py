@@ -16,23 +16,24 @@ def judged(data):
 
 
 @pytest.mark.parametrize(
-    ("fault", "n", "headline", "cause"),
+    ("fault", "n", "headline"),
     [
-        ("each draw twice", 2000, "each comes twice in a row (lag 1)", "each draw is repeated"),
-        ("each draw 5 times", 2000, "each comes 5 times in a row (lag 1)", "share a stream"),
-        ("an epoch twice", 2000, "they repeat after 1,001 draws (lag 1,001)", "an epoch repeats"),
-        ("an epoch twice", 90_000, "after 45,001 draws (lag 45,001)", "an epoch repeats"),
-        ("4 workers, batches of 8", 2000, "equal the draw 8 before (lag 8)", "workers share"),
-        ("8 draws share noise", 12_000, "neighbours are alike (lag 1)", "batch of 8 draws"),
-        ("8 draws share noise", 50_001, "neighbours are alike (lag 1)", "batch of 8 draws"),
-        ("AR(1) 0.3", 12_000, "neighbours are alike (lag 1)", "give chains="),
+        ("each draw twice", 2000, "each comes twice in a row (lag 1)"),
+        ("each draw 5 times", 2000, "each comes 5 times in a row (lag 1)"),
+        ("an epoch twice", 2000, "they repeat after 1,001 draws (lag 1,001)"),
+        ("an epoch twice", 90_000, "after 45,001 draws (lag 45,001)"),
+        ("4 workers, batches of 8", 2000, "equal the draw 8 before (lag 8)"),
+        ("8 draws share noise", 50_001, "neighbours are alike (lag 1)"),
+        ("AR(1) 0.3", 12_000, "neighbours are alike (lag 1)"),
     ],
 )
 @pytest.mark.parametrize("law", ["normal", "poisson"])
-def test_the_finding_names_the_lag_and_the_cause(fault, n, headline, cause, law):
+def test_the_finding_says_what_the_draws_show_and_guesses_no_cause(fault, n, headline, law):
     finding = judged(LAWS[law](DEPENDENT[fault](np.random.default_rng(0), n))).explain()
     assert headline in finding["headline"]
-    assert cause in " ".join(finding["facts"])
+    measured, *advice = finding["facts"]
+    assert "rank correlation" in measured and all(line.startswith("If ") for line in advice)
+    assert ("give chains=" in " ".join(advice)) == ("alike" in headline)
     assert json.loads(json.dumps(finding, allow_nan=False))["series"][0][0] == "lag 1"
 
 
@@ -53,7 +54,7 @@ def test_labels_are_guarded_and_the_column_is_named():
     words = np.array(["low", "mid", "high"])[(3 * repeated(2)(rng, 1000)).astype(int)]
     result = judged(pd.DataFrame({"age": rng.integers(90, size=1000), "pay": words}))
     assert result.pvalue < 1e-20
-    assert result.explain()["headline"].startswith("The draws in column 'pay' are not independent")
+    assert result.explain()["part"] == "column 'pay'"
 
 
 def test_labels_that_never_repeat_pass():
@@ -67,7 +68,7 @@ def test_the_last_column_of_wide_rows_is_guarded(shape, name):
     rows.reshape(600, -1)[:, -1] = repeated(2)(rng, 600)
     result = judged(rows)
     assert result.pvalue < 1e-11
-    assert f"column {name} " in result.explain()["headline"]
+    assert result.explain()["part"] == f"column {name}"
 
 
 def test_counts_have_no_order():

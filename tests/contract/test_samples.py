@@ -189,7 +189,7 @@ def test_draws_that_repeat_fail_and_name_the_lag(kind):
     found = judge(kind, lambda rows: np.repeat(rows[: N // 2], 2, axis=0))
     assert found.pvalue < 1e-6
     assert "each comes twice in a row (lag 1)" in found.finding["headline"]
-    assert found.finding["facts"][0].startswith("These are the") == (kind in TWO_SAMPLES)
+    assert found.finding["headline"].startswith("The draws are") == (kind not in TWO_SAMPLES)
 
 
 @pytest.mark.parametrize("claim", [{"test": "same"}, {"dist": {"a": 0.5, "b": 0.5}}])

@@ -107,24 +107,24 @@ def test_each_metric_has_its_own_claim_and_a_failure_names_it(file):
 
 def test_a_perfect_claim_fails_on_one_item():
     kind = kind_of(at_least=1)
-    assert kind.judge([1] * 50, LOOK).pvalue == 1 and not kind.judge([1] * 50, LOOK).blind_spots
+    assert kind.judge([1] * 50, LOOK).pvalue == 1 and not kind.judge([1] * 50, LOOK).shortfalls
     assert kind.judge([1] * 49 + [0], LOOK).pvalue < 1e-9
 
 
 def test_a_set_that_is_too_small_says_how_many_items_it_needs(file):
     marker = {"at_least": "baseline", "effect": 0.01}
-    (reason,) = recorded(file, [1] * 1000, **marker).judge([1] * 1000, LOOK).blind_spots
-    needed = int(re.search(r"needs ([\d,]+)", reason)[1].replace(",", ""))
-    assert "effect=0.028 or more" in reason
+    (short,) = recorded(file, [1] * 1000, **marker).judge([1] * 1000, LOOK).shortfalls
+    needed = int(re.search(r"needs ([\d,]+)", short.reason)[1].replace(",", ""))
+    assert "effect=0.028 or more" in short.reason
     for count in (needed - 1, needed):
         result = recorded(file, [1] * count, **marker).judge([1] * count, LOOK)
-        assert bool(result.blind_spots) == (count < needed)
+        assert bool(result.shortfalls) == (count < needed)
 
 
 def test_each_metric_may_have_its_own_effect():
     kind = kind_of(at_least=0.9, effect={"x": 0.2, "y": 0.01})
-    (reason,) = kind.judge({"x": RIGHT, "y": RIGHT, "z": RIGHT}, LOOK).blind_spots
-    assert "a drop of 0.01 in y" in reason
+    (short,) = kind.judge({"x": RIGHT, "y": RIGHT, "z": RIGHT}, LOOK).shortfalls
+    assert "a drop of 0.01 in y" in short.reason
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_pass_that_looks_too_noisy_for_its_effect(file, worse, better, is_red)
     old = np.repeat([1, 0], [1134, 185])
     new = np.repeat([0, 1, 0], [worse, 1134 - worse + better, 185 - better])
     result = recorded(file, old, at_least="baseline", effect=0.038).judge(new, LOOK)
-    assert result.pvalue > 1e-6 and bool(result.blind_spots) == is_red
+    assert result.pvalue > 1e-6 and bool(result.shortfalls) == is_red
     assert result.effect > 0.045 if is_red else result.effect == 0.038
 
 
@@ -145,7 +145,7 @@ def test_a_pass_that_looks_too_noisy_for_its_effect(file, worse, better, is_red)
     [({"accuracy": 0.5, "f1": 0.4}, "not their mean"), ([0] * 500, "every item has the worst")],
 )
 def test_a_test_that_could_never_fail_does_not_pass(file, returned, says):
-    assert says in recorded(file, returned).judge(returned, LOOK).blind_spots[0]
+    assert says in recorded(file, returned).judge(returned, LOOK).shortfalls[0].reason
 
 
 @pytest.mark.parametrize(

@@ -253,3 +253,9 @@ def test_a_mean_may_be_on_a_bound(bound):
     simulation = Simulation(marker, alpha=1e-6)
     assert not simulation.rejections(lambda n, rng: np.full(n, abs(bound - 1e-12)), 1)
     assert simulation.power(lambda n, rng: rng.random(n) < abs(bound - 0.05), 200)[0] >= 0.8
+
+
+@pytest.mark.parametrize("claim", [0.1, 0.3, 0.7])
+def test_a_sample_of_zeros_has_a_mean_of_zero(claim):
+    finding = judged(np.zeros(1001), mean=claim, bounds=(0, 1)).finding
+    assert finding["headline"] == f"The sample mean is 0, expected {claim}."

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pytest_familywise.stats import means
-from pytest_familywise.stats.means import Side, interval_end
+from pytest_familywise.stats.means import Side
 
 
 def rejection_rate(side, n, level, low, chance):
@@ -30,11 +30,6 @@ def test_the_size_gives_the_power(claim, level, power):
     n = side.size(effect, level, power)
     assert side.power(effect, n - 1, level) < power <= side.power(effect, n, level)
     assert rejection_rate(side, int(n), level, 0, claim + 0.05) >= power
-
-
-def test_the_interval_is_a_little_wider_than_clopper_and_pearson():
-    exact = stats.beta.isf(1e-6, 301, 700) - 0.3
-    assert exact < interval_end(Side(*np.array([0.7, 1, 0.25])), 1000, 1e-6) < 1.15 * exact
 
 
 # Laws with mean 0 and variance 1 that are as skewed as one likes, in either direction.
