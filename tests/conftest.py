@@ -15,8 +15,6 @@ from pytest_familywise import record
 familywise = pytest.mark.familywise
 repeated = pytest.mark.repeated
 """
-# The plugin loads scipy.stats in case a test will. That costs each fresh process over a second.
-WITHOUT_SCIPY = "from pytest_familywise.plugin import startup; startup.import_module = str"
 
 
 class Suite:
@@ -28,9 +26,8 @@ class Suite:
     def write(self, source, name="test_it.py"):
         path = self.path / name
         path.parent.mkdir(exist_ok=True)
-        prelude = PRELUDE
-        if "stats" not in source:
-            prelude = prelude.replace("from scipy import stats", WITHOUT_SCIPY)
+        # Loading it takes a fresh process over a second. The blank line keeps line numbers.
+        prelude = PRELUDE if "stats" in source else PRELUDE.replace("from scipy import stats", "")
         path.write_text(prelude + textwrap.dedent(source) + "\n", encoding="utf-8")
         return self
 
@@ -72,8 +69,6 @@ class Suite:
 @pytest.fixture(scope="session")
 def compiled():
     """The suites below write no bytecode, so each fresh process would compile the plugin anew."""
-    import scipy.stats  # noqa: F401 - WITHOUT_SCIPY also reaches the runs in this process
-
     compileall.compile_dir(pytest_familywise.__path__[0], quiet=2)
 
 

@@ -1,11 +1,7 @@
 """Calling a test's body with the values that a Call asks for, and reading what it raises."""
 
 import inspect
-import sys
-import traceback
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -84,88 +80,12 @@ def leaves(error: BaseException) -> list[BaseException]:
     return [leaf for part in _parts(error) for leaf in leaves(part)] or [error]
 
 
-def history(error: BaseException) -> Iterator[BaseException]:
-    """Yield the error, and all that it was raised over or from. Groups give the errors in them."""
+def history(error: BaseException) -> list[BaseException]:
+    """Return the error, and all that it was raised over or from. Groups give the errors in them."""
     waiting, seen = [error], {id(error)}
     for each in waiting:
-        if not _parts(each):
-            yield each
         for earlier in (*_parts(each), each.__context__, each.__cause__):
             if earlier is not None and id(earlier) not in seen:
                 seen.add(id(earlier))
                 waiting.append(earlier)
-
-
-def excused(errors: list[BaseException]) -> list[BaseException | None]:
-    """Return the errors that one of these was raised from on purpose, and not by clean-up."""
-    causes = []
-    for error in errors:
-        names = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
-        if names.isdisjoint({"__exit__", "__aexit__"}):
-            causes.append(error.__cause__)
-    return causes
-
-
-# The asyncio tasks that the running trial has started, while they are being noted.
-started_tasks: ContextVar[list[Any] | None] = ContextVar("started_tasks", default=None)
-
-
-@contextmanager
-def noting_tasks(asyncio: Any) -> Iterator[None]:
-    """Add each new task of the running event loop to `started_tasks`."""
-    loop = asyncio.get_running_loop()
-    original = loop.get_task_factory()
-
-    def start(loop: Any, coroutine: Any, **options: Any) -> Any:
-        if original:
-            task = original(loop, coroutine, **options)
-        else:
-            task = asyncio.Task(coroutine, loop=loop, **options)
-        tasks = started_tasks.get()
-        if tasks is not None:
-            tasks.append(task)
-        return task
-
-    loop.set_task_factory(start)
-    try:
-        yield
-    finally:
-        loop.set_task_factory(original)
-
-
-def errors_of_tasks() -> Iterator[BaseException]:
-    """Yield the history of each task of this trial that raised or was cancelled.
-
-    `gather` reports only the first error, and a task group none from the tasks that it cancels.
-    """
-    for task in started_tasks.get() or ():
-        try:
-            if task.done():
-                task.result()
-        except BaseException as error:
-            yield from history(error)
-
-
-@contextmanager
-def whole_histories() -> Iterator[None]:
-    """Make `asyncio.wait_for` keep the error that its TimeoutError was raised over.
-
-    Only in Python 3.10 does it lose that error, which may be a trial's failed assertion.
-    """
-    tasks: Any = sys.modules.get("asyncio.tasks")
-    if sys.version_info[:2] != (3, 10) or tasks is None:
-        yield
-        return
-    original = tasks._cancel_and_wait
-
-    async def cancel_and_wait(future: Any, loop: Any) -> None:
-        earlier = sys.exc_info()[1]
-        await original(future, loop)
-        if future.cancelled() and not isinstance(earlier, tasks.exceptions.CancelledError | None):
-            raise tasks.exceptions.TimeoutError
-
-    tasks._cancel_and_wait = cancel_and_wait
-    try:
-        yield
-    finally:
-        tasks._cancel_and_wait = original
+    return [each for each in waiting if not _parts(each)]

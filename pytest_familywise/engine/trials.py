@@ -1,39 +1,21 @@
-"""The driver of a procedure's steps, and the one loop that makes every series of trials.
-
-Both are coroutines, so that they serve plain and async tests alike. For a plain test nothing in
-them ever suspends, and they run with no event loop.
+"""The schedule of a series of trials: which call to make next, and what its ending means.
 
 Outcomes are counted in the order of launch. Wrong answers often come back sooner, so the order of
 completion would bias an early stop, and no replay could repeat it.
 """
 
 import random
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, nullcontext
-from contextvars import Context
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..contract.look import Call
 from ..contract.trials.outcomes import FailedTrial
 from ..contract.trials.series import Series
 from ..errors import Problem, Unrepeatable, described
-from .body import (
-    Body,
-    errors_of_tasks,
-    excused,
-    history,
-    leaves,
-    noting_tasks,
-    refuse_awaitable,
-    started_tasks,
-    whole_histories,
-)
-from .procedure import Ending, Harness, Steps
-from .shared_state import Watch, current_watch, watching
-from .workers import Tasks, Threads, run_plainly, running_library
+from .body import Body, history, leaves, refuse_awaitable
+from .procedure import Ending, Harness
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 4.0
 # How far launching may run ahead of a slow trial, in units of the concurrency.
@@ -43,156 +25,185 @@ _STRUGGLING = 3
 # A test is skipped after so many skips in a row, plus a multiple of its usual run of skips.
 _SKIPS_IN_A_ROW, _USUAL_RUNS = 100, 20
 # Code raises and handles these in its ordinary course, although they are no Exception.
-_ROUTINE = ("CancelledError", "Cancelled", "GeneratorExit", "SystemExit", "Interrupted")
+_ROUTINE = ("CancelledError", "Cancelled", "GeneratorExit", "SystemExit")
 
 
 class Rules(NamedTuple):
-    """What the run allows the trials of a test. The defaults need no test runner."""
+    """What the run allows the calls of a test. The defaults need no test runner."""
 
+    between_calls: Callable[[], None] = lambda: None
     retry_seconds: float = 30.0
     # The most trials in the run, and a function that grants up to as many as it is asked for.
     cap: int | None = None
     spend: Callable[[int], int] = lambda wanted: wanted
     clock: Callable[[], float] = time.perf_counter
-    # Is entered around each series. Raises Problem if its trials share one random input.
-    watch_inputs: Callable[[Series], AbstractContextManager[object]] = nullcontext
+    # Is called before and after a series. Raises Problem if its trials share one random input.
+    check_inputs: Callable[[Series], None] = lambda series: None
     # Whether anyio runs the test, so that tasks must be cancelled in its way.
     uses_anyio: bool = False
-    # What the test takes that keeps its trials from overlapping, such as "caplog".
-    shared_state: str = ""
+    # The test's fixtures that keep its trials from overlapping, such as "caplog".
+    shared_fixtures: str = ""
 
 
-NO_HARNESS, NO_RULES = Harness(), Rules()
-
-
-def feed(
-    steps: Steps[None], body: Body, harness: Harness = NO_HARNESS, rules: Rules = NO_RULES
-) -> None:
-    """Take a procedure's steps with a plain body."""
-    __tracebackhide__ = True
-    try:
-        run_plainly(feed_async(steps, body, harness, rules, is_async=False))
-        return
-    except RuntimeError as error:
-        # Python wraps a StopIteration that leaves a coroutine or generator, as ours are.
-        stop = error.__cause__
-        where = stop.__traceback__ if isinstance(stop, StopIteration) else None
-        module = where.tb_frame.f_globals.get("__name__", "") if where else ""
-        if stop is None or not module.startswith("pytest_familywise."):
-            raise
-    raise stop
-
-
-async def feed_async(
-    steps: Steps[None], body: Body, harness: Harness, rules: Rules, is_async: bool = True
-) -> None:
-    """Take each step, and send the procedure what it returned, or throw it what it raised."""
-    __tracebackhide__ = True
-    step = next(steps, None)
-    while step is not None:
-        try:
-            if isinstance(step, Call):
-                outcome = body.bind(step)()
-                outcome = refuse_awaitable(await outcome if is_async else outcome)
-            else:
-                await _Loop(step, body, harness, rules, is_async).run()
-                outcome = step
-        except BaseException as error:
-            step = _resumed(steps.throw, error)
-        else:
-            step = _resumed(steps.send, outcome)
-
-
-def _resumed(resume: Callable[[Any], Call | Series], outcome: object) -> Call | Series | None:
-    __tracebackhide__ = True
-    try:
-        return resume(outcome)
-    except StopIteration:
-        return None
-
-
-class _Trial:
+class Trial:
     """One call, which is a trial or a batch of them, from its launch until it is counted."""
 
+    # The seconds to wait before the call, and then what it returned or raised.
+    pause = 0.0
     returned: Any = None
     error: BaseException | None = None
     skipped = finished = False
     retries = 0
     first_error_at: float | None = None
-    # Only for a call that overlaps others.
-    watch: Watch | None = None
 
     def __init__(self, call: Call, bound: Callable[[], Any]):
         self.call, self.bound = call, bound
 
 
-class _Loop:
-    """Makes the calls of one series, and hands in their outcomes."""
+class Schedule:
+    """Gives out the calls of one series, and takes them back once they have been made.
 
-    def __init__(self, series: Series, body: Body, harness: Harness, rules: Rules, is_async: bool):
-        self._series, self._body, self._harness, self._rules = series, body, harness, rules
-        self._is_async, self._concurrency = is_async, series.service.concurrency
-        self._workers = Tasks(rules.clock, rules.uses_anyio) if is_async else Threads(rules.clock)
-        # An assertion that fails in one of a trial's tasks must not be retried away.
-        self._may_lose_errors = is_async and bool(series.service.retry_on)
-        self._launched: deque[_Trial] = deque()
-        self._in_flight = self._struggling = 0
-        self._launching = True
-        # Retries bind the body from other threads.
-        self._lock = threading.Lock()
-        self._answered_at = 0.0
+    Only the test's own thread or task uses it, so it needs no lock.
+    """
+
+    def __init__(self, series: Series, body: Body, harness: Harness, rules: Rules):
+        __tracebackhide__ = True
+        rules.check_inputs(series)
+        self._series, self._body, self._harness, self.rules = series, body, harness, rules
+        self.concurrency = series.service.concurrency
+        if self.concurrency > 1 and rules.shared_fixtures:
+            self.concurrency, series.shared_fixtures = 1, rules.shared_fixtures
+        # The calls that are not yet counted, oldest first, and those that are to be made again.
+        self._launched: deque[Trial] = deque()
+        self._to_retry: deque[Trial] = deque()
+        self._in_flight = self._struggling = self._skips_in_a_row = 0
+        self._has_error, self._answered_at = False, 0.0
         self._last_skip: BaseException | None = None
-        self._skips_in_a_row = 0
 
-    async def run(self) -> None:
-        __tracebackhide__ = True
-        series = self._series
-        with self._rules.watch_inputs(series), whole_histories(), self._noting_tasks():
-            if self._concurrency == 1:
-                await self._count_trials()
-            else:
-                series.shared_state = self._rules.shared_state
-                with watching():
-                    await self._workers.around(self._count_trials, self._is_timeout)
-            if not series.is_decided:
-                if self._last_skip is not None and not series.outcomes.count:
-                    raise self._last_skip
-                raise self._capped()
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the series wants the outcome of a call that has been given out."""
+        return bool(self._launched) and not self._series.stopped
 
-    def _noting_tasks(self) -> AbstractContextManager[None]:
-        if self._may_lose_errors and running_library().__name__ == "asyncio":
-            return noting_tasks(running_library())
-        return nullcontext()
-
-    def _is_timeout(self, error: BaseException) -> bool:
-        """Whether the test must end even if calls hang. After Ctrl-C, a second one says so."""
-        is_stop = self._harness.ending(error) is Ending.STOP
-        return is_stop and not isinstance(error, KeyboardInterrupt | SystemExit)
-
-    async def _count_trials(self) -> None:
-        __tracebackhide__ = True
-        series, overlaps = self._series, self._concurrency > 1
-        while not series.stopped:
-            trial = await self._oldest_launched() if overlaps else self._launch()
-            if trial is None:
-                return
-            if not trial.finished:
-                await self._attempt(trial)
-            series.retries += trial.retries
-            if trial.error is None:
-                self._skips_in_a_row = 0
-                series.add(trial.returned)
-            elif not trial.skipped or self._keeps_skipping(trial.error):
-                raise trial.error
-
-    def _launch(self) -> _Trial | None:
-        size = self._series.next_size()
-        if size:
-            size = self._rules.spend(size)
+    def next_trial(self) -> Trial | None:
+        """Return a call to make now, or None if there is no need or no room for one."""
+        if self._series.stopped:
+            return None
+        if self._to_retry:
+            return self._to_retry.popleft()
+        if self._has_error or self._struggling:
+            return None
+        if self._in_flight == self.concurrency or len(self._launched) >= _AHEAD * self.concurrency:
+            return None
+        wanted = self._series.next_size()
+        size = wanted and self.rules.spend(wanted)
         if not size:
             return None
         call = self._series.start(size)
-        return _Trial(call, self._body.bind(call))
+        trial = Trial(call, self._body.bind(call))
+        self._launched.append(trial)
+        self._in_flight += 1
+        return trial
+
+    def take_back(self, trial: Trial) -> None:
+        """Read a call's ending, and count all outcomes whose turn has come. Raises what ends it."""
+        __tracebackhide__ = True
+        if trial.error is not None and self._gave_no_answer(trial, trial.error):
+            self._retry(trial, trial.error)
+        else:
+            self._finish(trial)
+        launched, series = self._launched, self._series
+        while launched and launched[0].finished and not series.stopped:
+            oldest = launched.popleft()
+            series.retries += oldest.retries
+            if oldest.error is None:
+                self._skips_in_a_row = 0
+                series.add(oldest.returned)
+            elif not oldest.skipped or self._keeps_skipping(oldest.error):
+                raise oldest.error
+        self.rules.between_calls()
+
+    def drop(self, trial: Trial) -> None:
+        """Take back a call that is not needed. A timeout or `pytest.exit` in it still counts."""
+        __tracebackhide__ = True
+        if stop := self.stop_in(trial.error):
+            raise stop
+
+    def close(self) -> Series:
+        """Return the series, once no more calls are wanted. Raises unless it has an answer."""
+        __tracebackhide__ = True
+        series = self._series
+        if not series.is_decided:
+            raise self._capped() if series.outcomes.count else self._last_skip or self._capped()
+        self.rules.check_inputs(series)
+        return series
+
+    def stop_in(self, error: BaseException | None) -> BaseException | None:
+        """Return the timeout, Ctrl-C or `pytest.exit` that an error is, or was raised over."""
+        stops = self._of_ending(Ending.STOP, history(error) if error else [])
+        return next((stop for stop in stops if type(stop).__name__ not in _ROUTINE), None)
+
+    def _gave_no_answer(self, trial: Trial, error: BaseException) -> bool:
+        """Note on the trial what its error means, and return whether `retry_on=` covers it."""
+        __tracebackhide__ = True
+        if stop := self.stop_in(error):
+            # It waits for no earlier trial, since that may hang.
+            raise stop
+        raised = leaves(error)
+        if self._of_ending(Ending.STOP, raised):
+            return False
+        skips = self._of_ending(Ending.SKIPPED, raised)
+        # A skip is raised on purpose. Other errors may come from clean-up after an assertion.
+        failed = self._of_ending(Ending.FAILED, raised if skips == raised else history(error))
+        if failed:
+            trial.returned = FailedTrial(failed[0], self._harness.render)
+            trial.error = None if trial.call.is_trial else failed[0]
+            return False
+        for each in self._of_ending(Ending.ERROR, raised):
+            if isinstance(each, Problem) or not isinstance(each, self._series.service.retry_on):
+                return False
+        if skips:
+            trial.error, trial.skipped = skips[0], True
+        return not skips
+
+    def _of_ending(self, ending: Ending, errors: list[BaseException]) -> list[BaseException]:
+        return [error for error in errors if self._harness.ending(error) is ending]
+
+    def _finish(self, trial: Trial) -> None:
+        trial.finished = True
+        self._in_flight -= 1
+        self._struggling -= trial.retries >= _STRUGGLING
+        if trial.error is None:
+            trial.returned = refuse_awaitable(trial.returned)
+            self._answered_at = self.rules.clock()
+        elif not trial.skipped:
+            self._has_error = True
+
+    def _retry(self, trial: Trial, error: BaseException) -> None:
+        """Give a call out again with the same cases and fresh draws, if time and the cap allow."""
+        now, limit, size = self.rules.clock(), self.rules.retry_seconds, trial.call.n or 1
+        if trial.first_error_at is None:
+            trial.first_error_at = now
+        # A service that answers other trials is busy, not down.
+        left = max(trial.first_error_at, self._answered_at) + limit - now
+        if left <= 0:
+            trial.error = Unrepeatable(
+                f"the service gave no answer in {trial.retries + 1:,} tries of one trial, nor to "
+                f"any other for {limit:g} s (familywise_retry_seconds); the last raised "
+                f"{described(error)}"
+            )
+            self._finish(trial)
+        elif self.rules.spend(size) < size:
+            trial.error = self._capped()
+            self._finish(trial)
+        else:
+            pause = min(_FIRST_PAUSE * 2.0 ** min(trial.retries, 20), _LONGEST_PAUSE)
+            trial.pause = min(pause * random.SystemRandom().uniform(1, 1.25), left)
+            trial.error, trial.retries = None, trial.retries + 1
+            stream = trial.call.stream, "retry", trial.retries
+            trial.bound = self._body.bind(trial.call._replace(stream=stream))
+            self._struggling += trial.retries == _STRUGGLING
+            self._to_retry.append(trial)
 
     def _keeps_skipping(self, skip: BaseException) -> bool:
         """Leave a skipped call out, and return whether so many in a row end the test."""
@@ -207,150 +218,11 @@ class _Loop:
     def _capped(self) -> Problem:
         return Unrepeatable(
             f"undecided after {self._series.outcomes.count:,} trials: the run has spent its "
-            f"--familywise-max-trials={self._rules.cap}; raise that, or select fewer tests"
+            f"--familywise-max-trials={self.rules.cap}; raise that, or select fewer tests"
         )
 
-    async def _oldest_launched(self) -> _Trial | None:
-        """Keep the workers busy until the oldest call has finished, or must be made alone."""
-        __tracebackhide__ = True
-        launched = self._launched
-        while not (launched and launched[0].finished):
-            while self._has_room():
-                with self._lock:
-                    trial = self._launch()
-                if trial is None:
-                    break
-                launched.append(trial)
-                self._in_flight += 1
-                self._workers.start(self._attempt_beside_others, trial)
-            if self._in_flight:
-                self._take_back(await self._workers.next_finished())
-            elif launched:
-                # It was interrupted, and the others are out of its way now.
-                trial = launched.popleft()
-                trial.finished = not self._bind_again(trial, trial.call.stream)
-                return trial
-            else:
-                return self._launch()
-        return launched.popleft()
 
-    def _has_room(self) -> bool:
-        if self._struggling or self._series.shared_state or not self._launching:
-            return False
-        ahead = len(self._launched) / _AHEAD
-        return max(self._in_flight, ahead) < self._concurrency
+def feed(*arguments: Any) -> None:
+    from .driver import feed
 
-    async def _attempt_beside_others(self, trial: _Trial) -> None:
-        __tracebackhide__ = True
-        trial.watch = Watch()
-        current_watch.set(trial.watch)
-        await self._attempt(trial)
-        self._workers.outlive(trial.watch.jobs)
-
-    def _take_back(self, trial: _Trial) -> None:
-        self._in_flight -= 1
-        if trial.retries >= _STRUGGLING:
-            with self._lock:
-                self._struggling -= 1
-        if trial.watch and trial.watch.changes:
-            # It stays unfinished, and is made again once it is alone.
-            self._series.shared_state, trial.watch = trial.watch.changes, None
-            return
-        trial.finished = True
-        if trial.error is None:
-            self._answered_at = self._rules.clock()
-        elif not trial.skipped:
-            self._launching = False
-
-    async def _attempt(self, trial: _Trial) -> None:
-        """Call the body, and again for as long as it gives no answer. The trial keeps any error."""
-        __tracebackhide__ = True
-        while True:
-            if self._may_lose_errors:
-                started_tasks.set([])
-            try:
-                returned = await trial.bound() if self._is_async else trial.bound()
-                trial.returned = None if returned is None else refuse_awaitable(returned)
-                return
-            except BaseException as error:
-                trial.error = error
-            has_no_answer = self._read_error(trial, trial.error)
-            if not has_no_answer or (trial.watch and trial.watch.changes):
-                return
-            pause = self._pause_before_retry(trial)
-            if pause is None or not await self._workers.pause(pause):
-                return
-            if not self._bind_again(trial, (trial.call.stream, "retry", trial.retries + 1)):
-                return
-            trial.retries += 1
-            if trial.retries == _STRUGGLING:
-                with self._lock:
-                    self._struggling += 1
-
-    def _read_error(self, trial: _Trial, error: BaseException) -> bool:
-        """Note on the trial what an error means, and return whether it means "no answer"."""
-        earlier = list(history(error))
-        for stop in self._of_ending(Ending.STOP, earlier):
-            if type(stop).__name__ not in _ROUTINE:
-                # A timeout or Ctrl-C waits for no other trial, whatever was raised over it.
-                trial.error = self._workers.emergency = stop
-                return False
-        raised = leaves(error)
-        if any(map(self._ends_test, raised)):
-            return False
-        failed = self._of_ending(Ending.FAILED, raised)
-        skips = self._of_ending(Ending.SKIPPED, raised)
-        if skips and not failed:
-            trial.error, trial.skipped = skips[0], True
-            return False
-        # Clean-up may have raised over a failed assertion. Only `raise Busy from assertion` says
-        # that the assertion found no answer.
-        earlier += errors_of_tasks()
-        causes = set(map(id, excused(earlier)))
-        failed += [e for e in self._of_ending(Ending.FAILED, earlier) if id(e) not in causes]
-        if not failed:
-            return True
-        trial.returned = FailedTrial(failed[0], self._harness.render)
-        trial.error = None if trial.call.is_trial else failed[0]
-        return False
-
-    def _of_ending(self, ending: Ending, errors: list[BaseException]) -> list[BaseException]:
-        return [error for error in errors if self._harness.ending(error) is ending]
-
-    def _ends_test(self, error: BaseException) -> bool:
-        """Whether an error is neither an assertion, nor a skip, nor named by `retry_on=`."""
-        ending = self._harness.ending(error)
-        if ending is not Ending.ERROR:
-            return ending is Ending.STOP
-        return isinstance(error, Problem) or not isinstance(error, self._series.service.retry_on)
-
-    def _pause_before_retry(self, trial: _Trial) -> float | None:
-        """Return the seconds to wait, or None if the service has been down for too long."""
-        now, limit = self._rules.clock(), self._rules.retry_seconds
-        if trial.first_error_at is None:
-            trial.first_error_at = now
-        # A service that answers other trials is busy, not down.
-        left = max(trial.first_error_at, self._answered_at) + limit - now
-        if left > 0:
-            pause = min(_FIRST_PAUSE * 2.0 ** min(trial.retries, 20), _LONGEST_PAUSE)
-            return min(pause * random.SystemRandom().uniform(1, 1.25), left)
-        assert trial.error is not None
-        trial.error = Unrepeatable(
-            f"the service gave no answer in {trial.retries + 1:,} tries of one trial, nor to any "
-            f"other for {limit:g} s (familywise_retry_seconds); the last raised "
-            f"{described(trial.error)}"
-        )
-        return None
-
-    def _bind_again(self, trial: _Trial, stream: Hashable) -> bool:
-        """Ready a call to be made again with the same cases, and return whether the cap allows."""
-        size = trial.call.n or 1
-        trial.skipped = False
-        if self._rules.spend(size) < size:
-            trial.error = self._capped()
-            return False
-        with self._lock:
-            # Binding may seed the global generators, which the trial's watch must not see.
-            trial.bound = Context().run(self._body.bind, trial.call._replace(stream=stream))
-        trial.error = None
-        return True
+    feed(*arguments)

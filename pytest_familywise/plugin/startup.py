@@ -4,8 +4,7 @@ Under xdist the workers plan and run, and the controller alone holds reports and
 """
 
 from collections.abc import Callable, Generator
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 
@@ -14,45 +13,35 @@ from .collect.marked_test import MARKED_TEST
 from .compat.plugins import keep_modules
 from .messages import MESSAGES, Messages
 from .options import SETTINGS, SHARED
-from .output.files import Files
-from .output.progress import ProgressDisplay, progress_for
+from .output.files import SNAPSHOTS, Files
+from .output.progress import ProgressDisplay
 from .output.terminal import Terminal, TrialCounts
-from .output.ticker import Ticker
 from .run.trial_cap import TrialCap
 from .verdict.held_reports import HeldReports
 from .verdict.verdicts import Verdicts
 
-
-class _Process(NamedTuple):
-    """What the plugins of one process share."""
-
-    verdicts: Verdicts
-    messages: Messages
-    ticker: Ticker
+_VERDICTS = pytest.StashKey[Verdicts]()
 
 
-_PROCESS = pytest.StashKey[_Process]()
-
-
-def _this_process(config: pytest.Config) -> _Process:
-    if _PROCESS not in config.stash:
+def _this_process(config: pytest.Config) -> tuple[Verdicts, Messages]:
+    """Return what the plugins of one process share."""
+    if _VERDICTS not in config.stash:
         config.add_cleanup(keep_modules)
-        messages, ticker = Messages(config), Ticker()
-        config.add_cleanup(ticker.close)
-        config.stash[MESSAGES] = messages
-        config.stash[_PROCESS] = _Process(Verdicts(config.stash[SETTINGS]), messages, ticker)
-    return config.stash[_PROCESS]
+        config.stash[MESSAGES] = Messages(config)
+        config.stash[_VERDICTS] = Verdicts(config.stash[SETTINGS])
+    return config.stash[_VERDICTS], config.stash[MESSAGES]
 
 
 def start_controller(config: pytest.Config) -> None:
     """Register the plugins of the process that gives verdicts and writes reports."""
-    verdicts, messages, ticker = _this_process(config)
+    verdicts, messages = _this_process(config)
     register = config.pluginmanager.register
-    files = Files(verdicts, ticker)
+    files = Files(verdicts)
     terminal = Terminal(config, verdicts, files.notes)
     for plugin in (verdicts, messages, files, terminal, HeldReports(verdicts)):
         register(plugin)
     if files.snapshots:
+        config.stash[SNAPSHOTS] = files.snapshots
         register(files.snapshots)
     if config.pluginmanager.has_plugin("dsession"):
         register(_Controller(verdicts, messages, terminal.show_plan))
@@ -76,9 +65,9 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
 
     config = session.config
     is_worker = hasattr(config, "workerinput")
-    if not is_worker and _PROCESS not in config.stash:
+    if not is_worker and _VERDICTS not in config.stash:
         start_controller(config)
-    verdicts, messages, ticker = _this_process(config)
+    verdicts, messages = _this_process(config)
     register = config.pluginmanager.register
     problems = plan_tests(items, verdicts.settings)
     if problems:
@@ -90,12 +79,7 @@ def start_tests(session: pytest.Session, items: list[pytest.Item]) -> None:
     tests = [item.stash[MARKED_TEST] for item in items]
     repeated = [item.nodeid for item, test in zip(items, tests, strict=True) if not test.plan]
     verdicts.begin([test.plan for test in tests if test.plan], repeated)
-    if not all(test.body_is_trial for test in tests):
-        # A test may import it only when it runs, which would be too late for us to watch it.
-        import_module("scipy.stats")
-    runner = Runner(config, verdicts.certain_failure)
-    register(runner)
-    register(progress_for(config, runner, messages, ticker))
+    register(Runner(config, verdicts.certain_failure))
     if is_worker:
         register(_Worker(verdicts, messages))
 

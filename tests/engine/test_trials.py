@@ -3,14 +3,9 @@
 import asyncio
 import contextlib
 import itertools
-import os
-import random
-import sys
 import threading
 import time
 import unittest
-import warnings
-from unittest import mock
 
 import anyio
 import pytest
@@ -19,9 +14,10 @@ import trio
 from pytest_familywise.contract.arguments import Context
 from pytest_familywise.engine import trials, workers
 from pytest_familywise.engine.body import Body
+from pytest_familywise.engine.driver import feed, feed_async
 from pytest_familywise.engine.family import FamilyProcedure
 from pytest_familywise.engine.procedure import Harness
-from pytest_familywise.engine.trials import Rules, feed, feed_async
+from pytest_familywise.engine.trials import Rules
 from pytest_familywise.errors import Problem
 from pytest_familywise.plugin.run.attempt import ending_of
 from pytest_familywise.stats.streams import Streams
@@ -97,7 +93,7 @@ class Calls:
 
     def none_left(self):
         assert not self.running
-        assert not any(thread.name == "familywise-trial" for thread in threading.enumerate())
+        assert not any(thread.name == "familywise" for thread in threading.enumerate())
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -195,11 +191,12 @@ def test_a_retry_keeps_its_case_and_waits_longer_each_time(monkeypatch):
         tries.append((case, rng.random()))
         return 1 / (len(tries) > 3)
 
-    async def pause(self, seconds):
-        pauses.append(seconds / trials._FIRST_PAUSE)
-        return True
+    def call(trial, stopping, original=workers._call):
+        if trial.pause:
+            pauses.append(trial.pause / trials._FIRST_PAUSE)
+        return original(trial, stopping)
 
-    monkeypatch.setattr(workers.Threads, "pause", pause)
+    monkeypatch.setattr(workers, "_call", call)
     marker = {"test": "score", "at_least": 0.5, "effect": 0.4, "cases": range(10**9)}
     run({**marker, "retry_on": Exception}, trial)
     cases, draws = zip(*tries[:4], strict=True)
@@ -219,8 +216,8 @@ async def silent_clean_up():
     raise ConnectionError from None
 
 
-async def slow_clean_up():
-    await asyncio.wait_for(asyncio.sleep(9), 0.0001)
+async def broken_clean_up():
+    raise KeyError
 
 
 async def grouped_clean_up():
@@ -243,7 +240,8 @@ RETRIED = {**ALWAYS, "retry_on": (ConnectionError, asyncio.TimeoutError)}
 
 @pytest.mark.parametrize("call", [directly, in_a_group])
 @pytest.mark.parametrize(
-    "clean_up", [plain_clean_up, chained_clean_up, silent_clean_up, slow_clean_up, grouped_clean_up]
+    "clean_up",
+    [plain_clean_up, chained_clean_up, silent_clean_up, broken_clean_up, grouped_clean_up],
 )
 def test_an_assertion_under_an_error_of_clean_up_is_a_failed_trial(call, clean_up):
     async def bad_answer():
@@ -256,72 +254,35 @@ def test_an_assertion_under_an_error_of_clean_up_is_a_failed_trial(call, clean_u
     assert (counts["count"], counts["passes"], counts["failures"][0][2]) == (20, 0, "wrong")
 
 
-@pytest.mark.parametrize(
-    ("other", "error"), [(AssertionError, None), (ConnectionError, None), (KeyError, Exception)]
-)
-def test_an_assertion_beside_other_errors_in_a_task_group(other, error):
+@pytest.mark.parametrize("other", [AssertionError, ConnectionError, KeyError, unittest.SkipTest])
+def test_an_assertion_beside_other_errors_in_a_task_group(other):
     async def fail():
         raise AssertionError
 
     async def beside():
         raise other
 
-    with pytest.raises(error) if error else contextlib.nullcontext():
-        found = run(RETRIED, lambda rng: in_a_group(fail, beside), "asyncio")
-        assert (found.trials["passes"], found.trials["retries"]) == (0, 0)
+    counts = run(RETRIED, lambda rng: in_a_group(fail, beside), "asyncio").trials
+    assert (counts["count"], counts["passes"], counts["retries"]) == (20, 0, 0)
 
 
-async def gathered(*works):
-    await asyncio.gather(*(work() for work in works))
-
-
-async def in_asyncios_group(*works):
-    if not hasattr(asyncio, "TaskGroup"):
-        pytest.skip("it is new in Python 3.11")
-    async with asyncio.TaskGroup() as group:
-        for work in works:
-            group.create_task(work())
-
-
-@pytest.mark.parametrize("concurrency", [1, 4])
-@pytest.mark.parametrize(("call", "clean_up"), [(gathered, 0), (in_asyncios_group, 9)])
-def test_an_assertion_in_a_task_whose_error_is_dropped_is_not_retried(call, clean_up, concurrency):
-    async def bad_answer():
-        try:
-            raise AssertionError
-        finally:
-            if clean_up:
-                await asyncio.sleep(clean_up)
-
-    marker = {**RETRIED, "concurrency": concurrency}
-    found = run(marker, lambda rng: call(plain_clean_up, bad_answer), "asyncio", retry_seconds=0)
-    assert (found.trials["count"], found.trials["passes"]) == (20, 0)
-
-
-def test_a_context_manager_that_wraps_every_error_hides_no_assertion():
-    @contextlib.contextmanager
-    def session():
-        try:
-            yield
-        except Exception as error:
-            raise ConnectionError from error
-
+def test_an_error_raised_from_an_assertion_is_a_failed_trial():
     async def trial(rng):
-        with session():
-            raise AssertionError
-
-    assert run(RETRIED, trial, retry_seconds=0).trials["passes"] == 0
-
-
-def test_an_error_raised_from_an_assertion_is_retried():
-    async def trial(rng):
-        try:
-            assert rng.random() < 0.5
-        except AssertionError as error:
-            raise ConnectionError from error
+        raise ConnectionError from AssertionError()
 
     counts = run(RETRIED, trial).trials
-    assert counts["passes"] == 20 and counts["retries"] > 5
+    assert (counts["count"], counts["passes"], counts["retries"]) == (20, 0, 0)
+
+
+def test_a_skip_keeps_its_meaning_over_an_assertion():
+    async def trial(rng):
+        try:
+            raise AssertionError("not compiled with CUDA")
+        except AssertionError:
+            raise unittest.SkipTest("no GPU") from None
+
+    with pytest.raises(unittest.SkipTest, match="no GPU"):
+        run(ALWAYS, trial)
 
 
 def test_an_assertion_in_a_trial_of_scores_ends_the_test_and_is_not_retried():
@@ -365,84 +326,6 @@ def test_trials_that_keep_skipping_skip_the_test(answers):
     assert len(calls.made) == answers + 100
 
 
-@contextlib.contextmanager
-def warns():
-    with pytest.warns(UserWarning):
-        yield
-        warnings.warn("as expected", stacklevel=1)
-
-
-@contextlib.contextmanager
-def undone(change, undo):
-    change()
-    try:
-        yield
-    finally:
-        undo()
-
-
-@contextlib.contextmanager
-def monkeypatched():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(os, "getlogin", None)
-        yield
-
-
-def in_parent_folder():
-    before = os.getcwd()
-    return undone(lambda: os.chdir(".."), lambda: os.chdir(before))
-
-
-def process_state():
-    return dict(os.environ), os.getcwd(), os.getlogin, sys.stdout, list(warnings.filters), os.chdir
-
-
-@pytest.mark.parametrize("form", ["threads", "asyncio"])
-@pytest.mark.parametrize(
-    ("change", "name"),
-    [
-        (warns, "warnings filters"),
-        (lambda: mock.patch.dict(os.environ, MODEL="new"), "mock.patch.dict"),
-        (lambda: mock.patch("os.getlogin"), "mock.patch"),
-        (lambda: undone(lambda: os.environ.update(A="1"), lambda: os.environ.pop("A")), "environ"),
-        (monkeypatched, "monkeypatch"),
-        (in_parent_folder, "os.chdir"),
-        (lambda: contextlib.nullcontext(random.seed()), "a global seed"),
-        (lambda: contextlib.redirect_stdout(None), "redirected output"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_trials_that_change_the_process_run_alone(form, change, name):
-    calls, before = Calls(), process_state()
-
-    async def trial(rng):
-        changes = rng.random() < 0.5
-        with calls.one():
-            await sleep(rng.random() / 1000)
-            with change() if changes else contextlib.nullcontext():
-                await sleep(0.001)
-                assert not changes or len(calls.running) == 1
-
-    found = run({**ALWAYS, "n": 30, "concurrency": 8}, trial, form)
-    assert found.trials["passes"] == 30 and process_state() == before
-    assert (
-        len(found.notes) == 1 and f"{name}, which is shared by the whole process" in found.notes[0]
-    )
-
-
-def test_a_library_that_hides_its_own_warnings_lets_trials_overlap():
-    library = {"__name__": "library", "warnings": warnings}
-    source = "def call():\n with warnings.catch_warnings(): warnings.simplefilter('ignore')"
-    exec(compile(source, "/venv/site-packages/library.py", "exec"), library)
-
-    async def trial(rng):
-        library["call"]()
-        # As `subprocess.run` does.
-        os.get_exec_path()
-
-    assert not run({**ALWAYS, "concurrency": 8}, trial).notes
-
-
 def is_first(rng):
     """Whether this trial was launched first. Trio starts tasks in any order."""
     return rng.random() == Streams(0, "").generator((0, 1)).random()
@@ -459,10 +342,6 @@ async def in_anyio_thread(work):
     await anyio.to_thread.run_sync(lambda: (work(), time.sleep(0.05), work()))
 
 
-async def in_asyncio_thread(work):
-    await asyncio.to_thread(lambda: (work(), time.sleep(0.05), work()))
-
-
 @pytest.mark.parametrize(
     ("form", "grace", "finish"),
     [
@@ -471,8 +350,6 @@ async def in_asyncio_thread(work):
         # With no time to end by themselves, the trials are cancelled in the midst of it.
         ("anyio", -9, shielded),
         ("anyio", -9, in_anyio_thread),
-        ("asyncio", -9, in_asyncio_thread),
-        ("anyio", -9, in_asyncio_thread),
     ],
 )
 def test_an_early_stop_lets_clean_up_and_threads_finish(monkeypatch, form, grace, finish):
@@ -514,7 +391,8 @@ class Timeout(BaseException):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("clean_up_raises", [False, True])
-def test_a_timeout_does_not_wait_for_an_earlier_trial(monkeypatch, form, clean_up_raises):
+@pytest.mark.parametrize("stop", [Timeout, pytest.exit.Exception])
+def test_a_timeout_does_not_wait_for_an_earlier_trial(monkeypatch, form, clean_up_raises, stop):
     monkeypatch.setattr(workers, "_GRACE", 0.01)
     cases, over = [], threading.Event()
 
@@ -525,17 +403,36 @@ def test_a_timeout_does_not_wait_for_an_earlier_trial(monkeypatch, form, clean_u
             if over.is_set():
                 return
         try:
-            raise Timeout
+            raise stop
         finally:
             if clean_up_raises:
                 raise OSError
 
     marker = {**RATE, "concurrency": 3, "cases": range(10**9), "retry_on": OSError}
-    with pytest.raises(Timeout), undone(over.clear, over.set):
+    with pytest.raises(stop), contextlib.ExitStack() as at_end:
+        at_end.callback(over.set)
         run(marker, trial, form)
     for thread in threading.enumerate():
-        if thread.name == "familywise-trial":
+        if thread.name == "familywise":
             thread.join()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_exit_keeps_its_meaning_in_a_trial_that_is_not_needed(monkeypatch, form):
+    monkeypatch.setattr(workers, "_GRACE", 60)
+    calls, decided = Calls(), threading.Event()
+
+    async def trial(rng):
+        with calls.one():
+            first = is_first(rng)
+            while not (calls.peak == 2 if first else decided.is_set()):
+                await sleep(0.001)
+        assert not first
+        pytest.exit("enough")
+
+    marker = {"test": "rate", "rate": 1, "effect": 0.1, "concurrency": 2}
+    with pytest.raises(pytest.exit.Exception):
+        run(marker, trial, form, between_calls=decided.set)
 
 
 @pytest.mark.parametrize("form", FORMS)

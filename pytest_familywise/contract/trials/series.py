@@ -115,8 +115,8 @@ class Series:
         self._case_totals: defaultdict[int, float] = defaultdict(float)
         # Calls that gave no answer and were made again, and trials that were left out.
         self.retries = self.skips = 0
-        # What the trials change that kept them from overlapping, if anything.
-        self.shared_state = ""
+        # The fixtures that kept the trials from overlapping, if any.
+        self.shared_fixtures = ""
         self.stopped = False
 
     def next_size(self) -> int:
@@ -212,10 +212,10 @@ class Series:
         notes = []
         if self.outcomes.looks_cached():
             notes.append("gave the very same output in every trial; a cache may be answering")
-        if self.shared_state:
+        if self.shared_fixtures:
             notes.append(
-                f"ran one trial at a time, since its trials use {self.shared_state}, which "
-                "is shared by the whole process; do that in a fixture to let them overlap"
+                f"ran one trial at a time, since it takes {self.shared_fixtures}, which is shared "
+                "by the whole process; use that in a fixture to let the trials overlap"
             )
         return tuple(notes)
 

@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import tempfile
-import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,12 +18,10 @@ from ...reports.summary import Summary, append_markdown
 from ...settings import Settings
 from ..clock import real_seconds
 from ..verdict.verdicts import Verdicts
-from .ticker import Ticker
 
 _CUT_SHORT = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
-# The next snapshot is due after 100 times as long as the last took, or 4 seconds if that is less.
-# In a huge suite it comes later, so that writing takes at most a third of the run.
-_USUAL_PAUSE, _LONGEST_SECONDS, _SHORTEST_PAUSE = 100, 4.0, 3
+# Snapshots may take so many seconds, and beyond that this share of the run's time.
+_FREE_SECONDS, _SHARE_OF_RUN = 0.5, 0.02
 
 
 def void_old_report(path: Path) -> None:
@@ -42,9 +39,9 @@ def void_old_report(path: Path) -> None:
 class Files:
     """Checks each path when the run starts, and writes each file at its end."""
 
-    def __init__(self, verdicts: Verdicts, ticker: Ticker):
+    def __init__(self, verdicts: Verdicts):
         """Refuses now what would otherwise be lost after the whole run."""
-        self._verdicts, self._ticker, settings = verdicts, ticker, verdicts.settings
+        self._verdicts, settings = verdicts, verdicts.settings
         self._session: pytest.Session | None = None
         self._interrupted = False
         self.snapshots: Snapshots | None = None
@@ -70,7 +67,7 @@ class Files:
         check_writable(path)
         # A stream gets only the final report.
         if not is_stream(path):
-            self.snapshots = Snapshots(path, self._verdicts, self._ticker)
+            self.snapshots = Snapshots(path, self._verdicts)
 
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
@@ -85,7 +82,6 @@ class Files:
 
     def pytest_unconfigure(self) -> None:
         # Not before now: other plugins can be slow to end the session, and can set the exit code.
-        self._ticker.close()
         verdicts, settings, session = self._verdicts, self._verdicts.settings, self._session
         if not session or not (settings.json or settings.markdown):
             return
@@ -116,42 +112,38 @@ def _check_folder(path: Path) -> None:
 
 
 class Snapshots:
-    """Keeps the JSON report up to date during the run. It is all that a killed run leaves."""
+    """Updates the JSON report between tests and calls. It is all that a killed run leaves."""
 
-    def __init__(self, path: Path, verdicts: Verdicts, ticker: Ticker):
+    def __init__(self, path: Path, verdicts: Verdicts):
         """Writes the first. Raises OSError."""
         self._path, self._verdicts = path, verdicts
-        self._lock = threading.RLock()
-        self._written_changes, self._due = 0, 0.0
+        self._started, self._spent = real_seconds(), 0.0
         self._write()
-        ticker.jobs.append(self._write_if_due)
-        ticker.last_jobs.append(self._catch_up)
-        verdicts.on_change = ticker.wake
 
-    def pytest_runtest_logstart(self) -> None:
-        # A test that hangs in C code may keep the ticker from running.
-        self._write_if_due()
-
-    def _write_if_due(self) -> None:
-        with self._lock:
-            if real_seconds() >= self._due:
-                self._catch_up()
-
-    def _catch_up(self) -> None:
-        # The final write reports any lasting error.
-        with self._lock, suppress(OSError):
-            if self._written_changes < self._verdicts.changes:
+    def write_if_due(self) -> None:
+        allowed = _FREE_SECONDS + _SHARE_OF_RUN * (real_seconds() - self._started)
+        if self._written_changes < self._verdicts.changes and self._spent < allowed:
+            # The final write reports any lasting error.
+            with suppress(OSError):
                 self._write()
 
+    def pytest_runtest_logstart(self) -> None:
+        self.write_if_due()
+
+    def pytest_runtest_logfinish(self) -> None:
+        self.write_if_due()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self.write_if_due()
+
     def _write(self) -> None:
-        started, changes = real_seconds(), self._verdicts.changes
-        try:
-            _write_json(self._path, self._verdicts.run())
-            self._written_changes = changes
-        finally:
-            took = real_seconds() - started
-            pause = max(min(_USUAL_PAUSE * took, _LONGEST_SECONDS), _SHORTEST_PAUSE * took)
-            self._due = started + pause
+        started, self._written_changes = real_seconds(), self._verdicts.changes
+        _write_json(self._path, self._verdicts.run())
+        self._spent += real_seconds() - started
+
+
+SNAPSHOTS = pytest.StashKey[Snapshots]()
 
 
 def _save_plots(folder: Path, family: Sequence[FamilyTest]) -> Iterator[str]:

@@ -12,8 +12,9 @@ from typing import Any
 import pytest
 
 from ...engine.body import NEVER_AWAITED, Body, leaves
+from ...engine.driver import feed, feed_async
 from ...engine.procedure import Ending, Harness, plain_ending
-from ...engine.trials import NO_RULES, Rules, feed, feed_async
+from ...engine.trials import Rules
 from ...errors import Problem
 from ...settings import Settings
 from ..clock import real_seconds
@@ -23,6 +24,7 @@ from ..collect.signature import never_takes
 from ..compat.private import argument_names, fixture_value
 from ..compat.unittest_cases import absl_case
 from ..messages import MESSAGES
+from ..output.progress import Progress
 from .cache import keep_for_next_run, recalled
 from .trial_cap import Allowance
 from .trial_inputs import Inputs
@@ -31,8 +33,11 @@ _NEVER_CALLED = (
     "the test did not run to its end, yet nothing was raised; "
     "a plugin or decorator skipped it or swallowed its exception"
 )
-# Fixtures that record what the whole process does, and so would mix trials that overlap.
-_RECORDERS = ("recwarn", "caplog", "capsys", "capsysbinary", "capfd", "capfdbinary", "capteesys")
+# Fixtures that record or change the whole process, and so would mix trials that overlap.
+_SHARED_FIXTURES = (
+    *("monkeypatch", "mocker", "recwarn", "caplog"),
+    *("capsys", "capsysbinary", "capfd", "capfdbinary", "capteesys"),
+)
 
 
 class Attempt:
@@ -40,26 +45,22 @@ class Attempt:
 
     def __init__(self, item: pytest.Function, test: MarkedTest, settings: Settings):
         self.item, self.test, self._settings = item, test, settings
-        self.started = real_seconds()
         self._streams = streams_of(item)
         self._harness = _harness(item, test)
         self.procedure = test.start(self._streams, self._harness)
-        self._allowance: Allowance | None = None
-        self._rules = NO_RULES
-        if test.body_is_trial:
-            self._inputs = Inputs(item, test.signature, settings.seed_globals)
-            self._allowance = Allowance(settings.max_trials, item.config.stash[MESSAGES])
-            self._rules = Rules(
-                settings.retry_seconds,
-                settings.max_trials,
-                self._allowance.spend,
-                real_seconds,
-                self._inputs.around_series,
-                uses_anyio="anyio_backend" in item.fixturenames and "anyio" in sys.modules,
-                shared_state=" and ".join(
-                    name for name in argument_names(item) if name in _RECORDERS
-                ),
-            )
+        self._progress = Progress(item, self.procedure.progress)
+        self._inputs = Inputs(item, test.signature)
+        self._allowance = Allowance(settings.max_trials, item.config.stash[MESSAGES])
+        self._rules = Rules(
+            self._progress.show,
+            settings.retry_seconds,
+            settings.max_trials,
+            self._allowance.spend,
+            real_seconds,
+            self._inputs.check,
+            uses_anyio="anyio_backend" in item.fixturenames and "anyio" in sys.modules,
+            shared_fixtures=" and ".join(n for n in argument_names(item) if n in _SHARED_FIXTURES),
+        )
         self._is_async = inspect.iscoroutinefunction(item.obj)
         # What the loop refused, and whether it came to its end.
         self.problem: Problem | None = None
@@ -87,8 +88,8 @@ class Attempt:
         self._attributes.pop(self.item.name, None)
         if self._absl_case:
             self._absl_case.stop_forwarding()
-        if self._allowance:
-            self._allowance.close()
+        self._allowance.close()
+        self._progress.erase()
 
     def _loop(self, function: Callable[..., Any]) -> Callable[..., object]:
         # A Problem is raised once pytest is back with us, so that no framework can swallow it.
@@ -123,7 +124,7 @@ class Attempt:
             fixtures[name] = fixture_value(item, name)
         if self.test.body_is_trial:
             _make_subtests_plain(item)
-            function = self._inputs.watched(function)
+            function = self._inputs.noting_rng(function)
         function = functools.partial(function, *args)
         seeding = seed_globals if self._settings.seed_globals else None
         named, size_name = signature.named, signature.size_name

@@ -1,7 +1,5 @@
 """`--familywise-max-trials`: the controller hands out trials to whoever runs tests."""
 
-import threading
-
 from ..messages import Messages
 
 # A request crosses processes under xdist, so a long test asks for this share of what it has used.
@@ -26,26 +24,23 @@ class Allowance:
     """The trials that one test has been granted."""
 
     def __init__(self, cap: int | None, messages: Messages):
-        self.cap, self._messages = cap, messages
-        self._closed = False
+        self._cap, self._messages = cap, messages
+        self._is_closed = False
         self._spent = self._left = 0
-        self._lock = threading.Lock()
 
     def spend(self, wanted: int) -> int:
         """Return how many of the wanted trials may be made."""
-        if not self.cap:
-            return 0 if self._closed else wanted
-        with self._lock:
-            if self._left < wanted and not self._closed:
-                asked = wanted - self._left + int(_AHEAD_SHARE * self._spent)
-                self._left += self._messages.send("take trials", asked, wait=True)
-            granted = min(wanted, self._left)
-            self._spent, self._left = self._spent + granted, self._left - granted
-            return granted
+        if self._is_closed or not self._cap:
+            return 0 if self._is_closed else wanted
+        if self._left < wanted:
+            asked = wanted - self._left + int(_AHEAD_SHARE * self._spent)
+            self._left += self._messages.send("take trials", asked, wait=True)
+        granted = min(wanted, self._left)
+        self._spent, self._left = self._spent + granted, self._left - granted
+        return granted
 
     def close(self) -> None:
         """Give back what is left. Tasks that a timeout left on an event loop then get no more."""
-        with self._lock:
-            if self._left:
-                self._messages.send("take trials", -self._left)
-            self._left, self._closed = 0, True
+        if self._left:
+            self._messages.send("take trials", -self._left)
+        self._left, self._is_closed = 0, True

@@ -9,13 +9,15 @@ import pytest
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 HANG = "__import__('time').sleep(600)"
-# Long enough for a snapshot, so that later ones must revise the earlier tests' lines.
-AFTER_A_SNAPSHOT = "__import__('time').sleep(1) or {}"
+# However slow the machine is.
+NEVER_BEHIND = "\nfrom pytest_familywise.plugin.output import files; files._FREE_SECONDS = 600"
 
 
-def killed_at(outcomes, suite, *flags, kill="SIGKILL"):
+def killed_at(outcomes, suite, *flags, kill="SIGKILL", is_prompt=True):
     """The report of a run that is killed once its tests have these outcomes."""
     path = suite.path / "report.json"
+    with (suite.path / "conftest.py").open("a") as conftest:
+        conftest.write(NEVER_BEHIND if is_prompt else "")
     path.write_text('{"tests": [], "exit_code": 0}')
     command = [sys.executable, "-m", "pytest", f"--familywise-json={path}", *flags]
     with subprocess.Popen(command, start_new_session=True) as process:
@@ -40,7 +42,7 @@ def test_a_killed_run_leaves_its_verdicts_so_far(suite):
 
 def test_each_worker_keeps_its_line_under_dist_each(suite):
     slow_worker = f"1 if os.environ['PYTEST_XDIST_WORKER'] == 'gw0' else {HANG}"
-    suite.pvalues(0, AFTER_A_SNAPSHOT.format(f"({slow_worker})"))
+    suite.pvalues(0, slow_worker)
     killed_at(["failed", "failed", "passed", "not run"], suite, "-pxdist", "-n2", "--dist=each")
 
 
@@ -49,18 +51,16 @@ def test_the_last_verdicts_are_written_while_another_plugin_hangs_at_the_end(sui
     killed_at(["passed", "failed"], suite.pvalues(1, 0))
 
 
-def test_verdicts_are_revised_after_a_test_froze_the_clock_and_forked(suite):
-    # At 0.05, 0.02 is over the threshold of three tests, and under that of two.
-    suite.write(f"""
-    import freezegun
-    @familywise
-    def test_first(): return 0.02
-    def test_fork(): os.waitpid(os.fork() or os._exit(0), 0)
-    @familywise
-    def test_frozen():
-        with freezegun.freeze_time("2100-01-01"): return {AFTER_A_SNAPSHOT.format(0)}
-    @familywise
-    def test_last(): {HANG}
+def test_a_long_test_catches_up_on_verdicts_that_were_not_due(suite):
+    suite.pytester.makeconftest("""
+    from pytest_familywise.plugin.output import files
+    files._FREE_SECONDS = files._SHARE_OF_RUN = 0
     """)
-    report = killed_at(["failed", "failed", "not run"], suite)
-    assert [test["threshold"] for test in report["tests"]] == [0.05 / 2, 0.05 / 3, None]
+    suite.write("""
+    from pytest_familywise.plugin.output import files
+    @familywise
+    def test_first(): return 1
+    @repeated(times=10**6)
+    def test_long(): files._FREE_SECONDS = __import__("time").sleep(0.01) or 600
+    """)
+    killed_at(["passed"], suite, is_prompt=False)

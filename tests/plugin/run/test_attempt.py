@@ -189,29 +189,46 @@ def test_a_trial_that_skips_excuses_no_other(suite):
     assert result.tests["test_repeated"]["trials"] == 20
 
 
-def test_patches_in_trials_that_overlap_neither_fail_nor_leak(suite):
+def test_trials_that_take_a_shared_fixture_do_not_overlap(suite):
     suite.write(f"""
-    import time, warnings
-    from unittest import mock
+    import threading, warnings
     pytestmark = familywise({RATE}, concurrency=8)
-    def test_warns():
-        with pytest.warns(UserWarning):
-            time.sleep(0.0001)
-            warnings.warn("slow")
-    @mock.patch.dict(os.environ, MODEL="new")
-    @mock.patch("os.getlogin")
-    def test_patched(login):
-        time.sleep(0.0001)
-        assert os.getlogin is login
+    def test_patched(monkeypatch): assert threading.current_thread() is threading.main_thread()
     def test_recorded(recwarn, seed):
         warnings.warn(str(seed))
-        time.sleep(0.0001)
         assert len(recwarn) == 1
         recwarn.clear()
-    def test_after(): assert "MODEL" not in os.environ and not isinstance(os.getlogin, mock.Mock)
+    @pytest.fixture
+    def model(monkeypatch): monkeypatch.setenv("MODEL", "new")
+    def test_in_a_fixture(model): assert threading.current_thread() is not threading.main_thread()
     """)
-    result = suite.run("--familywise-sizing=sequential")
-    assert result.ret == 0 and result.text.count("ran one trial at a time") == 3
+    result = suite.run()
+    assert result.ret == 0 and result.text.count("ran one trial at a time") == 2
+
+
+def test_a_trial_that_changes_the_process_is_made_only_once(suite):
+    suite.write("""
+    import random
+    calls = []
+    @familywise(test="rate", rate=0.9, n=30, concurrency=8)
+    def test_it(): calls.append(0), random.seed(0)
+    def test_after(): assert len(calls) == 30
+    """)
+    suite.run().assert_outcomes(passed=2)
+
+
+def test_the_error_of_a_test_reaches_pytest_as_it_was_raised(suite):
+    suite.write(f"""
+    @pytest.mark.xfail(raises=StopIteration, strict=True)
+    class Test:
+        @familywise
+        def test_one_call(self): next(iter(()))
+        @familywise({RATE})
+        def test_trials(self): next(iter(()))
+        @familywise({RATE}, concurrency=2)
+        def test_threads(self): next(iter(()))
+    """)
+    suite.run().assert_outcomes(xfailed=3)
 
 
 def test_a_timeout_or_ctrl_c_ends_trials_that_hang(suite, request):

@@ -2,87 +2,44 @@
 
 import re
 
+import numpy as np
 import pytest
 
 PRELUDE = """
-import dataclasses, itertools, random
+import itertools, random
 class Model:
     def __init__(self, source): self.source = source
     def __call__(self): return self.source.random()
-class Key(Model):
-    def __call__(self):
-        self.source += 1
-        return random.Random(self.source).random()
-UNSEEDED = np.random.default_rng()
-@pytest.fixture(scope="session")
-def lasting(): return np.random.default_rng()
-@dataclasses.dataclass
-class Task:
-    difficulty: float
 @pytest.fixture
 def made(seed): return np.random.default_rng(seed)
-@pytest.fixture
-def seeded(seed):
-    np.random.seed(seed)
-    return seed
-@pytest.fixture
-def unseeded(): return np.random.default_rng()
-@pytest.fixture
-def fixed(): np.random.seed(0)
 """
 # For each name: the fixture's parameters, what it returns, and what the trial asserts.
-DRAWN = {
-    "rng": ("rng", "rng.random() < 0.7", "x"),
-    "seed": ("seed", "np.random.default_rng(seed).random() < 0.7", "x"),
-    "python": ("seed", "random.Random(seed).random()", "x < 0.7"),
-    "the_seed": ("seed", "seed", "np.random.default_rng(x).random() < 0.7"),
-    "made": ("made", "made.random()", "x < 0.7"),
-    "spawned": ("rng", "float(np.random.default_rng(rng.integers(9**9)).random())", "x < 0.7"),
-    "global": ("seeded", "np.random.rand()", "np.random.rand() < x"),
-    "dataclass": ("seed", "Task(random.Random(seed).random())", "random.random() < x.difficulty"),
-    "array_of_one": ("rng", "rng.random(1)", "rng.random() < x[0]"),
-    "pair": ("rng", "rng.random(), rng.choice(['a', 'b'])", "rng.random() < x[0]"),
-    "asked_for": ("request", "request.getfixturevalue('rng').random()", "x < 0.7"),
+SCALARS = {
+    "bool": ("rng", "rng.random() < 0.7", "x"),
+    "numpy": ("rng", "rng.integers(9)", "rng.random() < x"),
+    "text": ("rng", "rng.choice(['easy', 'hard'])", "x == 'easy'"),
+    "seed": ("seed", "random.Random(seed).random()", "x < 0.7 or seed"),
 }
 SAME_OUTCOME = {
-    "array": ("rng", "rng.normal(size=30)", "x.mean() < 0.1"),
+    "list": ("rng", "[rng.uniform()]", "x[0] < 0.7"),
     "rng_unused": ("rng", "rng.normal(size=30)", "rng and x.mean() < 0.1"),
     "and_kept": ("rng", "rng.random(), Model(rng)", "x[0] < 0.7"),
-    "modules_rng": ("", "UNSEEDED.random()", "x < 0.7"),
-    "sessions_rng": ("lasting", "lasting.random()", "x < 0.7"),
-    "closure": ("seed", "lambda: random.Random(seed).random()", "x() < 0.7"),
-    "global": ("", "random.choice(['easy', 'hard'])", "x == 'easy'"),
-    "numpy": ("", "np.random.rand()", "x < 0.7"),
-    "entropy": ("", "np.random.default_rng().random() < 0.7", "x"),
-    "projects_rng": ("unseeded", "unseeded.random()", "x < 0.7"),
+    "asked_for": ("request", "request.getfixturevalue('rng').random()", "x < 0.7"),
 }
 FRESH = {
+    "the_seed": ("seed", "seed", "x >= 0"),
     "weights": ("rng", "rng.normal(size=3)", "x @ rng.normal(size=3) < 99"),
     "data_set": ("rng", "[(k, rng.random()) for k in range(9)]", "x[seed % 9][1] < 2"),
     "drawn_and_kept": ("rng", "rng.normal(size=3), Model(rng)", "x[1]() < 2"),
-    "weights_unseeded_trials": ("rng", "rng.normal(size=3)", "np.random.default_rng().choice(x)"),
-    "weights_modules_rng": ("rng", "rng.normal(size=3)", "UNSEEDED.choice(x)"),
-    "popped": ("rng", "rng.random(999).tolist()", "x.pop() < 2"),
-    "key": ("seed", "Key(seed)", "x() < 2"),
-    "never_needed": ("seed", "Model(np.random.default_rng(seed))", "x"),
-    "seeds_globals": ("rng", "random.seed(rng.bytes(4) + os.urandom(4))", "True"),
-    "rng": ("rng", "rng", "x.random() < 2"),
+    "outcomes_differ": ("rng", "rng.random(), itertools.count()", "next(x[1]) != 1"),
     "kept": ("rng", "Model(rng)", "x() < 2"),
-    "closure": ("rng", "lambda: rng.random()", "x() < 2"),
-    "generator": ("rng", "(rng.random() for _ in itertools.count())", "next(x) < 2"),
-    "pool": ("rng", "iter(rng.random(999))", "next(x) < 2"),
+    "never_needed": ("rng", "Model(rng)", "x"),
     "made": ("made", "Model(made)", "x() < 2"),
-    "python": ("seed", "Model(random.Random(seed))", "x() < 2"),
-    "legacy": ("seed", "np.random.RandomState(seed).rand", "x() < 2"),
-    "child": ("rng", "Model(np.random.default_rng(rng.integers(9**9)))", "x() < 2"),
-    "law": ("rng", "lambda law=stats.norm(): law.rvs(random_state=rng)", "x() < 99"),
-    "globals": ("seeded", "seeded", "np.random.rand() < 2"),
-    "fixed_seed": ("", "np.random.default_rng(0).random(9)", "x.size"),
-    "fixed_legacy": ("", "np.random.RandomState(0).rand(9)", "x.size"),
-    "fixed_global": ("fixed", "np.random.rand(9)", "x.size"),
-    "password": ("", "__import__('secrets').token_hex()", "x"),
-    "unseeded": ("unseeded", "Model(unseeded)", "x() < 2"),
+    "fixed_seed": ("", "np.random.default_rng(0).random()", "x"),
 }
+if hasattr(np.random.Generator, "spawn"):
+    FRESH["child"] = ("rng", "Model(rng.spawn(1)[0])", "x() < 2")
+    FRESH["trials_spawn"] = ("rng", "rng.normal(size=3)", "rng.spawn(1)[0].choice(x)")
 
 
 def run(suite, marker, table):
@@ -100,13 +57,13 @@ def run(suite, marker, table):
     return result
 
 
-MARKERS = ['familywise(test="rate", rate=0.95, effect=0.1)', "repeated(times=20, threshold=20)"]
+MARKERS = ['familywise(test="rate", rate=0.95, effect=0.1)', "repeated(times=20, threshold=19)"]
 
 
 @pytest.mark.parametrize("marker", MARKERS)
 @pytest.mark.parametrize(
     ("table", "says"),
-    [(DRAWN, "the fixture 'x' draws from"), (SAME_OUTCOME, "the trials drew nothing")],
+    [(SCALARS, "the fixture 'x' draws from"), (SAME_OUTCOME, "the trials drew nothing")],
 )
 def test_one_draw_for_all_trials_is_refused(suite, marker, table, says):
     result = run(suite, marker, table)
@@ -142,11 +99,17 @@ def test_set_up_may_not_make_the_only_draw(suite):
     assert suite.run().outcomes == ["passed", "passed", "failed"]
 
 
-def test_a_batch_that_a_fixture_drew_is_refused(suite):
-    suite.write("""
+@pytest.mark.parametrize("service", ["batch=8", "batch=8, concurrency=2"])
+def test_calls_with_streams_of_their_own(suite, service):
+    suite.write(f"""
+    pytestmark = familywise(test="score", at_least=0.5, effect=0.1, {service})
     @pytest.fixture
-    def outcomes(rng): return rng.random(64) < 0.9
-    @familywise(test="rate", rate=0.5, effect=0.1, batch=64)
-    def test_it(outcomes, n): return outcomes[:n]
+    def weights(rng): return rng.random(3)
+    def test_no_draw(weights, n, rng): return [weights.sum() > 0] * n
+    def test_draws(weights, n, rng): return rng.random(n) < 2
+    @familywise(test="rate", rate=0.5, effect=0.1, cases=[1, 2])
+    def test_case(weights, case): pass
     """)
-    assert "the trials drew nothing" in suite.run().tests["test_it"]["message"]
+    result = suite.run()
+    assert result.outcomes == ["failed", "passed", "passed"]
+    assert "the trials drew nothing" in result.tests["test_no_draw"]["message"]
