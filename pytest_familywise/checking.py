@@ -7,9 +7,9 @@ from .contract.arguments import Context
 from .contract.look import Look
 from .contract.result import Checked
 from .engine.family import plain_finding
-from .engine.recorded import judge_data
+from .engine.recorded import judge_data, read_unclaimed, without_revision
 from .errors import Problem
-from .kinds.pvalue import read_pvalues
+from .kinds.pvalue import SAMPLE_LIKE
 from .reports.text import finding_lines
 from .settings import Settings
 from .stats.streams import MAIN_STREAM, Streams
@@ -30,7 +30,7 @@ class CheckResult(Checked):
         lines = [f"p={self.pvalue:.3g}{verb}"]
         if result.explain:
             lines += finding_lines(plain_finding(result.explain))
-        return "\n".join([*lines, *(f"The test {note}." for note in result.blind_spots)])
+        return "\n".join(lines)
 
 
 def check(data: object, label: object = None, **claim: Any) -> CheckResult:
@@ -53,13 +53,17 @@ def check(data: object, label: object = None, **claim: Any) -> CheckResult:
     name = "the data" if label is None else str(label)
     try:
         if not claim:
-            return CheckResult(read_pvalues(data, name), None, "")
+            result = read_unclaimed(data, label, name)
+            if result.checks >= SAMPLE_LIKE:
+                raise Problem(
+                    f"check() was given {result.checks:,} numbers and no claim; state one, as in "
+                    "dist=stats.norm(), or return p-values from the test as they are"
+                )
+            return CheckResult(result, None, "")
         look = Look(None, _SETTINGS.alpha, Streams(_SETTINGS.seed, "check"), MAIN_STREAM)
         result, planned = judge_data(data, claim, name, Context(_SETTINGS), look)
-        if result.revision and result.revision.problem:
-            raise Problem(result.revision.problem)
         if result.pvalue > _SETTINGS.alpha:
             result.require_power(_SETTINGS.alpha, _SETTINGS.power)
     except Problem as problem:
         raise ValueError(str(problem)) from None
-    return CheckResult(result._replace(revision=None), planned.plan.sizes[0], planned.plan.subject)
+    return CheckResult(without_revision(result), planned.plan.sizes[0], planned.plan.subject)

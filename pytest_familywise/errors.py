@@ -34,6 +34,10 @@ class Raised(Problem):
     """A function of the user's raised an error, which is this one's `__cause__`."""
 
 
+class LawFailed(Problem):
+    """A law's own formulas raised as its claim was read, before anything was drawn."""
+
+
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 80
 

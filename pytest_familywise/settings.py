@@ -19,14 +19,16 @@ class Settings(NamedTuple):
     effect_scale: float = 1.0
     # How many pytest runs share alpha.
     runs: int = 1
+    # No flag sets this. A simulation raises it to where false alarms can be counted.
+    strict_alpha: float = STRICT_ALPHA
     max_n: float = 1e9
+    # For a replay: the n and the stream of each call.
     pinned_n: tuple[int, ...] = ()
+    pinned_streams: tuple[int, ...] = ()
     pinned_cells: int | None = None
     only: str | None = None
     # For a replay: the one point of a search to try, as JSON.
     point: str | None = None
-    # For a replay: the look whose stream to draw from, counted from 1.
-    look: int | None = None
     # How many times calibration repeats each test.
     calibrate: int | None = None
     json: Path | None = None
@@ -52,4 +54,4 @@ class Settings(NamedTuple):
     @property
     def strict_budget(self) -> float:
         """This run's share of the chance of a false alarm, for tests that draw afresh."""
-        return min(self.alpha, STRICT_ALPHA) / self.runs
+        return min(self.alpha, self.strict_alpha) / self.runs

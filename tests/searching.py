@@ -17,7 +17,7 @@ def search(test, /, seed=0, alpha=1e-6, recalled=None, **marker):
     context = Context(Settings(seed, alpha), test_takes=names.__contains__)
     (planned,) = plan_family([Request("", read_claim((), marker, context))], context.settings)
     streams = Streams(seed, "test")
-    procedure = Search(planned, marker, context, streams, Harness(recall=lambda: recalled))
+    procedure = Search(planned, context, streams, Harness(recall=lambda: recalled))
     steps = procedure.steps()
     try:
         call = next(steps)

@@ -29,7 +29,7 @@ class Simulation:
     """
 
     def __init__(self, marker, size=1, seed=0, **settings):
-        self.settings, self._marker = Settings(seed, **settings), marker
+        self.settings = Settings(seed, **settings)
         with quiet():
             claim = read_claim((), marker, Context(self.settings))
         self.planned = plan_family([Request("", claim)] * size, self.settings)
@@ -43,7 +43,7 @@ class Simulation:
             raise planned
         streams = Streams(self.settings.seed, str(next(self._runs)))
         context = Context(self.settings)
-        procedure = FamilyProcedure(planned, self._marker, context, streams, Harness())
+        procedure = FamilyProcedure(planned, context, streams, Harness())
         fixtures = {"rng": streams.generator(MAIN_STREAM)}
         feed(procedure.steps(), Body(test, fixtures, streams, ("rng", "n"), self._size_name))
         return procedure.conclude()
@@ -53,7 +53,8 @@ class Simulation:
         holm = Holm(len(self.planned), self.settings.budget)
         for position, test in tests.items():
             try:
-                holm.add(position, self.evidence(position, test).pvalue)
+                evidence = self.evidence(position, test)
+                holm.add(position, evidence.pvalue, evidence.standing.can_fail_alone)
             except Problem as problem:
                 if "outside the support" not in str(problem):
                     raise
@@ -72,8 +73,7 @@ class Simulation:
 
     def mean_samples(self, test, runs):
         def one_run():
-            looks = (self.evidence(p, test).looks for p in range(len(self.planned)))
-            return np.mean([sum(n for n, _ in look) for look in looks])
+            return np.mean([self.evidence(p, test).spent for p in range(len(self.planned))])
 
         return estimate([one_run() for _ in range(runs)])
 

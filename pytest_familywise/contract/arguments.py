@@ -1,5 +1,6 @@
 """Reading a marker's arguments, keeping every problem rather than the first."""
 
+import copy
 import difflib
 import inspect
 import math
@@ -7,6 +8,7 @@ import numbers
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..errors import Problem, blaming, shown
@@ -28,6 +30,9 @@ class Context(NamedTuple):
     is_pending_fixture: Callable[[str], bool] = lambda name: False
     # Whether the test's function has a parameter of this name.
     test_takes: Callable[[str], bool] = lambda name: True
+
+    def with_parameters(self, values: Mapping[str, object]) -> "Context":
+        return self._replace(parameters={**self.parameters, **values})
 
 
 class Range(NamedTuple):
@@ -110,7 +115,8 @@ def is_function(value: object) -> bool:
 class Arguments:
     """The arguments of one marker, and what is wrong with those that were read so far.
 
-    An argument may be a function of the test's parameters. `resolve` replaces it by its value.
+    The values never change. One may be a function of the test's parameters, and `resolved` gives
+    arguments with its value in its place.
     """
 
     def __init__(
@@ -121,9 +127,7 @@ class Arguments:
         context: Context,
     ):
         self.settings, self._context = context.settings, context
-        self.given = {
-            name: value for name, value in kwargs.items() if name in known and value is not None
-        }
+        self.given = _without_none({name: kwargs[name] for name in kwargs if name in known})
         self.problems = [
             f"unknown argument {shown(name)}; {suggestion(name, known)}"
             for name in kwargs
@@ -154,14 +158,23 @@ class Arguments:
         self.depends_on_test = True
         return self._context
 
-    def resolve(self, declared: Iterable[Argument]) -> None:
-        """Replace each function of the test's parameters by its value. Raises Problem."""
-        try:
-            for argument in declared:
-                if argument.name in self:
-                    self.given[argument.name] = self._resolved(argument, self.given[argument.name])
-        except Problem as problem:
-            raise Problem(*self.problems, *problem.args) from None
+    def replaced(self, **values: object) -> "Arguments":
+        """Return these arguments with other values, to read on with. None leaves one out."""
+        other = copy.copy(self)
+        other.given = _without_none({**self.given, **values})
+        return other
+
+    def resolved(self, declared: Iterable[Argument]) -> "Arguments":
+        """Return the arguments with a value for each function of the test's. Raises Problem."""
+        arguments = self
+        for each in declared:
+            try:
+                if each.name in self:
+                    value = arguments._resolved(each, self.given[each.name])
+                    arguments = arguments.replaced(**{each.name: value})
+            except Problem as problem:
+                raise type(problem)(*self.problems, *problem.args) from problem.__cause__
+        return arguments
 
     def _resolved(self, argument: Argument, value: Any) -> Any:
         name, is_the_value = argument.name, argument.own_parameters is not None
@@ -297,6 +310,10 @@ class Arguments:
         if both and as_number(self.given[name]) != as_number(self.given[other]):
             self.refuse(f"{name}= and {other}= mean the same but differ; keep one")
         return other if name not in self and other in self else name
+
+
+def _without_none(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    return MappingProxyType({name: value for name, value in values.items() if value is not None})
 
 
 def _wanted_by(function: Callable[..., object], skip: int) -> list[inspect.Parameter]:

@@ -72,6 +72,10 @@ class Kind(ABC):
     # Whether the plugin plans how much to draw, and whether it passes that to the test as n.
     is_sized: ClassVar[bool] = True
     takes_n: ClassVar[bool] = True
+    # Whether the test may leave n out, since the kind stops reading when it has enough.
+    needs_n: ClassVar[bool] = True
+    # Whether it compares with one recording, which only the marker of a plain test can have.
+    has_recording: ClassVar[bool] = False
     # Whether the kind reads `effect=` by itself, in which case no plan depends on it.
     reads_effect: ClassVar[bool] = False
 
@@ -120,6 +124,10 @@ class Kind(ABC):
     @abstractmethod
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
         """Return the chance of catching the effect, or a lower bound on it; NaN if unknown."""
+
+    def reaches(self, level: float) -> bool:
+        """Whether any n catches the effect at this level."""
+        return True
 
     def least_n(self, level: float) -> float:
         """Return the n below which the p-value cannot be trusted at `level`."""

@@ -11,7 +11,6 @@ from ..errors import CannotFail, Problem
 from .finding import Finding
 
 if TYPE_CHECKING:
-    from ..data.floors import Floor
     from .kind import Kind
 
 
@@ -42,34 +41,21 @@ class Shortfall(NamedTuple):
     # Whether the law and the type of the samples are the cause, whatever values were drawn. Only
     # then may a search set the point aside, since a broken sampler must not excuse itself.
     is_of_claim: bool = False
+    # For data whose size the test chose, as those given to `record`: how many there are, and how
+    # many would do at a level and a power. They fall short only where that is more.
+    drawn: int = 0
+    needed: Callable[[float, float], float] | None = None
 
-
-class Revision(NamedTuple):
-    """The kind that a draw showed to be the right one. It may need a larger n."""
-
-    kind: Kind
-    # Such as "its rows have 10 columns; dim=10 saves that call".
-    reason: str
-    # Why this draw cannot be judged, if it cannot. The test fails with this unless n can grow.
-    problem: str = ""
-
-
-class Promise(NamedTuple):
-    """An effect that n samples, as given to `record` or `check`, must be enough to catch."""
-
-    kind: Kind
-    effect: float
-    n: int
-    label: str
-
-    def check(self, level: float, power: float) -> None:
-        """Raise CannotFail if the samples are too few."""
-        needed = self.kind.needed_n(self.effect, self.n, level, power)
-        if needed > self.n:
-            raise CannotFail(
-                f"{self.label} has {self.n:,} samples, but needs {needed:,.0f} to catch "
-                f"{self.kind.aim(self.effect)}; draw that many"
-            )
+    def complaint(self, level: float, power: float) -> str:
+        """Return why a test cannot pass with this at the level, or nothing if it can."""
+        if not self.needed:
+            return "" if self.kind else self.reason
+        needed = self.needed(level, power)
+        if needed <= self.drawn:
+            return ""
+        if math.isinf(needed):
+            return self.reason
+        return f"{self.reason}; it needs at least {needed:,.0f} at level {level:.3g}"
 
 
 class Result(NamedTuple):
@@ -84,15 +70,11 @@ class Result(NamedTuple):
     # A few words for the test's row in the table, and sentences for below it.
     remark: str = ""
     notes: tuple[str, ...] = ()
-    # Why these data cannot show the stated effect, and what to change. Each continues "the test".
-    # Unless the p-value convicts anyway, the test fails with them.
     shortfalls: tuple[Shortfall, ...] = ()
-    blind_spots: tuple[str, ...] = ()
-    revision: Revision | None = None
-    promises: tuple[Promise, ...] = ()
-    # Whether the smallest p-value is one of ours, which sets aside a share for early looks.
-    is_from_samples: bool = False
-    floor: Floor | None = None
+    # Whether the smallest p-value is one of ours, and so valid however small it is.
+    is_ours: bool = True
+    # The label and the value of each p-value of the user's that a resampling test's floor could be.
+    round_pvalues: frozenset[tuple[str, float]] = frozenset()
     trials: Trials | None = None
     # Where only the data can tell: the effect that they are enough to catch.
     effect: float | None = None
@@ -113,14 +95,25 @@ class Result(NamedTuple):
             return self
         return self._replace(explain=lambda: {**explain(), "part": part})
 
+    @property
+    def revised(self) -> Shortfall | None:
+        """The shortfall that names the kind which these data need, if there is one."""
+        return next((each for each in self.shortfalls if each.kind), None)
+
+    def with_shortfalls_of(self, other: Result) -> Result:
+        new = (each for each in other.shortfalls if each not in self.shortfalls)
+        return self._replace(shortfalls=(*self.shortfalls, *new))
+
+    def unmet(self, level: float, power: float) -> list[Shortfall]:
+        """Return the shortfalls that would have kept a fault from taking the data to the level."""
+        return [each for each in self.shortfalls if each.complaint(level / self.checks, power)]
+
     def require_power(self, level: float, power: float) -> None:
-        """Raise Problem unless a fault would have taken these data to the level."""
-        if self.floor:
-            self.floor.check(level / self.checks)
-        if self.blind_spots:
-            raise Problem(*(f"the test {reason}" for reason in self.blind_spots))
-        for promise in self.promises:
-            promise.check(level / self.checks, power)
+        """Raise Problem if any shortfall is unmet."""
+        unmet = self.unmet(level, power)
+        if unmet:
+            complaints = dict.fromkeys(each.complaint(level / self.checks, power) for each in unmet)
+            raise (CannotFail if unmet[0].needed else Problem)(*complaints)
 
 
 @dataclass(frozen=True, repr=False)
@@ -174,27 +167,12 @@ def combined(first: Result | None, second: Result) -> Result:
 
 def _merged(lead: Result, other: Result) -> Result:
     """Return the p-value and finding of `lead`, with all else that either result has to say."""
-    floors = [floor for floor in (lead.floor, other.floor) if floor]
-    return lead._replace(
+    return lead.with_shortfalls_of(other)._replace(
         remark=lead.remark or other.remark,
         notes=tuple(dict.fromkeys(lead.notes + other.notes)),
-        shortfalls=(*lead.shortfalls, *(s for s in other.shortfalls if s not in lead.shortfalls)),
-        blind_spots=tuple(dict.fromkeys(lead.blind_spots + other.blind_spots)),
-        revision=lead.revision or other.revision,
-        promises=lead.promises + other.promises,
-        floor=max(floors, key=lambda floor: floor.value, default=None),
+        round_pvalues=lead.round_pvalues | other.round_pvalues,
         trials=lead.trials or other.trials,
         effect=lead.effect or other.effect,
         details={**other.details, **lead.details},
         baseline=lead.baseline or other.baseline,
-    )
-
-
-def with_revision(result: Result) -> Result:
-    """Return the result with its shortfalls in the fields that the engine reads."""
-    sized = [Revision(each.kind, each.reason) for each in result.shortfalls if each.kind]
-    blind = [each.reason.removeprefix("the test ") for each in result.shortfalls if not each.kind]
-    return result._replace(
-        revision=result.revision or next(iter(sized), None),
-        blind_spots=(*result.blind_spots, *blind),
     )

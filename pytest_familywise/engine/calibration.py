@@ -9,10 +9,10 @@ from ..stats.pvalues.calibration import excess_of_small, is_conservative, samene
 from ..stats.quiet import quiet
 from .evidence import Calibration, Evidence
 from .family import FamilyProcedure
-from .procedure import Ending, Steps
+from .procedure import Steps
 
 
-class Repeats(FamilyProcedure):
+class Calibrator(FamilyProcedure):
     """Takes a test's last look again and again, with fresh draws."""
 
     def __init__(self, *arguments: Any):
@@ -33,16 +33,20 @@ class Repeats(FamilyProcedure):
         landmarks, spread = space.points(self._streams.generator("points"))
         points = itertools.cycle([*landmarks, *spread])
         for repeat in repeats:
-            self._looks, unreadable = self._looks_at(next(points), self.plan.power)
+            self._looks, unreadable = self._looks_at(next(points), self.plan.power, space.count)
             try:
-                yield from self._looks.try_once(unreadable) if unreadable else self._repeat(repeat)
+                if unreadable:
+                    yield from self._looks.call_without_claim()
+                    raise unreadable
+                yield from self._repeat(repeat)
             except BaseException as error:
-                if self._harness.ending(error) is not Ending.SKIPPED:
+                if not self._harness.ending(error).is_skip:
                     raise
 
     def _repeat(self, repeat: int) -> Steps[None]:
         looks = self._looks
         yield from looks.take(0, stream=repeat)
+        looks.raise_skip()
         if not looks.latest:
             nothing = looks.kind.nothing_returned(None)
             raise Problem(f"{nothing} in the test's body, which calibration repeats")
@@ -53,14 +57,16 @@ class Repeats(FamilyProcedure):
     def _saw_one_sound_draw(self) -> bool:
         """Whether a fixture drew for all repeats, and an ordinary run would pass that draw."""
         first, *others = self._pvalues
-        is_one_draw = self._harness.is_fixed() and all(p == first for p in others)
+        is_one_draw = self._harness.fixture_draws() and all(p == first for p in others)
         return is_one_draw and self.plan.lone_level < first < 1
 
     def _calibrated(self, pvalues: list[float]) -> Evidence:
         with quiet():
             pvalue, calibration = calibrate(pvalues)
         looks = ((self._last_n, pvalue),)
-        return Evidence(pvalue, looks, calibration=calibration, spent=self._spent)
+        return Evidence(
+            pvalue, looks, calls=len(self._pvalues), calibration=calibration, spent=self._spent
+        )
 
     def conclude(self) -> Evidence:
         self.recorded.raise_refusal()
@@ -96,14 +102,15 @@ def calibrate(pvalues: Sequence[float]) -> tuple[float, Calibration]:
     excess, same = excess_of_small(pvalues), sameness(pvalues)
     # A grossly wrong test also repeats itself, at 0 or at its p-value's floor.
     if same < 1 and pvalues[0] > 0.01:
-        fault = (
-            f"the p-value was identical in all {repeats:,} runs of the test ({pvalues[0]:.3g}): "
-            "a fixed seed or cached data. Draw from rng, inside the test"
+        verdict = (
+            f"the p-value was identical in all {repeats:,} runs of the test ({pvalues[0]:.3g})"
         )
+        fault = "a fixed seed or cached data. Draw from rng, inside the test"
         note = "identical p-values; raise R to tell"
     else:
+        verdict = "p-values are small too often"
         fault = (
-            f"p-values are small too often: {excess.hits:,} of {repeats:,} were <= "
+            f"{excess.hits:,} of {repeats:,} were <= "
             f"{excess.cut:g}, expected {excess.cut * repeats:.3g}. "
             "The code or the test is wrong"
         )
@@ -111,5 +118,7 @@ def calibrate(pvalues: Sequence[float]) -> tuple[float, Calibration]:
         if same < 1 and pvalues[0]:
             fault += "; they were identical too, as from a fixed seed"
     rejections = sum(p <= 0.05 for p in pvalues)
-    found = Calibration(repeats=repeats, rejections=rejections, fault=fault, note=note)
+    found = Calibration(
+        repeats=repeats, rejections=rejections, verdict=verdict, fault=fault, note=note
+    )
     return min(1.0, 2 * min(excess.pvalue, same)), found

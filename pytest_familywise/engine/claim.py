@@ -12,7 +12,7 @@ import numpy as np
 from ..contract.arguments import DIST, OPEN_UNIT, POSITIVE, Argument, Arguments, Context, suggestion
 from ..contract.kind import Kind
 from ..contract.samples import SampleKind
-from ..errors import Problem, blaming, shown
+from ..errors import LawFailed, Problem, Raised, blaming, shown
 from ..kinds.chains import Chains
 from ..kinds.table import KINDS
 from .space import Space, read_space
@@ -54,18 +54,23 @@ class Claim:
     power: float | None
     checks: int
     argname: str
-    # Whether the planner works out n.
+    # Whether the planner works out n, and whether the test is passed it.
     asks_for_size: bool
-    # The marker's arguments, with functions of the test's parameters called.
-    arguments: Arguments
+    passes_n: bool
+    # The marker's arguments with their functions called, and as they were written.
+    values: Mapping[str, Any]
+    marker: Mapping[str, Any]
+    # The names that its functions take, those of them that are fixtures still to be set up, and
+    # whether a made-up value stands in for what such a function will give.
+    names_taken: frozenset[str]
+    fixtures: tuple[str, ...]
+    has_stand_in: bool
+    # If this is False, one reading serves every test that shares the marker.
+    depends_on_test: bool
     # With `over=`: the space to search, and those of its names that the test's function takes.
     # The other fields are then those of one point in it.
     space: Space | None = None
     searched: tuple[str, ...] = ()
-
-    @property
-    def passes_n(self) -> bool:
-        return self.kinds[0].takes_n and (self.asks_for_size or self.n is not None)
 
 
 def read_claim(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
@@ -84,29 +89,32 @@ def read_claim(args: Sequence[object], kwargs: Mapping[str, Any], context: Conte
 def _read_marker(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
     if kwargs.get("over") is not None:
         return _read_search(args, kwargs, context)
-    kind, arguments = choose_kind(args, kwargs, context)
-    if "points" in arguments:
-        arguments.refuse("points= is the number of points in a search; add over=, or drop it")
-    return claim_from(kind, arguments)
+    if kwargs.get("points") is not None:
+        raise Problem("points= is the number of points in a search; add over=, or drop it")
+    return claim_from(*choose_kind(args, kwargs, context), kwargs)
 
 
-def read_claim_at(
-    values: Mapping[str, object], kwargs: Mapping[str, Any], context: Context
-) -> Claim:
-    """Return the claim of a marker whose functions also get these values. Raises Problem."""
-    rest = {name: value for name, value in kwargs.items() if name not in ("over", "points")}
-    context = context._replace(parameters={**context.parameters, **values})
-    if kwargs.get("over") is not None:
-        # The points of a search are sequential under every sizing.
-        context = context._replace(settings=context.settings._replace(sizing="sequential"))
-    return read_claim((), rest, context)
+def bound_claim(marker: Mapping[str, Any], context: Context) -> Claim:
+    """Return the claim that a marker makes once its functions have their values. Raises Problem.
+
+    Parameters, fixtures and the point of a search all reach them as the context's parameters.
+    """
+    if marker.get("over") is None:
+        return claim_from(*choose_kind((), marker, context), marker)
+    # The points of a search are sequential under every sizing.
+    context = context._replace(settings=context.settings._replace(sizing="sequential"))
+    kind, arguments = choose_kind((), {**marker, "over": None, "points": None}, context)
+    if kind.has_recording:
+        raise Problem(
+            f"over= does not go with {kind.title()}, since each point would need a recording; "
+            "use parametrize"
+        )
+    return claim_from(kind, arguments, marker)
 
 
 def _read_search(args: Sequence[object], kwargs: Mapping[str, Any], context: Context) -> Claim:
-    own = (*_SEARCH, Argument("power"))
-    given = {each.name: kwargs.get(each.name) for each in own}
-    arguments = Arguments(args, given, given, context)
-    arguments.resolve(_SEARCH)
+    given = {name: kwargs.get(name) for name in ("over", "points", "power")}
+    arguments = Arguments(args, given, given, context).resolved(_SEARCH)
     # A power that is a function of the point cannot decide how many points there are.
     power = None if callable(given["power"]) else arguments.number("power", OPEN_UNIT)
     space = read_space(arguments, power or context.settings.power)
@@ -122,24 +130,24 @@ def _read_search(args: Sequence[object], kwargs: Mapping[str, Any], context: Con
             arguments.refuse(f"over= names {name!r}, which is already a {what}; rename one of them")
         elif name in (claim.argname, "seed", *_RESERVED):
             arguments.refuse(f"over= names {name!r}, which is kept for another use; rename it")
-        elif not (context.test_takes(name) or name in claim.arguments.names_taken):
+        elif not (context.test_takes(name) or name in claim.names_taken):
             arguments.refuse(
                 f"over= names {name!r}, which neither the test nor a function in its marker "
                 "takes; add that parameter, or drop the name"
             )
     arguments.raise_problems()
+    searched = tuple(filter(context.test_takes, space.domains))
     # Whether the names clash differs from test to test.
-    claim.arguments.depends_on_test = True
-    return replace(claim, space=space, searched=tuple(filter(context.test_takes, space.domains)))
+    return replace(claim, space=space, searched=searched, depends_on_test=True)
 
 
-def _claim_at_some_point(space: Space, kwargs: Mapping[str, Any], context: Context) -> Claim:
+def _claim_at_some_point(space: Space, marker: Mapping[str, Any], context: Context) -> Claim:
     """Return the claim at the first point where it can be read. Raises that of the first."""
     landmarks, spread = space.points(np.random.default_rng(0))
     problems = []
     for point in [*spread, *landmarks][:_POINTS_TO_PLAN_WITH]:
         try:
-            return read_claim_at(space.values(point), kwargs, context)
+            return bound_claim(marker, context.with_parameters(space.values(point)))
         except Problem as problem:
             problems.append(problem)
     raise problems[0]
@@ -159,12 +167,10 @@ def choose_kind(
 ) -> tuple[type[Kind], Arguments]:
     """Return the kind that a marker names, and its arguments. Raises Problem if there is none."""
     known = dict.fromkeys(argument.name for kind in KINDS for argument in _declared(kind))
-    arguments = Arguments(args, kwargs, known, context)
-    arguments.resolve([DIST])
+    arguments = Arguments(args, kwargs, known, context).resolved([DIST])
     for kind in KINDS:
         if kind.selects(arguments):
-            arguments.resolve(_declared(kind))
-            return kind, arguments
+            return kind, arguments.resolved(_declared(kind))
     raise Problem(*arguments.problems, _unknown_test(arguments))
 
 
@@ -180,10 +186,10 @@ def _unknown_test(arguments: Arguments) -> str:
     return f"unknown test={test}; {suggestion(arguments.test_name, names)}"
 
 
-def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
+def claim_from(kind: type[Kind], arguments: Arguments, marker: Mapping[str, Any]) -> Claim:
     """Return the claim that these arguments make. Raises Problem, with everything wrong."""
     _check_belonging(kind, arguments)
-    _check_size(kind, arguments)
+    arguments = _with_size(kind, arguments)
     stated_effect = None if kind.reads_effect else arguments.number("effect", POSITIVE)
     n = arguments.integer("n")
     power, checks = arguments.number("power", OPEN_UNIT), arguments.integer("checks") or 1
@@ -202,7 +208,24 @@ def claim_from(kind: type[Kind], arguments: Arguments) -> Claim:
         kinds = Chains.around(kinds, arguments)
         arguments.raise_problems()
     asks_for_size = kind.is_sized and n is None
-    return Claim(kinds, stated_effect, effect, n, power, checks, argname, asks_for_size, arguments)
+    wants_n = kind.needs_n or arguments.context().test_takes(argname)
+    return Claim(
+        kinds,
+        stated_effect,
+        effect,
+        n,
+        power,
+        checks,
+        argname,
+        asks_for_size,
+        passes_n=kinds[0].takes_n and wants_n and (asks_for_size or n is not None),
+        values=arguments.given,
+        marker=marker,
+        names_taken=frozenset(arguments.names_taken),
+        fixtures=tuple(arguments.fixtures),
+        has_stand_in=arguments.has_stand_in,
+        depends_on_test=arguments.depends_on_test,
+    )
 
 
 def check_tolerance(arguments: Arguments) -> None:
@@ -222,6 +245,10 @@ def _read_kinds(kind: type[Kind], arguments: Arguments) -> tuple[Kind, ...]:
         with blaming(f"reading the arguments of {kind.title()}"):
             if all(each.name in arguments for each in kind.arguments if each.required):
                 kinds = tuple(kind.read(arguments))
+    except Raised as problem:
+        raise (Problem if arguments.problems else LawFailed)(
+            *arguments.problems, *problem.args
+        ) from None
     except Problem as problem:
         for message in problem.args:
             arguments.refuse(message)
@@ -242,8 +269,8 @@ def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:
             arguments.refuse(f"{name}= does not belong to {kind.title()}; {fix}")
 
 
-def _check_size(kind: type[Kind], arguments: Arguments) -> None:
-    """Refuse a marker with several sizes or with none. Fill in the kind's usual effect."""
+def _with_size(kind: type[Kind], arguments: Arguments) -> Arguments:
+    """Return the arguments with the kind's usual effect, if they need it. Refuse several sizes."""
     sizers = [f"{name}=" for name in ("effect", "detect", "n") if name in arguments]
     if len(sizers) > 1:
         arguments.refuse(f"{' and '.join(sizers)} each decide the sample size; keep one")
@@ -253,16 +280,14 @@ def _check_size(kind: type[Kind], arguments: Arguments) -> None:
             f"{arguments.fixtures[0]!r}; give effect= in place of detect="
         )
     if sizers or not kind.is_sized:
-        return
+        return arguments
     default = kind.default_effect(arguments)
     argname = str(arguments.given.get("argname", "n"))
-    if default and arguments.context().test_takes(argname):
-        arguments.given["effect"] = default
-    else:
-        usual = f", or take {argname} in the test to get effect={default:g}" if default else ""
-        arguments.refuse(
-            f"no size: give effect= (the smallest fault to catch) or a fixed n={usual}"
-        )
+    if default and (not kind.needs_n or arguments.context().test_takes(argname)):
+        return arguments.replaced(effect=default)
+    usual = f", or take {argname} in the test to get effect={default:g}" if default else ""
+    arguments.refuse(f"no size: give effect= (the smallest fault to catch) or a fixed n={usual}")
+    return arguments
 
 
 def _read_argname(kind: type[Kind], arguments: Arguments) -> str:

@@ -1,10 +1,37 @@
 """What a test showed."""
 
+import enum
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from ..contract.finding import Finding
 from ..contract.result import Trials
+from .plan import Plan
+
+
+class Standing(enum.Enum):
+    """How far a test's own calls have settled it. The values are those of the JSON report."""
+
+    # It did not reach its level, so Holm's later steps reject it only in a run that is red anyway.
+    UNREPEATED = "unrepeated"
+    # It enters Holm's procedure as p = 1.
+    CLEARED = "cleared"
+    # Convicted by one p-value, by the product over fresh calls, or by a floor that recurred.
+    OVERWHELMING = "overwhelming"
+    REPEATED = "repeated"
+    AT_FLOOR = "at floor"
+    # Holm's verdict stands: the test cannot be called again, or its repeats decided nothing.
+    ONCE = "once"
+    UNSETTLED = "unsettled"
+
+    @property
+    def is_convicted(self) -> bool:
+        return self in (Standing.OVERWHELMING, Standing.REPEATED, Standing.AT_FLOOR)
+
+    @property
+    def can_fail_alone(self) -> bool:
+        """Whether the test's rejection may be the one that makes a run red."""
+        return self not in (Standing.UNREPEATED, Standing.CLEARED)
 
 
 class Calibration(TypedDict):
@@ -13,7 +40,8 @@ class Calibration(TypedDict):
     repeats: int
     # How many p-values were at or below 0.05.
     rejections: int
-    # What is wrong if the test is rejected, and what to say if it is not.
+    # What is wrong if the test is rejected, in brief and in detail, and what to say if it is not.
+    verdict: str
     fault: str
     note: str
 
@@ -28,12 +56,16 @@ class Replay(TypedDict):
 class Evidence(NamedTuple):
     """What a family test showed."""
 
-    # What enters Holm: 1 if an early look cleared the test.
+    # What enters Holm's procedure: 1 if the test was cleared.
     pvalue: float
     # The n and p of each look. n is None for a test with no size.
     looks: tuple[tuple[int | None, float | None], ...]
     # The level that cleared the test, if an early look did.
     cleared_above: float | None = None
+    standing: Standing = Standing.ONCE
+    # How many calls there were in all, and the p-value of each repeat.
+    calls: int = 1
+    repeats: tuple[float, ...] = ()
     checks: int = 1
     # Which of several p-values was the smallest, and what it was.
     culprit: tuple[str, float] | None = None
@@ -49,9 +81,20 @@ class Evidence(NamedTuple):
     details: Mapping[str, Any] = {}
     # A newly measured baseline to save if the test ends well: its node id, and its entry.
     baseline: tuple[str, dict[str, Any]] | None = None
-    # The fields of the Plan that the fixtures or the draws have shown to differ.
-    plan_changes: Mapping[str, Any] = {}
+    # The plan as the fixtures or the draws have changed it, if they have.
+    plan: Plan | None = None
     replay: Replay | None = None
+
+    def plain(self) -> tuple[Any, ...]:
+        """Return the fields in built-in types, which xdist can send."""
+        fields = self._asdict() | {"standing": self.standing.value, "plan": tuple(self.plan or ())}
+        return tuple(fields.values())
+
+    @classmethod
+    def from_plain(cls, fields: tuple[Any, ...]) -> "Evidence":
+        sent = cls._make(fields)
+        plan = Plan._make(sent.plan) if sent.plan else None
+        return sent._replace(standing=Standing(sent.standing), plan=plan)
 
 
 class RateResult(NamedTuple):

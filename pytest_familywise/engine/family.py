@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -14,12 +13,14 @@ from ..contract.result import Result, combined
 from ..errors import CannotFail, Problem
 from ..stats.quiet import quiet
 from ..stats.streams import Streams
-from .claim import read_claim_at
-from .evidence import Evidence
-from .looks import Looks, size_flag
+from .claim import bound_claim
+from .evidence import Evidence, Standing
+from .looks import Looks
+from .plan import Plan
 from .planner import Planned, Request, plan_one, plan_point
 from .procedure import Harness, Procedure, Steps
 from .recorded import Recorded
+from .replay import ReplayedLooks, as_replayed, replay_flags, size_flag
 from .space import Point
 
 _MANY_PVALUES = 100
@@ -35,18 +36,16 @@ class FamilyProcedure(Procedure):
     def __init__(
         self,
         planned: Planned,
-        marker: Mapping[str, Any],
         context: Context,
         streams: Streams,
         harness: Harness,
     ):
-        """`marker` has the arguments as they were written, to read again with the fixtures."""
-        self.plan, self._planned, self._marker = planned.plan, planned, marker
+        self.plan, self._planned = planned.plan, planned
         self._settings = context.settings
         self._streams, self._harness = streams, harness
         # Once the test runs, no value may stand in for a fixture.
         self._context = context._replace(is_pending_fixture=lambda name: False)
-        self.recorded = Recorded(self._context, planned.request.claim.arguments.given)
+        self.recorded = Recorded(self._context, planned.request.claim.values)
         self._looks = self._new_looks(planned)
         self.recorded.outside_look = self._looks.look(-1, "outside")
         # What the 0.1.1 fixtures gave out, in place of planned sizes.
@@ -58,16 +57,16 @@ class FamilyProcedure(Procedure):
 
     def _start_looks(self) -> None:
         """Plan again if the marker has waited for fixtures. Raises Problem."""
-        if self._planned.request.claim.arguments.fixtures:
+        if self._planned.request.claim.fixtures:
             request, plan = self._request_at({}), self.plan
             planned = plan_one(request, plan.level, plan.lone_level, self._settings)
             self._looks = self._new_looks(self._held_to_fixtures(planned))
 
-    def _looks_at(self, point: Point, power: float) -> tuple[Looks, Problem | None]:
-        """Return the looks at one point of a search, and why its claim cannot be read, if so."""
+    def _looks_at(self, point: Point, power: float, count: int) -> tuple[Looks, Problem | None]:
+        """Return the looks at one of `count` points, and why its claim cannot be read, if so."""
         claim = self._planned.request.claim
         assert claim.space
-        values, level = claim.space.values(point), self.plan.lone_level / claim.space.count
+        values, level = claim.space.values(point), self.plan.lone_level / count
         try:
             planned = plan_point(self._request_at(values), level, power, self._settings)
             unreadable = None
@@ -80,25 +79,23 @@ class FamilyProcedure(Procedure):
         self, planned: Planned, values: Mapping[str, object] = {}, point: Point | None = None
     ) -> Looks:
         run = self._settings, self._streams, self._harness, self.recorded
-        return Looks(planned, *run, values, point)
+        planned = as_replayed(planned, self._settings)
+        return (ReplayedLooks if planned.plan.pinned else Looks)(planned, *run, values, point)
 
     @quiet()
     def _request_at(self, values: Mapping[str, object]) -> Request:
         """Read the marker again, now that its functions can have fixtures and these values."""
-        request = self._planned.request
-        fixtures = {name: self._harness.fixtures[name] for name in request.claim.arguments.fixtures}
-        context = self._context
+        request, at_point = self._planned.request, self._context.with_parameters(values)
+        fixtures = {name: self._harness.fixtures[name] for name in request.claim.fixtures}
+        context = at_point.with_parameters(fixtures)
         try:
-            claim = read_claim_at({**fixtures, **values}, self._marker, context)
+            claim = bound_claim(request.claim.marker, context)
         except Problem:
-            if not fixtures or request.claim.arguments.has_stand_in:
+            if not fixtures or request.claim.has_stand_in:
                 raise
             # The function is one of a parametrized fixture's parameter, and not of its value.
-            claim = read_claim_at(values, self._marker, context)
-        self.recorded.context, self.recorded.marker = (
-            claim.arguments.context(),
-            claim.arguments.given,
-        )
+            claim, context = bound_claim(request.claim.marker, at_point), at_point
+        self.recorded.context, self.recorded.marker = context, claim.values
         return request._replace(claim=claim)
 
     def _held_to_fixtures(self, planned: Planned) -> Planned:
@@ -137,23 +134,23 @@ class FamilyProcedure(Procedure):
     def _check_power(self, total: Result) -> None:
         """Raise unless a test that is about to pass could have caught its effect."""
         looks, plan = self._looks, self._looks.plan
-        if self._settings.pinned_n:
-            total = total._replace(promises=())
         total.require_power(plan.lone_level, plan.power)
-        is_sized = plan.effect and plan.sizes and not (plan.fixed_n or self._settings.pinned_n)
+        is_sized = plan.effect and plan.sizes and not (plan.fixed_n or plan.pinned)
         if is_sized and self.recorded.outside and total.checks > plan.spec["checks"]:
             # Those of fixtures and tearDown come too late for the looks to allow for them.
             assert plan.effect
             n, level = plan.sizes[-1], plan.lone_level / total.checks
-            if looks.kind.needed_n(plan.effect, n, level, plan.power) > max(n, *looks.calls):
+            if looks.kind.needed_n(plan.effect, n, level, plan.power) > max(
+                n, looks.taken[-1][0] or 0
+            ):
                 raise CannotFail(
                     f"the test gave {total.checks:,} p-values but was sized for "
                     f"{plan.spec['checks']:,}; add checks={total.checks} to its marker"
                 )
-        if plan.fixed_n and total.revision and math.isnan(self._reach(total)):
+        if plan.fixed_n and total.revised and math.isnan(self._reach(total)):
             raise Problem(
                 f"n={plan.sizes[-1]:,} is too small to catch any fault, since "
-                f"{total.revision.reason}; draw more"
+                f"{total.revised.reason}; draw more"
             )
 
     def _reach(self, total: Result) -> float:
@@ -170,58 +167,63 @@ class FamilyProcedure(Procedure):
         return self._evidence(total) if total and total.pvalue <= self._settings.budget else None
 
     def _total(self) -> Result | None:
-        latest, outside = self._looks.latest, self.recorded.outside
-        if latest and self._looks.cleared_above:
-            latest = latest._replace(smallest=1.0)
-        return combined(latest, outside) if outside else latest
+        in_body, outside = self._looks.result, self.recorded.outside
+        return combined(in_body, outside) if outside else in_body
+
+    def _standing(self, in_body: Standing, total: Result) -> Standing:
+        """What a fixture, setUp or tearDown has recorded cannot be drawn again."""
+        outside = self.recorded.outside
+        is_outside = outside and outside.smallest == total.smallest < 1
+        return Standing.ONCE if is_outside and not in_body.is_convicted else in_body
 
     def _evidence(self, total: Result) -> Evidence:
         looks = self._looks
         taken, pvalue = list(looks.taken) or [(None, None)], total.pvalue
-        if not looks.cleared_above:
+        if looks.result is looks.latest:
             taken[-1] = (taken[-1][0] or max(self.fixture_sizes, default=None), pvalue)
         is_suspicious = pvalue <= self._settings.budget
         return Evidence(
             pvalue,
             tuple(taken),
             looks.cleared_above if pvalue == 1 else None,
+            self._standing(looks.standing, total),
+            looks.call_count,
+            tuple(looks.repeats.pvalues if looks.repeats else ()),
             total.checks,
             culprit=(total.label, float(total.smallest)) if total.checks > 1 else None,
             finding=plain_finding(total.explain) if is_suspicious and total.explain else None,
             trials=total.trials,
             remark=total.remark,
             notes=looks.notes + total.notes,
-            spent=sum(looks.calls[:-1]) + (taken[-1][0] or 0),
+            spent=looks.spent or taken[-1][0] or 0,
             details=dict(total.details),
             baseline=total.baseline,
-            plan_changes=self._plan_changes(total),
+            plan=self._revised_plan(total),
         )
 
-    def _plan_changes(self, total: Result) -> dict[str, Any]:
-        """Return the fields of the plan that the fixtures or the draws have shown to differ."""
+    def _revised_plan(self, total: Result) -> Plan | None:
+        """Return the plan as the fixtures or the draws have changed it, if they have."""
         plan, effect = self._looks.plan, total.effect
-        if plan.fixed_n and total.revision:
+        if plan.fixed_n and total.revised:
             effect = self._reach(total)
         if effect and not math.isnan(effect):
             aim = self._looks.kind.aim(effect)
             plan = plan._replace(effect=effect, aim=aim, lone_power=plan.power)
-        if plan is self.plan:
-            return {}
-        return {
-            name: new for name, new in plan._asdict().items() if new != getattr(self.plan, name)
-        }
+        return None if plan is self.plan else plan
 
     def replay_flags(self, own_streams: bool) -> list[str]:
-        if self.fixture_sizes and not self._looks.calls:
+        if self.fixture_sizes and not self.plan.sizes:
             return [size_flag(self.fixture_sizes)]
-        return self._looks.replay_flags(own_streams)
+        return replay_flags(self._looks, own_streams)
 
     def progress(self) -> str:
         return self._looks.progress()
 
     def explain_error(self) -> str:
         calls = len(self._looks.calls)
-        if calls < 2 or self._settings.pinned_n:
+        if self._looks.repeats and not self._looks.repeats.standing:
+            return "The test looked suspicious, and raised when it was called again on fresh draws."
+        if calls < 2 or self.plan.pinned:
             return ""
         why = self._looks.why_larger
         reason = f", since {why}" if why else ""

@@ -17,6 +17,10 @@ class Holm(Generic[Key]):
     Of m p-values, Holm's procedure rejects the smallest if it is at most alpha / m, then the next
     if it is at most alpha / (m - 1), and so on, until one is too large.
 
+    A test that did not reach alpha / m was never repeated. Skips, which make m smaller, and
+    expected failures could yet have it rejected, and so make a healthy run red far more often than
+    a repeated failure does. So it is rejected only once another rejection has made the run red.
+
     >>> holm = Holm(planned=2, alpha=0.05)
     >>> holm.add("a", 0.04)  # Between alpha / 2 and alpha, so it must wait.
     {}
@@ -31,25 +35,39 @@ class Holm(Generic[Key]):
         self._undecided: list[tuple[float, Key]] = []
         self._rejected: set[Key] = set()
         self._passed = 0
+        self._unrepeated: set[Key] = set()
+        self._excused: set[Key] = set()
+        self._is_red = False
 
     @property
     def family_size(self) -> int:
         return max(self._planned - len(self._left), len(self._pvalues))
 
-    def rejection(self, pvalue: float) -> Verdict | None:
+    def rejection(self, pvalue: float, can_fail_alone: bool = True) -> Verdict | None:
         """Return the verdict if a p-value is sure to be rejected, and otherwise None.
 
         It is sure if it is at most alpha over the number of tests that are not yet rejected. The
         verdict names the stricter threshold, alpha over all tests, if the p-value meets that too.
         """
+        if not (can_fail_alone or self._is_red):
+            return None
         size = self.family_size
         for divisor in (size, size - len(self._rejected)):
             if pvalue <= self._alpha / max(divisor, 1):
                 return Verdict(True, max(divisor, 1), size)
         return None
 
-    def add(self, key: Key, pvalue: float) -> dict[Key, Verdict]:
-        """Take in a test's p-value, and return the verdicts that became certain."""
+    def add(
+        self, key: Key, pvalue: float, can_fail_alone: bool = True, is_excused: bool = False
+    ) -> dict[Key, Verdict]:
+        """Take in a test's p-value, and return the verdicts that became certain.
+
+        The rejection of an excused test, which is expected to fail, leaves the run green.
+        """
+        if not can_fail_alone:
+            self._unrepeated.add(key)
+        if is_excused:
+            self._excused.add(key)
         self._left.discard(key)
         self._pvalues[key] = pvalue
         insort(self._undecided, (pvalue, key), key=_PVALUE)
@@ -65,14 +83,19 @@ class Holm(Generic[Key]):
         return self._reject_smallest() | self._pass_largest()
 
     def _reject_smallest(self) -> dict[Key, Verdict]:
-        certain = {}
-        while self._undecided:
-            verdict = self.rejection(self._undecided[0][0])
+        certain, rank = {}, 0
+        while rank < len(self._undecided):
+            pvalue, key = self._undecided[rank]
+            verdict = self.rejection(pvalue)
             if not verdict:
                 break
-            _, key = self._undecided.pop(0)
-            certain[key] = verdict
+            if key in self._unrepeated and not self._is_red:
+                rank += 1
+                continue
+            del self._undecided[rank]
+            certain[key], rank = verdict, 0
             self._rejected.add(key)
+            self._is_red |= key not in self._excused
         return certain
 
     def _pass_largest(self) -> dict[Key, Verdict]:

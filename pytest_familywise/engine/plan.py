@@ -13,6 +13,8 @@ class Plan(NamedTuple):
     level: float
     lone_level: float
     power: float
+    # Its share of the chance of a false alarm, if it draws afresh.
+    strict_level: float = 0.0
     # The n of each look, the p above which each early look ends the test, and each look's power.
     sizes: tuple[int, ...] = ()
     clear_above: tuple[float, ...] = ()
@@ -20,6 +22,8 @@ class Plan(NamedTuple):
     # Whether the first look is the main one, and the next only confirms it, as under `holm`.
     confirms: bool = False
     fixed_n: bool = False
+    # Whether the sizes are those of a replay.
+    pinned: bool = False
     # Mean samples on healthy code, per group.
     expected: float = 0.0
     groups: int = 1
@@ -32,8 +36,10 @@ class Plan(NamedTuple):
     # The same in words, such as "a CDF gap of 0.05".
     aim: str | None = None
     lone_power: float | None = None
-    # Whether the test is denied the early looks of the sequential sizing.
+    # Whether the test can be called only once, so that Holm's verdict stands.
     once: bool = False
+    # Whether a failure is to be repeated on fresh draws.
+    repeats: bool = False
     # How many points a search tries. The sizes and `expected` are those of one point.
     points: int = 1
     # Each continues a sentence that starts with the test's name.

@@ -3,18 +3,20 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..contract.kind import Description, Kind
+from ..contract.kind import Description, Kind, Safeguard
 from ..contract.trials.kind import TrialKind
 from ..errors import Problem, check_limit
 from ..kinds.pvalue import PValueKind
 from ..settings import Settings
 from ..stats.bisection import Bools, Floats, crossing
+from ..stats.pvalues.evalues import mean_repeats
 from ..stats.quiet import quiet
 from .claim import Claim
 from .plan import Plan
@@ -27,12 +29,14 @@ class Request(NamedTuple):
 
     nodeid: str
     claim: Claim
-    # Why the test cannot be called again with a new n, if it cannot.
+    # Why the test can be called only once, if that is so.
     once: str | None = None
     # The 0.1.1 fixtures ask for a size only when the test runs.
     sizes_itself: bool = False
     # Whether a fixture is built for the n that is planned at collection.
     fixture_takes_n: bool = False
+    # Whether the data are there already, as those given to `record` and `check` are.
+    is_drawn: bool = False
 
 
 class Planned(NamedTuple):
@@ -57,14 +61,16 @@ class _Way(NamedTuple):
         return expected_samples(self.sizes, self.clear_above)
 
 
-def stops_early(kind: Kind) -> bool:
-    """Whether the kind decides after each trial, and so needs no early looks."""
-    return isinstance(kind, TrialKind) and kind.stops_early
-
-
 @quiet()
-def plan_family(requests: Sequence[Request], settings: Settings) -> list[Planned | Problem]:
-    """Return a plan for each request, in order, or what keeps it from having one."""
+def plan_family(
+    requests: Sequence[Request],
+    settings: Settings,
+    around: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> list[Planned | Problem]:
+    """Return a plan for each request, in order, or what keeps it from having one.
+
+    `around` is entered for each test, and may make a Problem of what its sizing function raises.
+    """
     lone_level = settings.budget / max(len(requests) * settings.copies, 1)
     levels = list(_levels(requests, settings))
     # SciPy takes as long to size one test as many, so tests that are alike are sized together.
@@ -77,9 +83,10 @@ def plan_family(requests: Sequence[Request], settings: Settings) -> list[Planned
         chosen = [requests[i] for i in indices], [levels[i] for i in indices]
         space = requests[indices[0]].claim.space
         try:
-            if space:
-                return [_plan_search(requests[indices[0]], space, lone_level, settings)]
-            return _Batch(*chosen, lone_level, settings).plans()
+            with around():
+                if space:
+                    return [_plan_search(requests[indices[0]], space, lone_level, settings)]
+                return _Batch(*chosen, lone_level, settings).plans()
         except Problem as problem:
             # One at a time, the test that is at fault gets the blame.
             return [plan([index])[0] for index in indices] if indices[1:] else [problem]
@@ -126,6 +133,7 @@ def _plan_search(request: Request, space: Space, lone_level: float, settings: Se
         spec={name: value for name, value in spec.items() if value is not None},
         level=lone_level,
         lone_level=lone_level,
+        strict_level=plan.strict_level * space.count,
         power=power,
         aim=aim,
         lone_power=power if aim else None,
@@ -138,9 +146,10 @@ def _plan_search(request: Request, space: Space, lone_level: float, settings: Se
 def _levels(requests: Sequence[Request], settings: Settings) -> Iterator[float]:
     """Under `holm`, each sized test takes the next of Holm's thresholds as its level."""
     size = rung = len(requests) * settings.copies
-    for _, claim, once, sizes_itself, _ in requests:
+    for _, claim, once, sizes_itself, *_ in requests:
         # A test that stopped at a laxer level could pass although it had proved a bug.
-        is_sized = claim.asks_for_size and not (stops_early(claim.kinds[0]) or claim.space)
+        is_repeated = claim.kinds[0].safeguard is Safeguard.REPEAT
+        is_sized = claim.asks_for_size and is_repeated and not claim.space
         climbs = settings.sizing == "holm" and (is_sized or sizes_itself)
         # With no second call to confirm it, only the lone level gives a test its power.
         takes_rung = climbs and (sizes_itself or not once)
@@ -163,9 +172,18 @@ class _Batch:
         self, requests: list[Request], levels: list[float], lone_level: float, settings: Settings
     ):
         self._requests, self._settings = requests, settings
-        self._levels, self._lone_level = np.array(levels), lone_level
         claims = [request.claim for request in requests]
-        self._claim, self._once = claims[0], bool(requests[0].once)
+        self._claim, safeguard = claims[0], claims[0].kinds[0].safeguard
+        # Whether the test may have several looks, and have a failure repeated.
+        self._repeats = safeguard is Safeguard.REPEAT and not requests[0].once
+        self._levels, self._lone_level = np.array(levels), lone_level
+        self._strict_level = lone_level * (settings.strict_budget / settings.budget)
+        self._is_strict = safeguard is Safeguard.STRICT and claims[0].kinds[0].reaches(
+            self._strict_level
+        )
+        if self._is_strict:
+            self._lone_level = self._strict_level
+            self._levels = np.full(len(levels), self._strict_level)
         self._effects = np.array([claim.effect for claim in claims], float)
         self._powers = np.array([claim.power or settings.power for claim in claims])
         # What a level is multiplied by, for one of the test's p-values.
@@ -210,11 +228,11 @@ class _Batch:
 
     def _ways(self, kind: Kind) -> Iterator[list[_Way | None]]:
         """Yield lists with a way for each test, or None where the schedule does not suit it."""
-        sequential = self._settings.sizing == "sequential" and not (self._once or stops_early(kind))
-        if (self._levels > self._lone_level).any() and not self._once:
+        sizing = self._settings.sizing if self._repeats else "bonferroni"
+        if sizing == "holm":
             yield self._confirmed(kind)
         else:
-            for schedule in SEQUENTIAL if sequential else (ONE_LOOK,):
+            for schedule in SEQUENTIAL if sizing == "sequential" else (ONE_LOOK,):
                 yield self._scheduled(kind, schedule)
 
     def _scheduled(self, kind: Kind, schedule: Schedule) -> list[_Way | None]:
@@ -232,7 +250,11 @@ class _Batch:
         ]
 
     def _confirmed(self, kind: Kind) -> list[_Way | None]:
-        """Holm's n for the first call and, if that is too weak for a lone bug, a second call."""
+        """Holm's n for the first call and, unless that has power to spare, a second call.
+
+        Repeats may clear a real bug that one call has only just caught. The second call is large
+        enough that they next to never do.
+        """
         lone_level, effects, shares = self._lone_level, self._effects_for(kind), self._shares
         lone_levels = np.full_like(shares, lone_level)
         first_powers, second_powers = (1 - s * (1 - self._powers) for s in CONFIRMING_SHARES)
@@ -248,11 +270,11 @@ class _Batch:
 
         affordable = np.minimum(first, self._settings.max_n)
         bars = _solve(lowest_bar, effects, affordable, shares, first_powers)
-        suffices = (first >= alone) | (
-            _solve(kind.power, effects, affordable, lone_levels * shares) >= self._powers
-        )
+        wanted = first_powers if lone_level > self._strict_level else self._powers
+        suffices = first >= self._sizes(kind, lone_levels, wanted, lone_level)
+        suffices |= _solve(kind.power, effects, affordable, lone_levels * shares) >= wanted
         single = suffices | (second > self._settings.max_n)
-        first = np.where(single & ~suffices, alone, first)
+        first = np.where(single & ~suffices, np.maximum(alone, first), first)
         rows = np.transpose(
             [single, first, second, bars, first_powers, second_powers, self._powers]
         )
@@ -286,18 +308,18 @@ class _Batch:
         needed = min(kind.least_n(level) for kind in self._kinds)
         raise Problem(
             f"n={n:,} is too small for a valid test of this claim at level "
-            f"{self._lone_level:.3g}; use n={needed:,.0f} or more, or give effect= in its place"
+            f"{self._lone_level:.3g}; use n={needed:,.0f} or more{self._other_fix}"
         )
 
+    @property
+    def _other_fix(self) -> str:
+        return "" if self._requests[0].is_drawn else ", or give effect= in its place"
+
     def _as_run(self, way: _Way, index: int) -> _Way:
-        """Return the way as a replay or calibration changes it. Raises Problem."""
+        """Return the way as calibration changes it. Raises Problem."""
         settings = self._settings
         if not way.sizes:
             return way
-        if settings.pinned_n:
-            # No p is above 1, so a replay makes every call and judges the last.
-            looks = len(settings.pinned_n)
-            way = _Way(way.kind, settings.pinned_n, (1.0,) * (looks - 1), way.powers[-1:] * looks)
         if settings.calibrate:
             way = _Way(way.kind, way.sizes[-1:], (), way.powers[-1:])
         if max(way.sizes) > settings.max_n:
@@ -322,11 +344,9 @@ class _Batch:
             for n, bar in zip(sizes, bars, strict=True)
         )
         lone_powers = np.maximum(1 - missed, 0)
-        if not self._settings.pinned_n:
-            lone_powers = np.where(np.isnan(lone_powers), powers, lone_powers)
-            if isinstance(kind, TrialKind) and kind.stops_early:
-                expected = _solve(kind.expected, effects, sizes[-1], bars[-1] * shares, powers)
-        return [effects, lone_powers, expected]
+        if isinstance(kind, TrialKind):
+            expected = _solve(kind.expected, effects, sizes[-1], bars[-1] * shares, powers)
+        return [effects, np.where(np.isnan(lone_powers), powers, lone_powers), expected]
 
     def _planned(
         self,
@@ -342,19 +362,23 @@ class _Batch:
         kind = request.claim.kinds[self._claim.kinds.index(way.kind)]
         claim, notes = request.claim, [*description.notes, *way.notes]
         if claim.n and kind.is_sized and math.isnan(effect):
-            if not (isinstance(kind, PValueKind) or settings.pinned_n):
+            if not isinstance(kind, PValueKind):
                 raise Problem(
                     f"n={claim.n:,} is too small to catch any fault at level "
-                    f"{self._lone_level:.3g}; raise n, or give effect= in its place"
+                    f"{self._lone_level:.3g}; raise n{self._other_fix}"
                 )
             notes.append("has a fixed n that is too small to promise any power; raise it")
         if settings.effect_scale != 1 and (claim.n or kind.own_effect is not None):
             reason = "its n is fixed" if claim.n else description.why_own_effect
             notes.append(f"is left as it is by the effect scale: {reason}")
-        could_look = settings.sizing == "sequential" and not stops_early(kind)
-        once = self._once and could_look and (kind.is_sized or isinstance(kind, PValueKind))
-        if once:
-            notes.append(f"will have no early looks: {request.once}")
+        if request.once and kind.safeguard is Safeguard.REPEAT:
+            notes.append(f"is called only once, so a failure is not repeated: {request.once}")
+        if kind.safeguard is Safeguard.STRICT and not self._is_strict:
+            notes.append("has a baseline too short to rule out false alarms; record it again")
+        repeats = self._repeats and not settings.calibrate
+        if repeats and way.sizes:
+            chance = math.prod(way.clear_above) * self._lone_level
+            expected += chance * mean_repeats(self._lone_level) * way.sizes[-1]
         given = {"effect": claim.stated_effect, "n": claim.n, "power": claim.power}
         spec = {**given, "checks": claim.checks, **description.arguments}
         plan = Plan(
@@ -363,10 +387,11 @@ class _Batch:
             level=float(self._levels[index]),
             lone_level=self._lone_level,
             power=claim.power or settings.power,
+            strict_level=self._strict_level,
             sizes=tuple(map(int, way.sizes)),
             clear_above=way.clear_above,
             powers=way.powers,
-            confirms=settings.sizing == "holm" and not settings.pinned_n,
+            confirms=settings.sizing == "holm",
             fixed_n=claim.n is not None,
             expected=expected,
             groups=description.groups,
@@ -376,7 +401,8 @@ class _Batch:
             effect=None if math.isnan(effect) else effect,
             aim=None if math.isnan(effect) else kind.aim(effect),
             lone_power=None if math.isnan(lone_power) else lone_power,
-            once=once,
+            once=not (self._repeats or self._is_strict),
+            repeats=repeats,
             notes=tuple(notes),
         )
         return Planned(request, plan, kind)

@@ -28,9 +28,15 @@ class Ending(enum.Enum):
     """What it means that a call of the body raised an exception."""
 
     FAILED = "an assertion failed"
-    SKIPPED = "the call skipped, or said that it was expected to fail"
+    SKIPPED = "the call skipped"
+    XFAILED = "the call said that it was expected to fail"
     ERROR = "something else went wrong in the call"
     STOP = "the whole test must end, as on a timeout or Ctrl-C"
+
+    @property
+    def is_skip(self) -> bool:
+        """Whether the call gave up, with no error."""
+        return self in (Ending.SKIPPED, Ending.XFAILED)
 
 
 def plain_ending(error: BaseException) -> Ending:
@@ -57,6 +63,8 @@ class Harness(NamedTuple):
     # Read and write one plain value, which is kept for this test from run to run.
     recall: Callable[[], Any] = lambda: None
     remember: Callable[[Any], None] = lambda value: None
+    # Whether a fixture has taken our n, rng or seed, and so may have drawn once for all calls.
+    fixture_draws: Callable[[], bool] = lambda: False
 
 
 class Procedure(ABC):
@@ -84,6 +92,10 @@ class Procedure(ABC):
         `own_streams` says that the test draws from our `rng` or `seed`. Otherwise its state may
         carry over from call to call.
         """
+        return []
+
+    def causes(self) -> list[BaseException]:
+        """Return an error of each type that a failing verdict stands for, for xfail's `raises=`."""
         return []
 
     def explain_error(self) -> str:

@@ -3,13 +3,16 @@
 import math
 import threading
 from collections.abc import Mapping
+from enum import Enum
+from functools import partial
+from numbers import Real
 from typing import Any
 
 from ..contract.arguments import Context
 from ..contract.look import Look
-from ..contract.result import Promise, Result, combined, with_revision
+from ..contract.result import Result, Shortfall, combined
 from ..contract.samples import SampleKind
-from ..errors import Problem, printable
+from ..errors import Problem, printable, shown
 from ..kinds.chains import Chains
 from ..kinds.pvalue import read_pvalues
 from ..stats.quiet import quiet
@@ -31,27 +34,47 @@ def judge_data(
     if not issubclass(kind_class, SampleKind):
         only_samples = 'data take only claims about samples, such as dist= or test="same"'
         raise Problem(*arguments.problems, only_samples)
+    if kind_class.has_recording:
+        raise Problem(f"{kind_class.title()} belongs on the marker; return the runs from the test")
     check_tolerance(arguments)
     effect = arguments.effect()
     arguments.raise_problems()
-    arguments.given.pop("effect", None)
     chains = arguments.integer("chains")
     n = Chains.drawn(data, kind_class, chains) if chains else kind_class.drawn(data)
-    arguments.given["n"] = n
-    settings = context.settings._replace(pinned_n=(), pinned_cells=None, calibrate=None)
-    request = Request("", claim_from(kind_class, arguments), once="it is already drawn")
-    try:
-        planned = plan_one(request, look.level, look.level, settings._replace(power=look.power))
-    except Problem as problem:
-        # The planner's fix is for a marker.
-        raise Problem(str(problem).replace(", or give effect= in its place", "")) from None
+    settings = context.settings._replace(pinned_cells=None, calibrate=None, power=look.power)
+    request = Request(
+        "", claim_from(kind_class, arguments.replaced(effect=None, n=n), claim), is_drawn=True
+    )
+    planned = plan_one(request, look.level, look.level, settings)
     look = look._replace(n=n, effect=effect or planned.plan.effect, fixed_n=True)
-    result = with_revision(planned.kind.judge(data, look))
-    kind = result.revision.kind if result.revision else planned.kind
+    result = planned.kind.judge(data, look)
+    kind = (result.revised and result.revised.kind) or planned.kind
     # With no effect stated, the samples must at least be enough for the grossest fault.
     promised = effect or kind.largest_effect
-    promises = (Promise(kind, promised, n, label),) if math.isfinite(promised) else ()
-    return result._replace(label=label, promises=promises, is_from_samples=True), planned
+    if math.isfinite(promised):
+        too_few = Shortfall(
+            f"{label} has {n:,} samples, too few to catch {kind.aim(promised)}",
+            drawn=n,
+            needed=partial(kind.needed_n, promised, n),
+        )
+        result = result._replace(shortfalls=(*result.shortfalls, too_few))
+    return result._replace(label=label), planned
+
+
+def read_unclaimed(value: object, label: object, name: str) -> Result:
+    """Return the p-values that came with no claim. Raises Problem if they may be samples."""
+    result = read_pvalues(value, name)
+    if result.checks > 1 and not (label is None or isinstance(label, str | tuple | Real | Enum)):
+        raise Problem(
+            f"the label {shown(label)} is not text, and there is no claim; if it is the "
+            "distribution of these numbers, pass it by name, as dist="
+        )
+    return result
+
+
+def without_revision(result: Result) -> Result:
+    """Return the result of data whose kind cannot change that of the marker."""
+    return result._replace(shortfalls=tuple(each for each in result.shortfalls if not each.kind))
 
 
 class Recorded:
@@ -66,7 +89,7 @@ class Recorded:
         self._lock = threading.RLock()
         self._count = 0
         self.look: Look | None = None
-        self._in_look: Result | None = None
+        self.in_look: Result | None = None
         self.outside: Result | None = None
         self._body_started = self.after_body = False
         # Whether this look recorded data with the marker's own claim, in place of returning it.
@@ -75,22 +98,22 @@ class Recorded:
         self.refusal: Problem | None = None
 
     def open_look(self, look: Look) -> None:
-        self.look, self._in_look, self._count = look, None, 0
+        self.look, self.in_look, self._count = look, None, 0
         self._body_started, self.has_markers_claim = True, False
 
     def close_look(self) -> Result | None:
         with self._lock:
             self.look = None
-            return self._in_look
+            return self.in_look
 
     def forget_look(self) -> None:
         """Drop what a call had recorded, since the call does not count."""
-        self.look = self._in_look = self.refusal = None
+        self.look = self.in_look = self.refusal = None
 
     def keep_look_as_outside(self) -> None:
         """What a fixture recorded in an abandoned look still counts: it will not record again."""
-        if self._in_look:
-            self.outside = combined(self.outside, self._in_look)
+        if self.in_look:
+            self.outside = combined(self.outside, self.in_look)
 
     def raise_refusal(self) -> None:
         if self.refusal:
@@ -106,30 +129,26 @@ class Recorded:
                 self.refusal = problem
                 raise
             if self.look:
-                self._in_look = combined(self._in_look, result)
+                self.in_look = combined(self.in_look, result)
             else:
                 self.outside, self.after_body = combined(self.outside, result), self._body_started
 
     def _judge(self, value: object, label: object, claim: Mapping[str, Any]) -> Result:
-        if hasattr(label, "cdf") or hasattr(label, "rvs"):
-            raise Problem("record() was given a distribution as its label; pass it as dist=")
         name = f"record #{self._count}" if label is None else printable(str(label))
         if not claim:
-            return read_pvalues(value, name)
+            return read_unclaimed(value, label, name)
         look = self.look or self.outside_look
         try:
             own_look = look._replace(stream=(look.stream, self._count))
             result, planned = judge_data(value, claim, name, self.context, own_look)
-            given = planned.request.claim.arguments.given
+            given = planned.request.claim.values
             if look.n and given["n"] >= look.n and _same_claim(given, self.marker):
                 self.has_markers_claim = True
                 return result
-            if result.revision and result.revision.problem:
-                raise Problem(result.revision.problem)
         except Problem as problem:
             raise Problem(f"{name}: {problem}") from None
         # Only the marker's own claim can ask for another call.
-        return result._replace(revision=None)
+        return without_revision(result)
 
 
 def _same_claim(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:

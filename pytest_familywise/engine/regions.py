@@ -36,6 +36,11 @@ class _Region(NamedTuple):
     fails: list[Any]
     passes: list[Any]
 
+    def holds(self, domain: Domain, number: Any) -> bool:
+        if isinstance(domain, Interval):
+            return bool(self.fails[0] <= number <= self.fails[1])
+        return number in self.fails
+
 
 class Survey:
     """The outcome at each point of a search, and the region around the worst failure."""
@@ -65,13 +70,24 @@ class Survey:
                 line.numbers(Outcome.FAILED), line.numbers(Outcome.PASSED)
             )
 
+    def is_in_region(self, point: Point) -> bool:
+        """Whether each parameter of a point is among the values that were traced as failing."""
+        numbers = self._space.named(point)
+        return bool(self._regions) and all(
+            region.holds(self._space.domains[name], numbers[name])
+            for name, region in self._regions.items()
+        )
+
+    def failures_apart(self) -> list[Point]:
+        """Return the points that failed outside the traced region."""
+        failed = (point for point, seen in self.outcomes.items() if seen is Outcome.FAILED)
+        return [point for point in failed if not self.is_in_region(point)]
+
     def finding(self, point: Point, finding: Finding) -> Finding:
         """Return a point's finding, with where the point is and how far the failures reach."""
         values = self._space.values(point)
         place = ", ".join(f"{name}={brief(value)}" for name, value in values.items())
-        headline = headline_of(finding)
-        if headline.endswith(":") and finding["facts"]:
-            headline += f" {finding['facts'][0]}"
+        headline = finding.get("title") or headline_of(finding)
         where = [*self._rows(), ("point", _parametrize(values))]
         title = f"fails at {place}: {headline}"
         return {**finding, "title": title, "where": where, "points": self._picture()}
@@ -81,15 +97,10 @@ class Survey:
         if tried > 1:
             wrong = self.count(Outcome.FAILED)
             yield "searched", f"{self._space}, at {tried:,} points; it fails at {wrong:,}"
-        first, *later = self.outcomes.values()
-        if first is Outcome.PASSED and later[1:] and Outcome.PASSED not in later:
-            yield "note", "only the first point passed; can the test run more than once?"
         for name, region in self._regions.items():
             yield from _region_rows(name, domains[name], region)
             if len(domains) == 1 and isinstance(domains[name], Interval):
-                lowest, highest = region.fails
-                failed = (x for (x,), seen in self.outcomes.items() if seen is Outcome.FAILED)
-                apart = sorted(x for x in failed if not lowest <= x <= highest)
+                apart = sorted(x for (x,) in self.failures_apart())
                 if apart:
                     yield "also", f"fails at {name}={_listed(map(brief, apart))}"
 

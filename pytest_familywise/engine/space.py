@@ -243,6 +243,10 @@ class Space:
             return None
         return tuple(stored[name] for name in self.domains)
 
+    def points_from(self, stored: object) -> list[Point]:
+        """Return those of some stored points that are still in this space."""
+        return list(filter(None, map(self.point_from, stored))) if isinstance(stored, list) else []
+
     def __str__(self) -> str:
         return " and ".join(f"{name} {domain}" for name, domain in self.domains.items())
 

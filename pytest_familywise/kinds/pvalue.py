@@ -12,14 +12,16 @@ import numpy as np
 from ..contract.arguments import Argument, Arguments, as_number
 from ..contract.kind import DEFAULT_GAP, HUGE_EFFECT, Description, Kind
 from ..contract.look import Look
-from ..contract.result import Checked, Result, combined
-from ..data import floors
+from ..contract.result import Checked, Result, Shortfall, combined
+from ..data.floors import Floor, floor_of
 from ..errors import Problem, blaming, printable, shown
 from ..stats import sizes
 from ..stats.bisection import Bools, Floats, crossing
+from ..stats.pvalues.cramer_von_mises import corrected_pvalue
 
 # Fewer p-values than this may equal n by coincidence.
-_SAMPLE_LIKE = 20
+SAMPLE_LIKE = 20
+_LOWEST_FLOOR, _HIGHEST_FLOOR = 1e-6, 0.1
 _ORDINARY_EFFECT, _SMALLEST_EFFECT = 0.5, 1e-9
 
 
@@ -28,7 +30,7 @@ class PValueKind(Kind):
 
     def judge(self, returned: Any, look: Look) -> Result:
         result = read_pvalues(returned, "the return value")
-        if look.n == result.checks >= _SAMPLE_LIKE and result.checks > look.checks:
+        if look.n == result.checks >= SAMPLE_LIKE and result.checks > look.checks:
             raise Problem(
                 f"the test returned {result.checks:,} numbers, as many as its n; if they are "
                 "samples, add dist= to the marker, and if they are p-values, add checks="
@@ -238,17 +240,30 @@ def read_pvalues(value: Any, label: str) -> Result:
     """
     if isinstance(value, Checked):
         return value.result._replace(label=printable(label))
-    pvalue = floors.corrected(value)
-    # A p-value that has just been corrected is not to be taken for a copy of another.
-    may_be_copy = pvalue is getattr(value, "pvalue", value)
-    result = _read_shape(pvalue, label, may_be_copy)
-    floor = floors.floor_of(value)
-    return result._replace(floor=floor) if floor else result
+    pvalue = getattr(value, "pvalue", value)
+    if type(value).__name__ == "CramerVonMisesResult":
+        with np.errstate(all="ignore"):
+            pvalue = np.vectorize(corrected_pvalue, [float])(value.statistic, pvalue)[()]
+    result, floor = _read_shape(pvalue, label), floor_of(value)
+    return result._replace(shortfalls=(_shortfall_of(floor),)) if floor else result
 
 
-def _read_shape(value: Any, label: str, may_be_copy: bool) -> Result:
+def _shortfall_of(floor: Floor) -> Shortfall:
+    cause = (
+        f"it has {floor.resamples:,} resamples, or no more orderings of its data than that"
+        if floor.resamples
+        else "SciPy clips Anderson-Darling p-values; use dist= or scipy.stats.kstest instead"
+    )
+    return Shortfall(
+        f"this test can never fail: its p-value cannot go below {floor.value:.3g}, since {cause}",
+        drawn=floor.resamples,
+        needed=lambda level, power: floor.resamples_needed(level),
+    )
+
+
+def _read_shape(value: Any, label: str) -> Result:
     if value is None or isinstance(value, float | str | bytes | numbers.Real):
-        return _read_number(value, label, may_be_copy)
+        return _read_number(value, label)
     if hasattr(value, "_fields"):
         raise Problem(_no_pvalue_field(value, label))
     if isinstance(value, list | tuple):
@@ -256,8 +271,8 @@ def _read_shape(value: Any, label: str, may_be_copy: bool) -> Result:
     if hasattr(value, "items"):
         return _read_parts([(v, f"{label}[{shown(k)}]") for k, v in value.items()], label)
     if hasattr(value, "__array__"):
-        return _read_array(np.asanyarray(value), label, may_be_copy)
-    return _read_number(value, label, may_be_copy)
+        return _read_array(np.asanyarray(value), label)
+    return _read_number(value, label)
 
 
 def _read_parts(parts: list[tuple[object, str]], label: str) -> Result:
@@ -266,28 +281,31 @@ def _read_parts(parts: list[tuple[object, str]], label: str) -> Result:
     return reduce(combined, (read_pvalues(*part) for part in parts))
 
 
-def _read_array(array: Any, label: str, may_be_copy: bool) -> Result:
+def _read_array(array: Any, label: str) -> Result:
     if array.dtype.kind not in "fiu" or not array.size or not array.ndim:
         return read_pvalues(None if np.ma.is_masked(array) else array.tolist(), label)
     values = np.ma.filled(array.astype(float), np.nan)
-    if may_be_copy and floors.has_corrections():
-        values = np.reshape(
-            [floors.corrected_copy(p) for p in values.ravel().tolist()], array.shape
-        )
     invalid = ~((values >= 0) & (values <= 1))
     flat = invalid.argmax() if invalid.any() else values.argmin()
     index = ", ".join(map(str, np.unravel_index(flat, values.shape)))
-    result = _read_number(float(values.flat[flat]), f"{label}[{index}]", may_be_copy=False)
-    return result._replace(checks=values.size, floor=floors.floor_of_copies(values))
+    result = _read_number(float(values.flat[flat]), f"{label}[{index}]")
+    numbered = enumerate(values.ravel().tolist())
+    round_pvalues = frozenset((f"{label}[{at}]", p) for at, p in numbered if _is_round(p))
+    return result._replace(checks=values.size, round_pvalues=round_pvalues)
 
 
-def _read_number(value: object, label: str, may_be_copy: bool) -> Result:
+def _read_number(value: object, label: str) -> Result:
     pvalue = as_number(value)
     if not 0 <= pvalue <= 1:
         raise Problem(_not_a_pvalue(value, label))
-    if may_be_copy:
-        pvalue = floors.corrected_copy(pvalue)
-    return Result(pvalue, label=printable(label), floor=floors.floor_of_copies(pvalue))
+    round_pvalues = frozenset([(label, pvalue)] if _is_round(pvalue) else [])
+    return Result(pvalue, label=printable(label), is_ours=False, round_pvalues=round_pvalues)
+
+
+def _is_round(pvalue: float) -> bool:
+    """Whether a p-value is 1/k or 2/k, as the floor of a test with k - 1 resamples is."""
+    is_in_range = _LOWEST_FLOOR <= pvalue <= _HIGHEST_FLOOR
+    return is_in_range and math.isclose(2 / pvalue, round(2 / pvalue), rel_tol=1e-7)
 
 
 def _not_a_pvalue(value: object, label: str) -> str:

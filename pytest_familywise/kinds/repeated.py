@@ -62,8 +62,7 @@ def read_rate_claim(
     args: Sequence[object], kwargs: Mapping[str, Any], context: Context
 ) -> RateClaim:
     """Return the claim of a `repeated` marker. Raises Problem, with everything that is wrong."""
-    arguments = Arguments(args, kwargs, _ARGUMENTS, context)
-    arguments.resolve(map(Argument, _ARGUMENTS))
+    arguments = Arguments(args, kwargs, _ARGUMENTS, context).resolved(map(Argument, _ARGUMENTS))
     times = arguments.integer(arguments.alias("times", "n")) or 1
     if times > context.settings.max_n:
         arguments.refuse(
@@ -73,7 +72,7 @@ def read_rate_claim(
     stop_early = arguments.flag("stop_early", False)
     stop_if_met = arguments.flag("stop_if_threshold_met", False)
     if not stop_if_met:
-        arguments.given.pop("stop_if_threshold_met", None)
+        arguments = arguments.replaced(stop_if_threshold_met=None)
     count, wilson, bayes = (
         [n for n in form if n in arguments] for form in (_COUNT, _WILSON, _BAYES)
     )

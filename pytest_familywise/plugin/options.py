@@ -54,7 +54,7 @@ def _switch(name: str, help: str) -> _Option:
 # fmt: off
 _OPTIONS = (
     _Option("alpha", float, "ALPHA", "between 0 and 1, both excluded", lambda x: 0 < x < 1,
-            "chance that a healthy run fails (default 0.05); also --holm-alpha", "float"),
+            "the level of Holm's procedure (default 0.05); also --holm-alpha", "float"),
     _Option("power", float, "POWER", "between 0 and 1, both excluded", lambda x: 0 < x < 1,
             "chance that a test catches its effect (default 0.8); also --power", "float"),
     _Option("sizing", str, "NAME", "one of " + ", ".join(SIZINGS), SIZINGS.__contains__,
@@ -75,7 +75,8 @@ _OPTIONS = (
             "for replay: select a test whose node id pytest cannot parse"),
     _Option("point", str, "JSON", "a point, as a replay command gives it", bool,
             "for replay: try only this point of a search"),
-    _Option("look", int, "K", "1 or more", lambda k: k >= 1, "for replay: draw as look K does"),
+    _Option("look", sizes, "K", "0 or more", lambda ks: min(ks) >= 0,
+            "for replay: the stream that each call draws from"),
     _Option("calibrate", int, "R", "from 2 to 1e6", lambda r: 2 <= r <= 1e6,
             "repeat each family test R times and check its p-values"),
     _Option("max_trials", int, "N", "1 or more", lambda n: n >= 1,
@@ -92,7 +93,7 @@ _OPTIONS = (
     _switch("seed_globals", "seed the global generators of random, NumPy and PyTorch"),
 )
 # fmt: on
-_FIELDS = {"n": "pinned_n", "cells": "pinned_cells"}
+_FIELDS = {"n": "pinned_n", "look": "pinned_streams", "cells": "pinned_cells"}
 _PATHS = {"json", "markdown", "plots"}
 # A project may have its own options of these names, so they are ours only if nobody claims them.
 ALIASES = {"--holm-alpha": "--familywise-alpha", "--power": "--familywise-power"}

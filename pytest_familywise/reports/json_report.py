@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..contract.result import Trials
-from ..engine.evidence import Evidence, RateResult
+from ..engine.evidence import Evidence, RateResult, Standing
 from ..engine.plan import Plan
 from ..engine.results import NOT_RUN, Failure, FamilyTest, RepeatedTest, Run, Verdict
 from ..errors import Problem
@@ -68,6 +68,9 @@ def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> di
         "planned_n": plan.sizes,
         "looks": [],
         "spent": None,
+        "calls": None,
+        "repeats": [],
+        "standing": None,
         "p": None,
         "threshold": verdict and budget / verdict.divisor,
         "adjusted_p": adjusted,
@@ -85,6 +88,8 @@ def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> di
         return entry
     entry["looks"] = [{"n": n, "p": p} for n, p in evidence.looks]
     entry["spent"] = evidence.spent * plan.groups
+    entry["calls"], entry["repeats"] = evidence.calls, evidence.repeats
+    entry["standing"] = evidence.standing.value
     entry["p"] = evidence.pvalue
     entry["remark"] = evidence.remark or None
     entry["notes"] = [note for note in (evidence.remark, *evidence.notes) if note]
@@ -206,6 +211,10 @@ def _evidence(entry: dict[str, Any]) -> Evidence:
     return Evidence(
         entry["p"],
         tuple((look["n"], look["p"]) for look in entry["looks"]),
+        # Releases before 0.5.0 repeated no failure.
+        standing=Standing(entry.get("standing", "once")),
+        calls=entry.get("calls", len(entry["looks"])),
+        repeats=tuple(entry.get("repeats", ())),
         finding=finding,
         trials=trials,
         remark=remark,

@@ -13,8 +13,10 @@ from typing import NamedTuple
 from ..atomic import append_file, is_stream
 from ..engine.results import FamilyTest, RepeatedTest, Run
 from ..errors import Problem, described, printable
+from ..settings import Settings
 from .json_report import read_run
-from .text import aligned, counted, failed_assertions, finding_below_title, paragraphs, probability
+from .terminal import below_title, false_alarm_text, promise_lines, title_of
+from .text import aligned, counted, failed_assertions, paragraphs, probability
 
 # GitHub drops a step's summary that is over 1 MiB.
 _MOST_BYTES = 900_000
@@ -120,13 +122,9 @@ def _state(run: Run) -> str:
 
 
 def _budget_sentence(runs: Sequence[Run]) -> str:
-    spent = sum(run.settings.budget for run in runs)
     alpha = max(run.settings.alpha for run in runs)
-    who = "this run" if len(runs) == 1 else f"one of these {len(runs)} runs"
-    return (
-        f"Correct code fails {who} with a chance of at most {min(spent, 1):.3g}, "
-        f"of a budget of alpha={alpha:g}."
-    )
+    who = "This run has" if len(runs) == 1 else f"These {len(runs)} runs share"
+    return " ".join([f"{who} a budget of alpha={alpha:g}.", *promise_lines(runs)])
 
 
 def _failure_grid(runs: Sequence[Run]) -> dict[str, list[str]]:
@@ -218,7 +216,7 @@ def _run_item(run: Run, number: int) -> str:
 def _failure_section(test: _Test, run: Run, place: str) -> str:
     message, replay = test.failure or ("", None)
     if isinstance(test, FamilyTest):
-        details = _family_details(test, message, run.settings.budget)
+        details = _family_details(test, message, run.settings)
     else:
         details = _repeated_details(test, message)
     text = f"### {_code(test.nodeid)} failed{place}\n\n"
@@ -229,22 +227,29 @@ def _failure_section(test: _Test, run: Run, place: str) -> str:
     return text
 
 
-def _family_details(test: FamilyTest, message: str, budget: float) -> str:
+def _family_details(test: FamilyTest, message: str, settings: Settings) -> str:
     evidence, verdict = test.evidence, test.verdict
     if not evidence:
         return message
     finding = evidence.finding
     facts: list[Sequence[str]] = list(finding.get("where", [])) if finding else []
     if verdict and verdict.rejected:
-        comparison = f"{probability(evidence.pvalue)} <= {probability(budget / verdict.divisor)}"
-        if finding and "title" in finding:
-            message = message or finding["title"]
+        comparison = (
+            f"{probability(evidence.pvalue)} <= {probability(settings.budget / verdict.divisor)}"
+        )
+        if finding:
+            message = message or title_of(finding)
             facts.append(["p-value", comparison])
         # Release 0.2.0 stored no message.
         message = message or f"null hypothesis rejected: p={comparison}"
     facts += [["note", note] for note in (evidence.remark, *evidence.notes) if note]
     assertions = failed_assertions(evidence.trials["failures"] if evidence.trials else ())
-    return paragraphs(message, "\n".join(aligned(facts)), finding_below_title(finding), assertions)
+    # An older release's message, or the test's own error, is not the finding's title.
+    title = title_of(finding) if finding and message != title_of(finding) else ""
+    chance = false_alarm_text(evidence, settings) if verdict and verdict.rejected else ""
+    return paragraphs(
+        message, title, "\n".join(aligned(facts)), below_title(finding), assertions, chance
+    )
 
 
 def _repeated_details(test: RepeatedTest, message: str) -> str:

@@ -4,15 +4,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..contract.finding import Finding, headline_of
 from ..contract.result import Trials
-from ..engine.evidence import Evidence, RateResult, Replay
+from ..engine.evidence import Evidence, RateResult, Replay, Standing
 from ..engine.plan import Plan
 from ..engine.results import NOT_RUN, FamilyTest, Run, Verdict
 from ..settings import Settings
-from .text import aligned, counted, failed_assertions, finding_below_title, paragraphs, probability
+from .text import (
+    aligned,
+    counted,
+    failed_assertions,
+    finding_below_title,
+    finding_lines,
+    paragraphs,
+    probability,
+)
 
 _SMALL_FAMILY = 20
-_NEAREST_MISSES = 5
+_NEAREST_MISSES = _LISTED_REPEATS = 5
+_STANDING_WORDS = {
+    Standing.OVERWHELMING: ", with a result too clear to need a repeat",
+    Standing.REPEATED: ", and its failure repeated",
+    Standing.AT_FLOOR: ", and the same round p-value came up each time",
+    Standing.ONCE: ", and could not repeat its failure on fresh draws",
+    Standing.UNSETTLED: " that neither cleared nor convicted it, as happens with fixed data",
+    Standing.UNREPEATED: " with no repeat, and fails only because another test has failed",
+}
 _WORDS = {"xfailed": "XFAIL", "xpassed": "XPASS"}
 
 
@@ -22,7 +39,7 @@ _WORDS = {"xfailed": "XFAIL", "xpassed": "XPASS"}
 def plan_lines(plans: Sequence[Plan], settings: Settings, listing: bool) -> list[str]:
     """Return the total cost and any notes. With `listing`, a row for each test follows."""
     notes = [_total_cost(plans, settings)]
-    if not settings.pinned_n and not settings.calibrate:
+    if not settings.calibrate:
         notes += grouped_notes((plan.nodeid, plan.notes) for plan in plans)
     lines = [f"familywise: {note}" for note in notes]
     if listing:
@@ -52,6 +69,8 @@ def _total_cost(plans: Sequence[Plan], settings: Settings) -> str:
         tests = f"calibrating {tests}, {settings.calibrate:,} repeats each"
     if not most:
         return tests
+    if any(plan.repeats for plan in plans):
+        return f"{tests}, {expected:,} samples expected, and more if a test looks suspicious"
     if expected == most:
         return f"{tests}, {counted(most, 'sample')} planned"
     return f"{tests}, {expected:,} samples expected, {most:,} at most"
@@ -68,7 +87,7 @@ def _plan_row(plan: Plan) -> list[str]:
         _planned_sizes(plan),
         f"expected={plan.expected:,.0f}" if plan.expected != sum(plan.sizes) else "",
         f"power={power}" if plan.kind else "",
-        "once" if plan.once else "",
+        "once" if plan.once and plan.sizes else "",
         plan.nodeid,
     ]
 
@@ -106,28 +125,57 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
     comparison = f"{probability(evidence.pvalue)} <= {probability(threshold)}"
     facts: list[Sequence[str]] = list(finding.get("where", [])) if finding else []
     if evidence.calibration:
-        title = f"calibration failed: {evidence.calibration['fault']}"
+        title = "calibration failed: {verdict}: {fault}".format_map(evidence.calibration)
         facts.append(["p-value", f"{comparison}, for the hypothesis that the test is valid"])
-    elif finding and "title" in finding:
-        title = finding["title"]
+    elif finding:
+        title = title_of(finding)
         facts.append(["p-value", comparison])
+    elif evidence.standing is Standing.AT_FLOOR:
+        title = "the p-value is stuck at the least that a resampling test can give"
     else:
         title = f"null hypothesis rejected: p={comparison}"
         if evidence.culprit:
             title += f", from {evidence.culprit[0]}"
     facts += _facts(plan, evidence, verdict, settings)
-    if settings.budget >= 1e-3:
-        odds = f"{100 * settings.budget:.3g}% of runs"
-    else:
-        odds = f"1 in {1 / settings.budget:,.0f} runs"
     return paragraphs(
         title,
         "\n".join(aligned(facts)),
-        finding_below_title(finding),
+        below_title(finding),
         _failed_trials(evidence.trials, finding.get("traceback", "") if finding else ""),
-        f"Correct code fails some test of this family in at most {odds}.\n"
-        + replay_text(evidence.replay),
+        f"{false_alarm_text(evidence, settings)}\n{replay_text(evidence.replay)}",
     )
+
+
+def title_of(finding: Finding) -> str:
+    return finding.get("title") or headline_of(finding)
+
+
+def below_title(finding: Finding | None) -> str:
+    """Return what a finding has to say after its title."""
+    if not finding or "title" in finding:
+        return finding_below_title(finding)
+    return "\n".join(finding_lines(finding)[1:]).strip("\n")
+
+
+def false_alarm_text(evidence: Evidence, settings: Settings) -> str:
+    """Return how many calls a failure took, how likely it is for correct code, and when."""
+    standing, calls = evidence.standing, counted(evidence.calls, "call")
+    if evidence.trials and standing is Standing.OVERWHELMING:
+        calls = counted(evidence.spent, "trial")
+    holms = f"correct code fails like this in at most {odds(settings.budget)}"
+    if evidence.calibration:
+        return f"The test made {calls}, and {holms}."
+    if not standing.is_convicted:
+        return f"The test made {calls}{_STANDING_WORDS[standing]}, so {holms}."
+    strict = f"correct code fails like this in at most {odds(settings.strict_budget)}"
+    text = f"The test made {calls}{_STANDING_WORDS[standing]}. If it draws afresh, {strict}."
+    if len({evidence.pvalue, *evidence.repeats}) == 1 and evidence.repeats:
+        text += f"\nEvery repeat gave the same p-value. If the test seeds itself, {holms}."
+    return text
+
+
+def odds(chance: float) -> str:
+    return f"{100 * chance:.3g}% of runs" if chance >= 1e-3 else f"1 in {1 / chance:,.0f} runs"
 
 
 def _facts(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings) -> list[list[str]]:
@@ -139,12 +187,14 @@ def _facts(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings)
         facts.append(["test", plan.subject])
     n = evidence.looks[-1][0]
     if n:
-        facts.append(["sample", _sample_text(plan, n, settings)])
+        facts.append(["sample", _sample_text(plan, n)])
     if evidence.remark:
         facts.append(["note", evidence.remark])
     if len(evidence.looks) > 1:
         looks = (f"n={n:,} p={'-' if p is None else probability(p)}" for n, p in evidence.looks)
         facts.append(["looks", "; ".join(looks)])
+    if evidence.repeats:
+        facts.append(["repeats", _pvalues_text(evidence.repeats)])
     if evidence.culprit:
         label, smallest = evidence.culprit
         checks = f"{evidence.checks:,} x the smallest, {probability(smallest)}, from {label}"
@@ -152,13 +202,19 @@ def _facts(plan: Plan, evidence: Evidence, verdict: Verdict, settings: Settings)
     return facts
 
 
+def _pvalues_text(pvalues: Sequence[float]) -> str:
+    listed = ", ".join(map(probability, pvalues[:_LISTED_REPEATS]))
+    more = len(pvalues) - _LISTED_REPEATS
+    return f"p={listed}, and {more:,} more" if more > 0 else f"p={listed}"
+
+
 def _budget_text(settings: Settings) -> str:
     return f"{settings.alpha:g}/{settings.runs}" if settings.runs > 1 else f"{settings.alpha:g}"
 
 
-def _sample_text(plan: Plan, n: int, settings: Settings) -> str:
+def _sample_text(plan: Plan, n: int) -> str:
     size = f"n={n:,}{_per_group(plan)}"
-    if settings.pinned_n:
+    if plan.pinned:
         return f"{size}, pinned by --familywise-n"
     if not plan.aim:
         return size
@@ -234,7 +290,9 @@ def _word(outcome: str) -> str:
 def _family_table(run: Run, verbosity: int) -> Table:
     settings = run.settings
     decided = [(t, t.evidence, t.verdict) for t in run.family if t.evidence and t.verdict]
-    if not decided:
+    # An impossible value or an error fails a test outright, with no p-value.
+    outright = [test for test in run.family if test.failed and not test.evidence]
+    if not (decided or outright):
         return Table(None, [])
     tally = _tally(run)
     if verbosity < 0:
@@ -245,8 +303,10 @@ def _family_table(run: Run, verbosity: int) -> Table:
     shown = sorted(decided, key=lambda row: _nearness(row[1], row[2]))
     if len(decided) > _SMALL_FAMILY and verbosity == 0 and not settings.calibrate:
         shown = shown[: sum(verdict.rejected for *_, verdict in decided) + _NEAREST_MISSES]
-    lines = aligned([_family_row(*row, settings) for row in shown])
-    rows = [(line, row[0].outcome) for line, row in zip(lines, shown, strict=True)]
+    cells = [[_word(t.outcome), "outright", *[""] * 5, t.nodeid] for t in outright]
+    lines = aligned(cells + [_family_row(*row, settings) for row in shown])
+    tests = outright + [test for test, *_ in shown]
+    rows = [(line, test.outcome) for line, test in zip(lines, tests, strict=True)]
     hidden = len(decided) - len(shown)
     if hidden:
         rows.append((f"  ... and {hidden:,} more that were not rejected (-v shows all)", ""))
@@ -254,14 +314,30 @@ def _family_table(run: Run, verbosity: int) -> Table:
         drawn = sum(test.plan.groups * evidence.spent for test, evidence, _ in decided)
         tally += f"; {counted(drawn, 'sample')} drawn"
     name = "familywise calibration" if settings.calibrate else "Holm-Bonferroni correction"
-    title = f"{name}  alpha={_budget_text(settings)}  {counted(shown[0][2].family_size, 'test')}"
-    return Table(title, [*rows, ("", ""), (f"  {tally}", "")])
+    size = shown[0][2].family_size if shown else 0
+    title = f"{name}  alpha={_budget_text(settings)}  {counted(size + len(outright), 'test')}"
+    closing = ["", f"  {tally}", *(f"  {line}" for line in promise_lines([run]))]
+    return Table(title, [*rows, *((line, "") for line in closing)])
+
+
+def promise_lines(runs: Sequence[Run]) -> list[str]:
+    """Return how often correct code fails one of these runs, and on what condition."""
+    standings = [test.evidence.standing for run in runs for test in run.family if test.evidence]
+    once = standings.count(Standing.ONCE)
+    holms = odds(min(sum(run.settings.budget for run in runs), 1))
+    strict = odds(sum(run.settings.strict_budget for run in runs))
+    if once == len(standings) or strict == holms:
+        return [f"Correct code fails in at most {holms}."] if standings else []
+    lines = [f"Correct code fails in at most {strict}, if each call of a test draws afresh."]
+    if once:
+        lines.append(f"But {counted(once, 'test')} cannot be repeated, and may fail in {holms}.")
+    return lines
 
 
 def _nearness(evidence: Evidence, verdict: Verdict) -> tuple[float, ...]:
     """Return a key for Holm's order, and then for the cleared tests, most suspicious first."""
-    if evidence.cleared_above:
-        return 1, -len(evidence.looks), evidence.looks[-1][1] or 1
+    if evidence.standing is Standing.CLEARED:
+        return 1, -len(evidence.repeats), -len(evidence.looks), evidence.looks[-1][1] or 1
     return 0, -verdict.divisor
 
 
@@ -274,34 +350,33 @@ def _family_row(
     if found:
         rejections, repeats = found["rejections"], found["repeats"]
         rate = f"rejects {rejections / repeats:.1%} at 0.05 ({rejections:,} of {repeats:,})"
-        remark = found["fault"].split(":")[0] if verdict.rejected else found["note"]
+        remark = found["verdict"] if verdict.rejected else found["note"]
         return [_word(test.outcome), rate, size, "", "", "", remark, test.nodeid]
-    if evidence.cleared_above:
-        pvalue, bar = last_pvalue or 1, f"cleared above {evidence.cleared_above:g}"
-    else:
-        pvalue, bar = evidence.pvalue, f"threshold={probability(settings.budget / verdict.divisor)}"
-    plan, taken = test.plan, len(evidence.looks)
-    look = drawn = ""
-    # Under `holm` nearly every test ends with its first call, which is not worth a column.
-    if taken > 1 or plan.points > 1 or (len(plan.sizes) > 1 and not plan.confirms):
-        drawn = f"drawn={plan.groups * evidence.spent:,}"
-        if plan.points > 1:
-            look = "search"
-        elif plan.confirms:
-            look = "second call"
-        else:
-            look = f"look {taken}/{len(plan.sizes)}"
-    cells = [f"p={probability(pvalue)}", bar, size, look, drawn, evidence.remark]
+    pvalue, bar = evidence.pvalue, f"threshold={probability(settings.budget / verdict.divisor)}"
+    if evidence.standing is Standing.CLEARED and pvalue == 1:
+        pvalue, bar = 1 if last_pvalue is None else last_pvalue, "cleared"
+        if evidence.repeats:
+            bar += " by repeats"
+        elif evidence.cleared_above:
+            bar += f" above {evidence.cleared_above:g}"
+    elif evidence.standing is Standing.UNREPEATED and not verdict.rejected:
+        # Holm's final threshold may be above a p-value that no repeat has backed.
+        bar = bar if pvalue > settings.budget / verdict.divisor else "not repeated"
+    calls = "" if evidence.trials and not evidence.repeats else counted(evidence.calls, "call")
+    if evidence.standing is Standing.ONCE:
+        calls = "cannot repeat"
+    drawn = f"drawn={test.plan.groups * evidence.spent:,}" if evidence.spent > (n or 0) else ""
+    cells = [f"p={probability(pvalue)}", bar, size, calls, drawn, evidence.remark]
     return [_word(test.outcome), *cells, test.nodeid]
 
 
 def _tally(run: Run) -> str:
-    counts = Counter(test.outcome for test in run.family if test.evidence)
+    counts = Counter(test.outcome for test in run.family if test.evidence or test.failed)
     parts = [f"{counts.pop(outcome, 0):,} {outcome}" for outcome in ("passed", "failed")]
     parts += [f"{count:,} {outcome}" for outcome, count in sorted(counts.items())]
     after = "calibration" if run.settings.calibrate else "Holm-Bonferroni correction"
     tally = f"{', '.join(parts)} after {after}"
-    absent = [test.outcome for test in run.family if not test.evidence]
+    absent = [test.outcome for test in run.family if not (test.evidence or test.failed)]
     cut_off = absent.count(NOT_RUN)
     if cut_off:
         tally += f"; {cut_off:,} not run, counted as p=1"

@@ -98,7 +98,7 @@ def test_nothing_outside_kinds_compares_with_the_name_of_a_kind():
     comparisons = [
         (path.name, constant.value)
         for path in package.rglob("*.py")
-        if path.relative_to(package).parts[0] != "kinds"
+        if path.relative_to(package).parts[0] not in ("kinds", "baselines")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Compare | ast.match_case)
         for constant in ast.walk(node)

@@ -1,22 +1,25 @@
 """From the marked items of a run to MarkedTests, or to a list of what is wrong with them."""
 
 import re
+import unittest
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pytest
 
 from ...contract.arguments import Context, parameters_of
 from ...contract.trials.kind import TrialKind
-from ...engine.calibration import Repeats
+from ...engine.calibration import Calibrator
 from ...engine.claim import read_claim
 from ...engine.family import FamilyProcedure
 from ...engine.planner import Planned, Request, plan_family
 from ...engine.repeated import RateProof
+from ...engine.replay import as_replayed
 from ...engine.search import Search
-from ...errors import Problem
+from ...errors import Problem, described
 from ...kinds.repeated import read_rate_claim
 from ...settings import Settings
 from ...stats.quiet import quiet
@@ -31,7 +34,6 @@ from .signature import Signature, own_parameters, read_signature
 class _Reading(NamedTuple):
     """What a `familywise` marker and a test's parameter list say together."""
 
-    marker: Mapping[str, Any]
     signature: Signature
     request: Request
 
@@ -53,20 +55,36 @@ def plan_tests(items: Sequence[pytest.Item], settings: Settings) -> list[str]:
         reading.request._replace(nodeid=item.nodeid)
         for item, reading in zip(family, readings, strict=True)
     ]
-    for position, planned in enumerate(plan_family(requests, settings)):
+    for position, planned in enumerate(plan_family(requests, settings, _refusing_outcomes)):
         item = family[position]
         if isinstance(planned, Problem):
             problems[item] = planned
         else:
             item.stash[MARKED_TEST] = _family_test(
-                position, readings[position], planned, _context(item, settings)
+                position,
+                readings[position],
+                as_replayed(planned, settings),
+                _context(item, settings),
             )
     for position, (item, mark) in enumerate(repeated, start=len(family)):
         try:
-            item.stash[MARKED_TEST] = _repeated_test(item, mark, position, settings)
+            with _refusing_outcomes():
+                item.stash[MARKED_TEST] = _repeated_test(item, mark, position, settings)
         except Problem as problem:
             problems[item] = problem
     return list(_messages([(item, problems[item]) for item in items if item in problems]))
+
+
+@contextmanager
+def _refusing_outcomes() -> Iterator[None]:
+    """At collection no test is running, so there is none for a marker's function to skip."""
+    try:
+        yield
+    except (pytest.skip.Exception, pytest.fail.Exception, unittest.SkipTest) as error:
+        raise Problem(
+            f"a function in the marker raised {described(error)} at collection; call that in the "
+            "test, or use a skipif or xfail marker"
+        ) from None
 
 
 def _readings(
@@ -79,15 +97,16 @@ def _readings(
         assert mark is not None
         key = id(mark), fixture_set_id(item)
         try:
-            reading = shared.get(key) or _read(item, mark, settings)
-            if not reading.request.claim.arguments.depends_on_test:
+            with _refusing_outcomes():
+                reading = shared.get(key) or _read(item, mark, settings)
+            if not reading.request.claim.depends_on_test:
                 shared[key] = reading
         except Problem as problem:
             # Parameters that are skipped, or an empty set of them, need no valid marker.
             if not will_not_run(item):
                 problems[item] = problem
             # A faulty test keeps its place, so that the others' problems are the real ones.
-            reading = _Reading({}, Signature(), Request("", read_claim((), {}, Context(settings))))
+            reading = _Reading(Signature(), Request("", read_claim((), {}, Context(settings))))
         yield reading
 
 
@@ -107,13 +126,11 @@ def _read(item: pytest.Function, mark: pytest.Mark, settings: Settings) -> _Read
     once = None
     if sizes_itself or legacy.reports_pvalue(item):
         once = "it uses the 0.1.1 fixtures"
-    elif not claim.asks_for_size:
-        once = "its n is fixed" if claim.n else "it has no size"
     elif signature.dependent_fixture:
         once = f"its fixture {signature.dependent_fixture!r} takes n"
     takers = (each.argnames for fixture in fixtures_of(item).values() for each in fixture)
     takes_n = signature.size_unconfirmed or any(signature.size_name in names for names in takers)
-    return _Reading(mark.kwargs, signature, Request("", claim, once, sizes_itself, takes_n))
+    return _Reading(signature, Request("", claim, once, sizes_itself, takes_n))
 
 
 def _context(item: pytest.Function, settings: Settings) -> Context:
@@ -132,15 +149,16 @@ def _family_test(
     position: int, reading: _Reading, planned: Planned, context: Context
 ) -> MarkedTest:
     procedure: type[FamilyProcedure] = Search if reading.request.claim.space else FamilyProcedure
-    if context.settings.calibrate:
-        procedure = Repeats
+    # Repeats against one recording are not independent, so such a test runs as usual.
+    if context.settings.calibrate and not planned.kind.has_recording:
+        procedure = Calibrator
     return MarkedTest(
         position,
         reading.signature,
-        start=partial(procedure, planned, reading.marker, context),
+        start=partial(procedure, planned, context),
         body_is_trial=isinstance(planned.kind, TrialKind),
         plan=planned.plan,
-        marker_fixtures=tuple(reading.request.claim.arguments.fixtures),
+        marker_fixtures=reading.request.claim.fixtures,
     )
 
 

@@ -1,11 +1,9 @@
 """Running marked tests, and leaving what each showed on its reports."""
 
 import os
-import sys
 import unittest
 from collections import defaultdict
-from collections.abc import Callable, Generator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn, cast
 
@@ -17,9 +15,9 @@ from ...engine.evidence import Evidence, Replay
 from ...errors import NoVerdict, Problem, Unrepeatable
 from ...reports.terminal import replay_text
 from ..collect.command import command_for
-from ..collect.fixtures import Fixtures
+from ..collect.fixtures import FETCHED, Fixtures
 from ..collect.marked_test import MARKED_TEST
-from ..compat.private import unittest_errors
+from ..compat.private import RANDOM_FIXTURES, unittest_errors
 from ..compat.unittest_cases import expects_failure, withdraw_unexpected_success
 from ..options import SETTINGS
 from ..verdict.outcomes import ReportData, is_final, position_of, suspend_xfail
@@ -39,6 +37,8 @@ class _Shown:
     result: Evidence | None = None
     # Why the test is certain to fail: the text of a verdict, or unusable data.
     failure: str | Problem | None = None
+    # The errors that a verdict stands for, if the test raised at some points of a search.
+    causes: Sequence[BaseException] = ()
 
 
 class Runner:
@@ -53,8 +53,6 @@ class Runner:
         self._unreported = defaultdict[int | None, _Shown](_Shown)
         self._fixtures = Fixtures(self._settings)
         self.attempt: Attempt | None = None
-        self._watch, self._is_watching = ExitStack(), False
-        config.add_cleanup(self._watch.close)
         config.add_cleanup(self.pytest_runtest_teardown)
 
     @pytest.hookimpl(tryfirst=True)
@@ -65,22 +63,7 @@ class Runner:
             if test.plan:
                 procedure = cast("FamilyProcedure", self.attempt.procedure)
                 recording.running = recording.RunningTest(procedure, os.getpid())
-        self._watch_scipy(bool(test and test.plan))
         self._fixtures.lend(item, test)
-
-    def _watch_scipy(self, is_family_test: bool) -> None:
-        """Watch from one family test to the next, and leave SciPy alone in any other test."""
-        wanted = is_family_test and "scipy.stats" in sys.modules
-        if wanted:
-            # Loads NumPy, which a suite of plain `repeated` tests can do without.
-            from ...data.floors import forget_copies, watching_scipy
-
-            forget_copies()
-            if not self._is_watching:
-                self._watch.enter_context(watching_scipy())
-        elif self._is_watching:
-            self._watch.close()
-        self._is_watching = wanted
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:
@@ -109,7 +92,7 @@ class Runner:
             errors = unittest_errors(item)
             if all(error.errisinstance(_ENDS_WITHOUT_FAILING) for error in errors):
                 errors.clear()
-                _fail(attempt, shown.failure)
+                _fail(attempt, shown.failure, shown.causes)
         return None
 
     def _conclude(self, attempt: Attempt, shown: _Shown) -> None:
@@ -141,6 +124,7 @@ class Runner:
         if result.pvalue <= self._settings.budget:
             result = result._replace(replay=_replay(attempt))
             shown.failure = self._certain_failure(attempt.test.position, result)
+            shown.causes = attempt.procedure.causes()
         if shown.failure or not shown.result:
             shown.result = result
 
@@ -162,9 +146,9 @@ class Runner:
         if attempt and decisive and call.when == "setup":
             self._conclude_early(attempt, shown)
         if shown.result:
-            data["evidence"] = tuple(shown.result)
+            data["evidence"] = shown.result.plain()
         if decisive and shown.result:
-            data["xfail"] = suspend_xfail(item, report)
+            data["xfail"] = suspend_xfail(item, report, shown.causes)
             data["failure"] = attempt.failure if attempt else None
             if test.plan and self._settings.junit_properties:
                 _set_properties(item, report, shown.result)
@@ -177,14 +161,16 @@ class Runner:
             self._unreported.pop(position_of(report), None)
 
 
-def _fail(attempt: Attempt, failure: str | Problem) -> NoReturn:
+def _fail(attempt: Attempt, failure: str | Problem, causes: Sequence[BaseException]) -> NoReturn:
     # The one frame that we leave visible: with none, pytest would append a remark about that.
     if expects_failure(attempt.item):
         pytest.xfail()
     if isinstance(failure, Problem):
         raise pytest.fail.Exception(str(failure), pytrace=False)
     attempt.failure = failure
-    raise AssertionError(failure)
+    # xfail's `raises=` and --pdb see the test's own error. The report shows our text in any case.
+    own = (cause for cause in causes if not isinstance(cause, AssertionError))
+    raise next(own, AssertionError(failure))
 
 
 def _explain_error(
@@ -209,7 +195,9 @@ def _replay(attempt: Attempt, only_if_useful: bool = False) -> Replay | None:
     item, test = attempt.item, attempt.test
     config, own_streams = item.config, test.signature.takes_our_streams
     settings = config.stash[SETTINGS]
-    flags = attempt.procedure.replay_flags(own_streams)
+    # A fixture that has taken our stream may carry its state from one call to the next.
+    fetched = {*RANDOM_FIXTURES}.intersection(item.stash.get(FETCHED, ()))
+    flags = attempt.procedure.replay_flags(own_streams and not fetched)
     if only_if_useful and not (flags or own_streams or settings.seed_globals):
         return None
     # An update sets the sizes of what it measures, and refuses to be given any.

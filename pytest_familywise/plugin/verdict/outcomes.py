@@ -3,6 +3,7 @@
 That outcome is the one that a plain assert would have led to.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 import pytest
@@ -19,7 +20,7 @@ class Xfail(TypedDict):
 
     reason: str
     strict: bool
-    # False if the marker's `raises=` would not accept an AssertionError.
+    # False if the marker's `raises=` would not accept the test's failure.
     excuses: bool
 
 
@@ -47,7 +48,7 @@ def data_of(report: pytest.TestReport) -> ReportData | None:
 
 def evidence_of(report: pytest.TestReport) -> Evidence | None:
     data = data_of(report) or {}
-    return Evidence._make(data["evidence"]) if "evidence" in data else None
+    return Evidence.from_plain(data["evidence"]) if "evidence" in data else None
 
 
 def is_final(report: pytest.TestReport) -> bool:
@@ -55,7 +56,9 @@ def is_final(report: pytest.TestReport) -> bool:
     return report.outcome in ("passed", "failed", "skipped")
 
 
-def suspend_xfail(item: pytest.Function, report: pytest.TestReport) -> Xfail | None:
+def suspend_xfail(
+    item: pytest.Function, report: pytest.TestReport, causes: Sequence[BaseException]
+) -> Xfail | None:
     """Return the test's xfail marker, and undo pytest's XPASS, which came before the verdict."""
     marker = None if item.config.getoption("runxfail", False) else xfail_marker(item)
     if marker is None:
@@ -64,10 +67,11 @@ def suspend_xfail(item: pytest.Function, report: pytest.TestReport) -> Xfail | N
         report.outcome, report.longrepr = "passed", None
         vars(report).pop("wasxfail", None)
     raises: Any = marker.raises
+    errors = causes or [AssertionError()]
     if isinstance(raises, type | tuple):
-        excuses = issubclass(AssertionError, raises)
+        excuses = all(isinstance(error, raises) for error in errors)
     else:
-        excuses = raises is None or bool(raises.matches(AssertionError()))
+        excuses = raises is None or all(map(raises.matches, errors))
     return Xfail(reason=str(marker.reason), strict=bool(marker.strict), excuses=excuses)
 
 

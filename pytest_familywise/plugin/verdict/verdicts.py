@@ -75,7 +75,7 @@ class Verdicts:
     def certain_failure(self, position: int, evidence: Evidence) -> str | None:
         """Return the text of the failure, if no other test could save this one."""
         if self._is_in_family(position):
-            verdict = self._holm.rejection(evidence.pvalue)
+            verdict = self._holm.rejection(evidence.pvalue, evidence.standing.can_fail_alone)
         else:
             verdict = _alone(evidence)
         if verdict and verdict.rejected:
@@ -88,10 +88,7 @@ class Verdicts:
         return unproved_text(rate_result(evidence))
 
     def _plan(self, key: Key, evidence: Evidence | None) -> Plan:
-        plan = self.plans[key % _STRIDE]
-        if evidence and evidence.plan_changes:
-            return plan._replace(**evidence.plan_changes)
-        return plan
+        return (evidence and evidence.plan) or self.plans[key % _STRIDE]
 
     def key(self, report: pytest.TestReport) -> Key | None:
         """Return the key of the report's test, or None if that is not marked."""
@@ -123,7 +120,12 @@ class Verdicts:
         elif evidence:
             if key not in self._evidence:
                 self._evidence[key] = evidence
-                certain = self._holm.add(key, evidence.pvalue)
+                xfail = (data_of(report) or {}).get("xfail")
+                alone, is_excused = (
+                    evidence.standing.can_fail_alone,
+                    bool(xfail and xfail["excuses"]),
+                )
+                certain = self._holm.add(key, evidence.pvalue, alone, is_excused)
         elif report.failed or report.skipped:
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
