@@ -1,7 +1,7 @@
 """The file of baselines that a project commits, and finding one test's entry in it.
 
-docs/baselines.md describes the file. Format 2 adds the entries of benchmarks to format 1, and a
-file without any is still written as format 1.
+docs/baselines.md describes the file. Format 2 adds benchmarks to format 1, and format 3 adds their
+scores with no bounds. A file is written in the oldest format that can hold it.
 """
 
 import json
@@ -14,14 +14,18 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..atomic import replace_file
 from ..contract.arguments import POSITIVE, Arguments, as_number
+from ..data.items import NO_BOUNDS, Items, digest
 from ..errors import Problem, described, shown
+from ..stats.bisection import Floats
 
-FORMAT = 2
+FORMAT = 3
 UPDATE_FLAG = "--familywise-update-baselines"
-# An item's score is kept to a millionth of its range.
-DIGITS = 6
+# An item's score is kept to a millionth of its bounds' width, or else to six significant digits.
+_DIGITS = 6
 
 
 class Baseline(NamedTuple):
@@ -42,15 +46,50 @@ class ItemScores(NamedTuple):
     """One metric of one pass over a benchmark. Only items with an unusual score are listed."""
 
     argument: str
-    mean: float
     # How many items there were, and a fingerprint of their ids.
     items: int
     ids: str
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     # The commonest score, and the score of each item that had another.
     usual: float
     others: Mapping[str, float]
+
+    @classmethod
+    def of(cls, items: Items, argument: str, bounds: tuple[float, float] | None) -> "ItemScores":
+        """Return the recording of a pass. It has bounds of 0 and 1 if those suit its scores."""
+        ids, scores = items
+        if not bounds and np.all((scores == 0) | ((scores >= 1e-3) & (scores <= 1))):
+            bounds = (0.0, 1.0)
+        entry = cls(argument, len(ids), digest(ids), *(bounds or (None, None)), 0, {})
+        # JSON writes an integer with no ".0".
+        kept = [
+            int(x) if x.is_integer() and abs(x) < 1e15 else x
+            for x in entry.rounded(scores).tolist()
+        ]
+        usual = Counter(sorted(kept)).most_common(1)[0][0]
+        # Shorter ids come first, so that numbers are in their order.
+        pairs = sorted(zip(ids, kept, strict=True), key=lambda pair: (len(pair[0]), pair[0]))
+        return entry._replace(usual=usual, others={item: x for item, x in pairs if x != usual})
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return None if self.low is None or self.high is None else (self.low, self.high)
+
+    @property
+    def mean(self) -> float:
+        """The mean score. The file shows it to reviewers, but a merge can leave that line stale."""
+        total = math.fsum(self.others.values()) + (self.items - len(self.others)) * self.usual
+        return float(self.rounded(np.array([total / self.items]))[0])
+
+    def rounded(self, scores: Floats) -> Floats:
+        """Return scores as the file keeps them."""
+        if not self.bounds:
+            return np.array([float(f"{score:.{_DIGITS}g}") for score in scores.tolist()])
+        low, high = self.bounds
+        rounded = np.round(scores, _DIGITS - math.floor(math.log10(high - low)))
+        # Rounding takes no score out of the bounds.
+        return np.clip(rounded, np.minimum(scores, low), np.maximum(scores, high))
 
 
 # A benchmark's entry has the scores of each metric.
@@ -85,7 +124,9 @@ def _parse(text: str) -> Mapping[str, Entry]:
             f"the baselines file has format {shown(version)}, which needs a newer "
             "pytest-familywise; upgrade it"
         )
-    if as_number(version) not in (1, FORMAT) or not isinstance(content.get("baselines"), dict):
+    if as_number(version) not in range(1, FORMAT + 1) or not isinstance(
+        content.get("baselines"), dict
+    ):
         raise ValueError('it lacks "format" or "baselines"')
     return {nodeid: read_entry(nodeid, entry) for nodeid, entry in content["baselines"].items()}
 
@@ -109,41 +150,41 @@ def read_entry(nodeid: str, entry: Any) -> Entry:
 def _baseline(nodeid: str, entry: Any) -> Baseline:
     _check_keys(nodeid, entry, Baseline._fields)
     mean, sd, trials, low, high, effect, power = (as_number(entry[k]) for k in Baseline._fields[1:])
-    width = high - low
+    # Scores within the bounds vary this much at most, and passes and failures exactly so.
+    width, variance = high - low, max((mean - low) * (high - mean), 0)
+    if entry["argument"] == "rate":
+        sd = float(f"{math.sqrt(variance):.9g}")
     sound = {
         "argument": entry["argument"] in ("rate", "at_least", "at_most"),
         "low": math.isfinite(low),
         "high": 0 < width < 1e150,
         "mean": low <= mean <= high,
-        # No scores within the bounds vary more than this.
-        "sd": sd >= 0 and sd * sd <= (mean - low) * (high - mean) + 1e-6 * width * width,
+        "sd": sd >= 0 and sd * sd <= variance + 1e-6 * width * width,
         "trials": 1 <= trials <= 1e15 and trials.is_integer(),
         "effect": 0 < effect < math.inf,
         "power": 0 < power < 1,
     }
     _check_values(nodeid, entry, sound)
-    return Baseline(**entry)
+    return Baseline(**{**entry, "sd": sd})
 
 
 def _item_scores(nodeid: str, entry: Any) -> ItemScores:
+    if isinstance(entry, dict):
+        entry = {key: value for key, value in entry.items() if key != "mean"}
     _check_keys(nodeid, entry, ItemScores._fields)
-    mean, items, low, high, usual = (
-        as_number(entry[key]) for key in ("mean", "items", "low", "high", "usual")
-    )
+    items, low, high, usual = (as_number(entry[key]) for key in ("items", "low", "high", "usual"))
+    if entry["low"] is entry["high"] is None:
+        low, high = NO_BOUNDS
     listed = entry["others"]
     others = list(map(as_number, listed.values())) if isinstance(listed, dict) else [math.nan]
-    total = sum(others) + (items - len(others)) * usual
-    slack = 10.0**-DIGITS * (high - low) + 1e-9 * abs(mean)
     sound = {
         "argument": entry["argument"] in ("at_least", "at_most"),
         "low": math.isfinite(low),
-        "high": 0 < high - low < 1e150,
-        "items": len(others) < items <= 1e15 and items.is_integer(),
+        "high": 1e-150 < high - low < 1e150,
+        "items": max(len(others), 1) <= items <= 1e15 and items.is_integer(),
         "ids": isinstance(entry["ids"], str),
         "usual": low <= usual <= high,
         "others": all(low <= score <= high for score in others),
-        # A line that a merge has lost or changed shows here.
-        "mean": low <= mean <= high and abs(total - items * mean) <= items * slack,
     }
     _check_values(nodeid, entry, sound)
     return ItemScores(**{**entry, "items": int(items)})
@@ -181,18 +222,28 @@ class BaselinesFile:
         self._written = None
         for nodeid, entry in changes.items():
             self.entries[nodeid], self._texts[nodeid] = entry, _text(nodeid, entry)
-        version = 1 if set(map(type, self.entries.values())) == {Baseline} else FORMAT
+        version = max(map(_format_of, self.entries.values()), default=1)
         entries = ",\n".join(self._texts[nodeid] for nodeid in sorted(self._texts))
         text = f'{{\n  "format": {version},\n  "baselines": {{\n{entries}\n  }}\n}}\n'
         replace_file(self.path, text, durable=True)
         self._written = text.encode()
 
 
+def _format_of(entry: Entry) -> int:
+    if isinstance(entry, Baseline):
+        return 1
+    return 2 if all(scores.bounds for scores in entry.values()) else 3
+
+
 def _text(nodeid: str, entry: Entry) -> str:
     if isinstance(entry, Baseline):
         plain = entry._asdict()
     else:
-        plain = {"metrics": {name: entry[name]._asdict() for name in sorted(entry)}}
+        metrics = {
+            name: {"argument": scores.argument, "mean": scores.mean, **scores._asdict()}
+            for name, scores in sorted(entry.items())
+        }
+        plain = {"metrics": metrics}
     text = json.dumps(plain, indent=2, ensure_ascii=False).replace("\n", "\n    ")
     # The items' lines are the deepest, and their indent would double the file's size.
     text = text.replace("\n" + " " * 12, "\n\t")

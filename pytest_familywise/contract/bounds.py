@@ -1,8 +1,10 @@
 """`bounds=`: the range that scores or samples lie in."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from ..errors import Problem, shown
 from .arguments import Arguments, as_number
 
 
@@ -35,13 +37,22 @@ class Scale(NamedTuple):
         return self.worst + score * (self.best - self.worst)
 
 
-def read_scale(arguments: Arguments, lower_is_better: bool) -> Scale:
-    """Return the scale that `bounds=` gives. Raises Problem."""
+def read_bounds(
+    value: Any, of: str = "", *, finite: bool = True, number: Callable[[Any], float] = as_number
+) -> tuple[float, float]:
+    """Return the ends of `bounds=`, each read by `number`. Raises Problem, with `of` in it."""
     try:
-        low, high = map(as_number, arguments.given.get("bounds", (0, 1)))
+        low, high = map(number, value)
     except (TypeError, ValueError):
         low = high = math.nan
-    if not 0 < high - low < 1e150:
-        arguments.refuse_value("bounds", "two numbers (low, high), low < high, under 1e150 apart")
-        arguments.raise_problems()
+    # The square of the width must be a float too.
+    if not (1e-150 < high - low < 1e150 or (high - low == math.inf and not finite)):
+        wanted = "two numbers (low, high), low < high, under 1e150 apart"
+        raise Problem(f"bounds={shown(value)}{of} must be {wanted}")
+    return low, high
+
+
+def read_scale(arguments: Arguments, lower_is_better: bool) -> Scale:
+    """Return the scale that `bounds=` gives. Raises Problem."""
+    low, high = read_bounds(arguments.given.get("bounds", (0, 1)))
     return Scale(high, low) if lower_is_better else Scale(low, high)

@@ -1,8 +1,21 @@
-"""Reading the scores of a benchmark: for each metric, the items' ids and a score for each."""
+"""Reading the scores of a benchmark: for each metric, the items' ids and a score for each.
+
+Types, the name "id" and the metrics that the marker names decide what the data mean. Where those
+leave two readings, the data are refused.
+"""
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, MappingView, Sequence
+from collections.abc import (
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    MappingView,
+    Sequence,
+    Set,
+)
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from pathlib import PurePath
@@ -16,103 +29,123 @@ from .sample import Form, allowed_range, frame_columns, read_sample
 
 # The name of a metric that the test did not name.
 UNNAMED = "score"
+# Scores with no bounds must still have a finite sum of squares.
+NO_BOUNDS = (-1e149, 1e149)
 _LONGEST_ID = 60
 _ONE_NUMBER = Form(rows=False)
 _FORMS = "return one score for each item, as a list or array, or as a dict by id"
 
 
-class Column(NamedTuple):
-    """One metric's scores, as the test gave them."""
-
-    name: str
-    # None if the items go by their position.
-    ids: Sequence[object] | None
-    cells: Any
-
-
 class Items(NamedTuple):
-    """One metric's scores, which are within their bounds, and their distinct ids as text."""
+    """One metric's scores, and their distinct ids as text."""
 
     ids: list[str]
     scores: Floats
 
 
-def split_metrics(returned: Any, known: Collection[str] = ()) -> list[Column]:
-    """Return a column for each metric. `known` has the names that the marker gives.
+class _Cells(NamedTuple):
+    """Values as the test gave them, with their keys or index unless they go by position."""
 
-    >>> split_metrics({"q1": True, "q2": False})
-    [Column(name='score', ids=['q1', 'q2'], cells=[True, False])]
-    >>> split_metrics([{"id": 7, "f1": 0.5}, {"id": 9, "f1": 1.0}])
-    [Column(name='f1', ids=[7, 9], cells=[0.5, 1.0])]
+    keys: Sequence[object] | None
+    values: Any
+
+
+def read_metrics(
+    returned: Any, named: Collection[str], bounds_of: Callable[[str], tuple[float, float] | None]
+) -> dict[str, Items]:
+    """Return the items of each metric, which include those `named` in the marker. Raises Problem.
+
+    >>> read_metrics([{"id": 7, "f1": 0.5}, {"id": 9, "f1": 1.0}], [], lambda name: (0, 1))
+    {'f1': Items(ids=['7', '9'], scores=array([0.5, 1. ]))}
     """
-    returned = _plain(returned)
-    columns = frame_columns(returned)
-    if columns:
-        return _table(columns, _index_of(returned), known)
-    if isinstance(returned, Mapping) and _has_metrics_as_keys(returned, known):
-        return _table([(str(name), _plain(part)) for name, part in returned.items()], None, known)
-    column = _column(UNNAMED, returned, None)
-    is_objects = isinstance(column.cells, list) and column.cells
-    if is_objects and isinstance(_plain(column.cells[0]), Mapping):
-        return _table(_transposed(column), column.ids, known)
-    # Scores with no name are those of the marker's only metric.
-    return [column._replace(name=next(iter(known))) if len(known) == 1 else column]
+    metrics = _split(_plain(_listed(returned)), named)
+    for name in named:
+        if name not in metrics:
+            raise Problem(
+                f"the marker names the metric {shown(name)}, but the test returned "
+                f"{shown(list(metrics))}; return a dict or a data frame that has it"
+            )
+    return {name: _items(cells, name, bounds_of(name)) for name, cells in metrics.items()}
+
+
+def _split(returned: Any, named: Collection[str]) -> dict[str, _Cells]:
+    if columns := frame_columns(returned):
+        return _table([(name, _cells(part, name)) for name, part in columns], named)
+    if isinstance(returned, Mapping):
+        returned = {key: _listed(part) for key, part in returned.items()}
+        if _has_metrics_as_keys(returned, named):
+            return _table([(str(key), _cells(part, key)) for key, part in returned.items()], named)
+    keys, values = cells = _cells(returned, UNNAMED)
+    if not (isinstance(values, list) and values and isinstance(_plain(values[0]), Mapping)):
+        # Scores with no name are those of the marker's only metric.
+        return {next(iter(named)) if len(named) == 1 else UNNAMED: cells}
+    rows = list(map(_plain, values))
+    for item, row in zip(keys or range(len(rows)), rows, strict=True):
+        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
+            raise Problem(
+                f"item {shown(item)} is {shown(row)}, but the first item has the metrics "
+                f"{shown(list(rows[0]))}; give every item the same ones"
+            )
+    return _table([(str(key), _Cells(keys, [row[key] for row in rows])) for key in rows[0]], named)
+
+
+def _listed(value: Any) -> Any:
+    """Return an iterator or a view as a list, and anything else as it is."""
+    return list(value) if isinstance(value, Iterator | MappingView) else value  # type: ignore[call-overload]
 
 
 def _plain(value: Any) -> Any:
-    """Return a record as a dict, an iterator or a view as a list, and anything else as it is."""
+    """Return a named tuple or a dataclass as a dict, and anything else as it is."""
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return dict(zip(value._fields, value, strict=True))
     if is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, Iterator | MappingView):
-        return list(value)  # type: ignore[arg-type]
     return value
 
 
-def _length(value: Any) -> int:
-    """Return the number of scores in a collection, or 0 for a single score."""
-    value = _plain(value) if not isinstance(value, Iterator) else [None, None]
-    shape = getattr(value, "shape", None)
-    if shape is not None:
-        return 0 if all(size == 1 for size in shape) else int(shape[0])
-    return len(value) if hasattr(value, "__len__") and not isinstance(value, str | bytes) else 0
+def _is_collection(value: Any) -> bool:
+    is_text_or_set = isinstance(value, str | bytes | Set)
+    return hasattr(value, "__len__") and getattr(value, "shape", None) != () and not is_text_or_set
 
 
-def _has_metrics_as_keys(returned: Mapping[Any, Any], known: Collection[str]) -> bool:
-    """Whether the keys name metrics and not items. There are more items than metrics."""
-    if any(name in returned for name in known):
-        return True
+def _has_metrics_as_keys(returned: Mapping[Any, Any], named: Collection[str]) -> bool:
+    """Return whether the keys name metrics and not items. Raises Problem if that is unclear."""
     first = next(iter(returned.values()), None)
-    if isinstance(first, Iterator):
-        return True
-    first = _plain(first)
-    if isinstance(first, Mapping) and any(name in first for name in known):
+    if _plain(first) is not first or not _is_collection(first):
         return False
-    return _length(first) >= max(len(returned), 1)
+    is_named = any(str(key) in named for key in returned)
+    if not isinstance(first, Mapping):
+        # Most likely these are several scores for each item, which `_items` then refuses.
+        return is_named or len(first) >= len(returned)
+    is_named_inside = any(str(key) in named for key in first)
+    if is_named != is_named_inside:
+        return is_named
+    are_names = all(isinstance(key, str) for key in returned)
+    if are_names != all(isinstance(key, str) for key in first):
+        return are_names
+    outer, inner = shown(next(iter(returned))), shown(next(iter(first), ""))
+    raise Problem(
+        f"the test returned a dict of dicts, in which {outer} or {inner} could be a metric; name "
+        f'the metrics in the marker, as in at_least={{{outer}: "baseline", ...}} or '
+        f'at_least={{{inner}: "baseline", ...}}'
+    )
 
 
-def _index_of(data: Any) -> list[object] | None:
-    """Return the index of a pandas object."""
-    index = getattr(data, "index", None)
-    return list(index) if isinstance(index, Iterable) else None
-
-
-def _column(name: str, data: Any, ids: Sequence[object] | None) -> Column:
+def _cells(data: Any, name: str) -> _Cells:
     if isinstance(data, Mapping):
-        return Column(name, list(data), list(data.values()))
-    is_single = not hasattr(data, "__len__") or getattr(data, "shape", None) == ()
-    if is_single or isinstance(data, str | bytes | set | frozenset):
+        return _Cells(list(data), list(data.values()))
+    if not _is_collection(data):
         where = "" if name == UNNAMED else f" for {shown(name)}"
         raise Problem(f"the test returned {shown(data)}{where}; {_FORMS}")
-    ids = _index_of(data) if ids is None else ids
-    holds_objects = str(getattr(data, "dtype", "object")) == "object"
-    if not holds_objects:
-        return Column(name, ids, data)
-    cells = data.to_pylist() if hasattr(data, "to_pylist") else list(data)
-    if ids is None and cells and all(map(_is_pair, cells)):
-        return Column(name, [cell[0] for cell in cells], [cell[1] for cell in cells])
-    return Column(name, ids, cells)
+    # A pandas Series has an index, where a list has a method of that name.
+    index = getattr(data, "index", None)
+    keys = list(index) if isinstance(index, Iterable) else None
+    if str(getattr(data, "dtype", "object")) != "object":
+        return _Cells(keys, data)
+    values = data.to_pylist() if hasattr(data, "to_pylist") else list(data)
+    if keys is None and values and all(map(_is_pair, values)):
+        return _Cells([pair[0] for pair in values], [pair[1] for pair in values])
+    return _Cells(keys, values)
 
 
 def _is_pair(cell: Any) -> bool:
@@ -122,64 +155,65 @@ def _is_pair(cell: Any) -> bool:
     return not isinstance(cell[0], float | bool | np.floating | np.bool_)
 
 
-def _transposed(column: Column) -> list[tuple[str, Any]]:
-    """Return the columns of cells that are each a mapping from metrics to scores."""
-    rows = [_plain(cell) for cell in column.cells]
-    for position, row in enumerate(rows):
-        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
-            item = position if column.ids is None else column.ids[position]
-            raise Problem(
-                f"item {shown(item)} is {shown(row)}, but the first item has the metrics "
-                f"{shown(list(rows[0]))}; give every item the same ones"
-            )
-    return [(str(name), [row[name] for row in rows]) for name in rows[0]]
-
-
-def _table(
-    columns: Sequence[tuple[str, Any]], ids: Sequence[object] | None, known: Collection[str]
-) -> list[Column]:
-    """Return named columns, less the one that holds the ids, if there is one."""
-    names = [name for name, _ in columns]
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        raise Problem(f"two metrics are called {shown(repeated[0])}; give each its own name")
-    id_names = [name for name in names if name.endswith("_id") and name not in known]
-    if "id" in names:
-        id_names = ["id"]
-    if len(id_names) == 1:
-        cells = _column("id", dict(columns)[id_names[0]], ()).cells
-        ids = cells.tolist() if hasattr(cells, "tolist") else list(cells)
-        columns = [column for column in columns if column[0] != id_names[0]]
-    if not columns:
+def _table(columns: Sequence[tuple[str, _Cells]], named: Collection[str]) -> dict[str, _Cells]:
+    """Return the metrics among named columns, by the ids in the column "id" if there is one."""
+    metrics = {printable(name): cells for name, cells in columns}
+    if len(metrics) < len(columns):
+        name = Counter(name for name, _ in columns).most_common(1)[0][0]
+        raise Problem(f"two metrics are called {shown(name)}; give each its own name")
+    ids = metrics.pop("id", None)
+    if not metrics:
         raise Problem(f"the test returned no scores; {_FORMS}")
-    return [_column(printable(name), data, ids) for name, data in columns]
+    if ids:
+        return {name: _under_ids(ids, cells, name) for name, cells in metrics.items()}
+    for name in metrics:
+        if name.endswith("_id") and name not in named:
+            raise Problem(
+                f"{shown(name)} could hold ids or scores; for ids, call it 'id', and for scores, "
+                f'name it in the marker, as in at_least={{{shown(name)}: "baseline"}}'
+            )
+    return metrics
 
 
-def read_items(column: Column, bounds: tuple[float, float]) -> Items:
-    """Return a column's ids and scores. Raises Problem, which names the first bad item."""
-    of = "" if column.name == UNNAMED else f" of {shown(column.name)}"
-    count = len(column.cells)
+def _under_ids(ids: _Cells, scores: _Cells, name: str) -> _Cells:
+    """Return scores with the id of the same index, or of the same position if they have none."""
+    values = ids.values.tolist() if hasattr(ids.values, "tolist") else list(ids.values)
+    if scores.keys in (None, ids.keys or list(range(len(values)))):
+        return scores._replace(keys=values)
+    id_at = dict(zip(ids.keys or (), values, strict=False))
+    if len(id_at) < len(values) or id_at.keys() != set(scores.keys or ()):
+        raise Problem(
+            f"the scores of {shown(name)} have an index that the ids do not share; return a data "
+            "frame, or lists in one order"
+        )
+    return scores._replace(keys=[id_at[key] for key in scores.keys or ()])
+
+
+def _items(cells: _Cells, name: str, bounds: tuple[float, float] | None) -> Items:
+    """Return a metric's ids and scores. Raises Problem, which names the first bad item."""
+    of, count = "" if name == UNNAMED else f" of {shown(name)}", len(cells.values)
     if not count:
         raise Problem(f"the test returned no scores{of}; {_FORMS}")
-    ids = _id_texts(range(count) if column.ids is None else column.ids)
+    ids = _id_texts(range(count) if cells.keys is None else cells.keys)
     if len(ids) != count:
         raise Problem(f"there are {len(ids):,} ids, but {count:,} scores{of}; give one for each")
     try:
-        sample = read_sample(column.cells, _ONE_NUMBER, what=f"scores{of}")
+        sample = read_sample(cells.values, _ONE_NUMBER, what=f"scores{of}")
     except Problem:
-        for item, cell in zip(ids, column.cells, strict=True):
+        for item, cell in zip(ids, cells.values, strict=True):
             _check_one(cell, f"the score{of} for item {shown(item)}")
         raise
-    scores = sample.values.astype(float).ravel()
-    least, most = allowed_range(*bounds, sample.precision)
+    scores, (low, high) = sample.values.astype(float).ravel(), bounds or NO_BOUNDS
+    least, most = allowed_range(low, high, sample.precision)
     outside = np.flatnonzero((scores < least) | (scores > most))
     if outside.size:
+        fault = f"outside bounds=({low:.10g}, {high:.10g})" if bounds else "infinite or huge"
+        fix = "give wider bounds=, or clip the scores to them" if bounds else "clip the scores"
         raise Problem(
-            f"{outside.size:,} of {count:,} scores{of} are outside bounds=({bounds[0]:.10g}, "
-            f"{bounds[1]:.10g}), such as {scores[outside[0]]:.10g} for item "
-            f"{shown(ids[outside[0]])}; give wider bounds=, or clip the scores to them"
+            f"{outside.size:,} of {count:,} scores{of} are {fault}, such as "
+            f"{scores[outside[0]]:.10g} for item {shown(ids[outside[0]])}; {fix}"
         )
-    return Items(ids, np.clip(scores, *bounds))
+    return Items(ids, np.clip(scores, low, high))
 
 
 def _check_one(cell: Any, what: str) -> None:
@@ -187,8 +221,8 @@ def _check_one(cell: Any, what: str) -> None:
         read_sample([cell], _ONE_NUMBER)
     except Problem:
         fix = "give it a bool or a number, which is the worst score if it got no answer"
-        if _length(cell):
-            fix = "give it one score, such as their mean, or a dict that names each metric"
+        if _is_collection(cell):
+            fix = "give it one score, such as their mean; if it is a metric, name it in the marker"
         elif isinstance(cell, str):
             fix = "give it a bool or a number; a table holds only scores, and ids under 'id'"
         raise Problem(f"{what} is {shown(cell)}; {fix}") from None

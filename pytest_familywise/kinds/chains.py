@@ -145,11 +145,10 @@ class Chains(SampleKind):
         except Problem as error:
             shape = self.chains, length, *samples[0].shape
             raise Problem(f"with chains of shape {shape} joined, {error}") from None
-        for wider in result.shortfalls:
-            if isinstance(wider.kind, SampleKind):
-                revised = replace(revised, inner=wider.kind)
-                reason = f"{reason}, and {wider.reason}"
-                break
+        wider = result.revised
+        if wider:
+            assert isinstance(wider.kind, SampleKind)
+            revised, reason = replace(revised, inner=wider.kind), f"{reason}, and {wider.reason}"
         lasting = [each for each in result.shortfalls if not each.kind]
         effective = f"effective sample size {self.chains * length / found.time:,.0f}"
         remark = f"{effective}, {kept:,} draws judged"

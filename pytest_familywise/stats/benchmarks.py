@@ -1,9 +1,18 @@
-"""The test of one pass over a fixed set of items. docs/methods/benchmarks.md has the proofs.
+"""Two tests of one pass over a fixed set of items, where a higher score is better.
 
-Scores lie in [0, 1], and higher is better. An item's drop is its recorded score, or the claimed
-mean, less its new score. If the items are independent and their drops have means that sum to 0 or
-less, the product of (1 + stake * drop) has mean 1 at most, by the AM-GM inequality. The items need
-not be alike, but the bound holds only at the end of the pass.
+An item's drop is its recorded score, or the claimed mean, less its new score.
+
+The bet (`Drops`) is an e-value for scores in [0, 1], after Waudby-Smith and Ramdas (2024). If the
+items are independent and their drops have means that sum to 0 or less, the product of
+(1 + stake * drop) has mean 1 at most, by the AM-GM inequality. So has its average over the stakes,
+and by Markov's inequality one over that is a p-value. The items need not be alike, but the bound
+holds only at the end of the pass, since the items that got worse may all come first.
+
+The bet cannot see a change that is small against the bounds, however many items share it.
+Wilcoxon's signed ranks can. Between two healthy passes each drop is symmetric about 0, so given
+the drops' sizes their signs are fair coins. Then the sum of the signed ranks, over the root of the
+sum of their squares, has at most 3.18 times the normal tail, with any ties and any number of items
+(Bentkus and Dzindzalieva, 2015).
 """
 
 import math
@@ -17,6 +26,41 @@ from .trials.betting import LOG_WEIGHTS, STAKES, TINY
 
 # The power is summed over this many counts of improved items at most.
 _MOST_COUNTS = 200
+_TAIL_FACTOR = 3.18
+# An item's change is large if it is so many times the tolerance.
+_LARGE = 5
+
+
+def signed_rank_pvalue(old: Floats, new: Floats, tolerance: float) -> float:
+    """Return the p-value of the scores being no worse, give or take a share `tolerance` of each.
+
+    Half of the level is for most items getting worse. Items that stay as they are count against
+    that, so the other half is for the large changes alone. Each needs a worse mean too.
+
+    >>> old = np.linspace(1, 2, 100)
+    >>> signed_rank_pvalue(old, 0.97 * old, 0.01) < 1e-9, signed_rank_pvalue(old, 0.97 * old, 0.05)
+    (True, 1.0)
+    """
+    if new.mean() >= old.mean():
+        return 1.0
+    drops, allowed = old - new, tolerance * np.abs(old)
+    z = _signed_rank_z(drops, allowed)
+    if drops.mean() > allowed.mean():
+        # Swapping an item's two scores does not change this choice, so the signs stay fair.
+        is_large = np.abs(drops) > _LARGE * tolerance * np.minimum(np.abs(old), np.abs(new))
+        z = max(z, _signed_rank_z(drops[is_large], 0.0))
+    return min(1.0, 2 * _TAIL_FACTOR * float(scipy.special.ndtr(-z)))
+
+
+def _signed_rank_z(drops: Floats, allowed: Floats | float) -> float:
+    """Return the sum of the signed ranks of the drops less what is allowed, in its deviations.
+
+    Lowering a drop never raises the sum. So the bound holds if the divisor is that of the drops.
+    """
+    excess = drops - allowed
+    total = np.sign(excess) @ scipy.stats.rankdata(np.abs(excess))
+    ranks = scipy.stats.rankdata(np.abs(drops))[drops != 0]
+    return float(total / math.sqrt(ranks @ ranks or 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,38 +93,30 @@ class Drops:
     def mean(self) -> float:
         return float(np.average(self.values, weights=self.counts))
 
-    @property
-    def standard_error(self) -> float:
-        return math.sqrt(self.counts @ (self.values - self.mean) ** 2) / float(self.counts.sum())
-
-    def reversed(self) -> "Drops":
-        """Return the gains as drops."""
-        return Drops(-self.values, self.counts, self.largest_loss, self.largest_gain)
-
-    def pvalue(self) -> float:
-        """Return the p-value of the claim that the mean score has not dropped."""
-        return math.exp(-max(self._log_wealth(0.0), 0.0))
+    def pvalue(self, allowed_drop: float = 0.0) -> float:
+        """Return the p-value of the claim that the mean score has dropped by no more than this."""
+        return math.exp(-max(self._log_e_value(allowed_drop), 0.0))
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Return the mean drops that the same test would not reject, from either side."""
         needed = math.log(2 / (1 - confidence))
-        return self._least_drop(needed), -self.reversed()._least_drop(needed)
+        gains = Drops(-self.values, self.counts, self.largest_loss, self.largest_gain)
+        return self._least_drop(needed), -gains._least_drop(needed)
 
-    def _log_wealth(self, allowed_drop: float) -> float:
+    def _log_e_value(self, allowed_drop: float) -> float:
         room = max(self.largest_gain + allowed_drop, TINY)
         bets = np.maximum((self.values - allowed_drop) / room, -1)
         wealths = [self.counts @ np.log1p(stake * bets) for stake in STAKES]
         return float(scipy.special.logsumexp(LOG_WEIGHTS + wealths))
 
     def _least_drop(self, needed: float) -> float:
+        def surplus(drop: float) -> float:
+            return self._log_e_value(drop) - needed
+
         least = -self.largest_gain
-        if self._log_wealth(least) <= needed:
+        if surplus(least) <= 0:
             return least
-        return float(
-            scipy.optimize.brentq(
-                lambda d: self._log_wealth(d) - needed, least, self.mean, xtol=1e-7
-            )
-        )
+        return float(scipy.optimize.brentq(surplus, least, self.mean, xtol=1e-7))
 
 
 @dataclass(frozen=True)
@@ -101,9 +137,11 @@ class Noise:
     largest_loss: float = 1.0
     # False if the chance follows from the claim, as it does for scores that are all 0 or 1.
     is_estimate: bool = True
+    # The drop that must pass.
+    allowed: float = 0.0
 
     @classmethod
-    def between(cls, healthy: Floats | float, scores: Floats) -> "Noise":
+    def between(cls, healthy: Floats | float, scores: Floats, allowed: float = 0.0) -> "Noise":
         """Return the noise that a pass shows, apart from any change in its mean."""
         if isinstance(healthy, np.ndarray):
             gains, losses = np.maximum(scores - healthy, 0), np.maximum(healthy - scores, 0)
@@ -111,7 +149,8 @@ class Noise:
             # Noise moves as much up as down. A gap of over two standard errors is a real change.
             less, more = sorted([gains.sum(), losses.sum()])
             each_way = min((less + more) / 2, less + math.sqrt(2 * less * jump))
-            return cls(float(each_way * jump / scores.size))
+            # Items that make up the allowed drop vary too.
+            return cls(min(float(each_way * jump / scores.size) + allowed, 0.5), allowed=allowed)
         is_binary = bool(np.isin(scores, (0, 1)).all())
         mean = float(scores.mean())
         if is_binary or not 0 < mean < 1:
@@ -124,20 +163,31 @@ class Noise:
         gain_chance = spread * healthy if healthy < 1 else 0.0
         return cls(gain_chance, max(1 - healthy, TINY), healthy, not is_binary)
 
-    def at_least(self, items: int, level: float) -> "Noise":
-        """Return the least noise that would look like this much with a chance of `level`."""
-        if not (self.is_estimate and self.gain_chance):
-            return self
-        gains = float(scipy.special.gammaincinv(self.gain_chance * items, level))
-        return replace(self, gain_chance=gains / items)
+    def hides(self, drop: float, seen: Drops, level: float, power: float) -> bool:
+        """Return whether a pass that showed this noise has too few items to catch the drop.
+
+        A pass that happens to look noisy must not fail a set that is large enough. So where that
+        is in doubt, the pass itself must rule the drop out, which keeps the promised power.
+        """
+        items = float(seen.counts.sum())
+        if self.power(drop, items, level) >= power:
+            return False
+        least = self
+        if self.is_estimate and self.gain_chance:
+            # The least noise that would look like this much with a chance of `level`.
+            gains = float(scipy.special.gammaincinv(self.gain_chance * items, level))
+            least = replace(self, gain_chance=gains / items)
+        standard_error = math.sqrt(seen.counts @ (seen.values - seen.mean) ** 2) / items
+        margin = max(float(scipy.special.ndtri(power)), 0.0) * standard_error
+        return least.power(drop, items, level) < power or seen.mean + margin >= drop
 
     def power(self, drop: float, items: float, level: float) -> float:
         """Return the chance that one pass over so many items catches this drop."""
-        broken = min(drop / self.largest_loss, 1.0)
+        broken = min(max(drop - self.allowed, 0.0) / self.largest_loss, 1.0)
         up = (1 - broken) * self.gain_chance
         down = broken + up * self.largest_gain / self.largest_loss
-        middle, reach = items * up, 7 * math.sqrt(items * up * (1 - up)) + 7
-        least, most = max(math.floor(middle - reach), 0), min(math.ceil(middle + reach), items)
+        middle, span = items * up, 7 * math.sqrt(items * up * (1 - up)) + 7
+        least, most = max(math.floor(middle - span), 0), min(math.ceil(middle + span), items)
         step = math.ceil((most + 1 - least) / _MOST_COUNTS)
         gains = np.arange(least, most + 1, step, dtype=float)
         chances = scipy.stats.binom.pmf(gains, items, up)

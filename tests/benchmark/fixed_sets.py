@@ -5,9 +5,11 @@ Run it with `python -m tests.benchmark.fixed_sets`. Every run draws a new baseli
 
 import numpy as np
 
+from pytest_familywise.contract.bounds import Scale
+from pytest_familywise.contract.look import Look
 from pytest_familywise.data.items import Items
-from pytest_familywise.kinds.benchmark import Benchmark, Metric
-from pytest_familywise.stats.benchmarks import Drops, Noise
+from pytest_familywise.kinds.benchmark.metric import Metric, MetricClaim
+from pytest_familywise.stats.benchmarks import Drops, Noise, signed_rank_pvalue
 
 ITEMS, ACCURACY, LEVEL = 1319, 0.86, 1e-6
 
@@ -40,7 +42,7 @@ def power(rng, flips, drop, runs, baseline=True):
     return np.mean(pvalues(rng, healthy if baseline else None, broken, runs) <= LEVEL)
 
 
-def reported_reach(rng, flips, runs, baseline=True):
+def reported_drop(rng, flips, runs, baseline=True):
     healthy = chances(flips)
     drawn = passes(rng, healthy if baseline else None, healthy, runs)
     return np.median([Noise.between(*p).detectable(ITEMS, LEVEL, 0.8) for p in drawn])
@@ -48,12 +50,40 @@ def reported_reach(rng, flips, runs, baseline=True):
 
 def red_with_effect(rng, flips, effect, drop, runs):
     """How often a test with `effect=` fails, whether convicted or found too small."""
-    values = {"at_least": {None: "baseline"}, "at_most": {}, "bounds": {}, "effect": {None: effect}}
-    claim, healthy, red = Benchmark(values).claim(None), chances(flips), 0
+    claim, healthy, red = (
+        MetricClaim("at_least", None, None, Scale(), effect, None),
+        chances(flips),
+        0,
+    )
     for old, new in passes(rng, healthy, healthy * (1 - drop / healthy.mean()), runs):
-        metric = Metric("score", claim, Items([""] * ITEMS, new), old, LEVEL, 0.8)
-        red += metric.pvalue <= LEVEL or bool(metric.blind_spot())
+        metric = judged(claim, old, new)
+        red += metric.fails or bool(metric.shortfall())
     return red / runs
+
+
+def judged(claim, old, new, level=LEVEL):
+    return Metric("score", claim, Items([""] * len(new), new), old, Look(None, level, None, None))
+
+
+def losses_caught(old, new, bounds=None):
+    """Whether a test of these losses fails at level 1e-6, which leaves the guard least."""
+    claim = MetricClaim("at_most", None, bounds, Scale(*(bounds or (0, 1))[::-1]), None, None)
+    return judged(claim, old, new).fails
+
+
+def lognormal_power(rng, runs, items=400):
+    """Each loss rises by 30%, and each pass has noise of that size."""
+    losses = rng.lognormal(size=(runs, 1, items)) * rng.lognormal(0, 0.3, (runs, 2, items))
+    return np.mean([losses_caught(old, 1.3 * new) for old, new in losses])
+
+
+# Two healthy passes over 400 items that differ from each other.
+HEALTHY_PAIRS = {
+    "ratings from 1 to 5": lambda rng: 1.0 + rng.binomial(4, rng.random(400), (2, 400)),
+    "90% of the items tie": lambda rng: 1.0 + (rng.random((2, 400)) < 0.05),
+    "Cauchy noise": lambda rng: rng.lognormal(size=400) * rng.standard_cauchy((2, 400)),
+    "log-normal, deviation 3": lambda rng: rng.lognormal(rng.normal(size=400), 3, (2, 400)),
+}
 
 
 def healthy_cases(rng):
@@ -80,10 +110,10 @@ def main():
         print(f"  {flips:.0%} flip, drop {drop:.3f}: {power(rng, flips, drop, 4000):.3f}")
     print("The drop that a healthy run reports it could catch (median), and the power there")
     for flips, baseline in [(0, True), (0.01, True), (0.03, True), (0.1, True), (0.01, False)]:
-        reach = reported_reach(rng, flips, 201, baseline)
+        drop = reported_drop(rng, flips, 201, baseline)
         claim = "baseline" if baseline else "a number"
-        caught = power(rng, flips, reach, 4000, baseline)
-        print(f"  {claim}, {flips:.0%} flip: {reach:.4f}, power {caught:.3f}")
+        caught = power(rng, flips, drop, 4000, baseline)
+        print(f"  {claim}, {flips:.0%} flip: {drop:.4f}, power {caught:.3f}")
     print("Share of 1,000 runs that fail with effect=, when healthy and at that drop")
     for flips, effect in [(0.01, 0.036), (0.03, 0.04)]:
         shares = [red_with_effect(rng, flips, effect, drop, 1000) for drop in (0, effect)]
@@ -92,6 +122,13 @@ def main():
     for name, (old, new) in healthy_cases(rng).items():
         found = pvalues(rng, old, new, 20_000)
         print(f"  {name}: " + ", ".join(f"{np.mean(found <= at):g}" for at in (0.05, 1e-3, LEVEL)))
+    print("The same for the signed-rank guard, with no tolerance and with 1%")
+    for name, pair in HEALTHY_PAIRS.items():
+        for tolerance in 0, 0.01:
+            found = np.array([signed_rank_pvalue(*pair(rng), tolerance) for _ in range(20_000)])
+            shares = ", ".join(f"{np.mean(found <= at):g}" for at in (0.05, 1e-3, LEVEL))
+            print(f"  {name}, tolerance={tolerance}: {shares}")
+    print(f"400 log-normal losses that rise by 30%, 1,000 runs: {lognormal_power(rng, 1000):.3f}")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from pytest_familywise.data.items import read_items, split_metrics
+from pytest_familywise.data.items import read_metrics
 from pytest_familywise.errors import Problem
 
 SCORES, IDS = [1.0, 0.0, 1.0], ["a", "b", "c"]
@@ -25,7 +25,7 @@ class Graded:
 
 
 def read(returned, known=()):
-    found = {c.name: read_items(c, (0, 1)) for c in split_metrics(returned, known)}
+    found = read_metrics(returned, known, lambda name: (0, 1))
     return {name: dict(zip(*items, strict=True)) for name, items in found.items()}
 
 
@@ -64,7 +64,7 @@ def test_scores_by_position(returned):
         {item: np.array([score]) for item, score in BY_ID.items()},
         pd.Series(BY_ID),
         pd.Series(BY_ID, dtype=object),
-        pd.DataFrame({"doc_id": IDS, "score": SCORES}),
+        pd.DataFrame({"id": IDS, "score": SCORES}),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -76,9 +76,12 @@ def test_scores_by_id(returned):
     "returned",
     [
         TABLE,
-        {"em": BY_ID, "f1": pd.Series(F1)},
+        {"em": pd.Series(BY_ID), "f1": pd.Series(F1)[::-1]},
+        {"id": pd.Series(IDS), "em": pd.Series(SCORES)[::-1], "f1": TABLE["f1"]},
+        {"id": pd.Series(IDS, [7, 8, 9]), "em": SCORES, "f1": pd.Series([1, 0.5, 0.25], [9, 7, 8])},
+        {"id": IDS, "em": pd.Series(SCORES), "f1": TABLE["f1"]},
+        pd.DataFrame(TABLE).to_dict(),
         {"em": BY_ID.items(), "f1": iter(F1.items())},
-        {item: {"em": BY_ID[item], "f1": F1[item]} for item in IDS},
         {item: Graded(BY_ID[item], F1[item]) for item in IDS},
         [(item, {"em": BY_ID[item], "f1": F1[item]}) for item in IDS],
         [Row(item, BY_ID[item], F1[item]) for item in IDS],
@@ -99,10 +102,32 @@ def test_metrics_may_have_different_items():
     assert read({"x": [1, 0], "y": BY_ID}) == {"x": {"0": 1, "1": 0}, "y": BY_ID}
 
 
-def test_the_names_in_the_marker_tell_metrics_from_ids():
-    square = {"a": {"x": 1, "y": 0}, "b": {"x": 1, "y": 1}}
-    assert list(read(square, ["a"])) == ["a", "b"] and list(read(square, ["x"])) == ["x", "y"]
-    assert list(read({"speaker_id": SCORES}, ["speaker_id"])) == ["speaker_id"]
+@pytest.mark.parametrize(("outer", "inner"), [("ab", "xy"), ("abc", "x"), ("a", "xyz")])
+def test_nested_dicts_are_read_as_declared_whatever_their_lengths(outer, inner):
+    nested = {key: dict.fromkeys(inner, 1) for key in outer}
+    assert list(read(nested, ["a"])) == list(outer) and list(read(nested, ["x"])) == list(inner)
+    for named in ([], ["a", "x"]):
+        with pytest.raises(Problem, match=r"at_least=\{'a': .* or at_least=\{'x': "):
+            read(nested, named)
+
+
+@pytest.mark.parametrize("ids", [[1], [1, 2, 3], [("law", 1), ("law", 2)]])
+def test_keys_that_are_not_text_are_ids(ids):
+    by_metric = {name: dict.fromkeys(ids, 1) for name in "xy"}
+    by_item = {item: dict.fromkeys("xy", 1) for item in ids}
+    assert read(by_metric) == read(by_item) and list(read(by_item)) == ["x", "y"]
+
+
+@pytest.mark.parametrize("form", [dict, pd.DataFrame, lambda t: pd.DataFrame(t).to_dict("records")])
+def test_a_name_that_ends_in_id_is_never_taken_for_the_ids(form):
+    table = {"lang_id": [0.1, 0.2, 0.3], "em": SCORES}
+    with pytest.raises(Problem, match="call it 'id', and for scores, name it in the marker"):
+        read(form(table))
+    assert list(read(form(table), ["lang_id"])) == list(read(form(table | {"id": IDS}))) == [*table]
+
+
+def test_an_item_may_have_the_name_of_the_metric():
+    assert read(BY_ID, ["a"]) == {"a": BY_ID}
 
 
 def test_ids_are_the_same_whatever_their_types():
@@ -141,6 +166,8 @@ def test_long_ids_are_shortened_but_stay_distinct():
         ([(0.5, 0.7), (0.6, 0.7)], "such as their mean"),
         ({"a": [1, 0], "b": [1, 1], "c": [0, 0]}, "item 'a' is [1, 0]"),
         ({"id": IDS, "em": [1, 0]}, "3 ids, but 2 scores"),
+        ({"id": IDS, "em": pd.Series(SCORES)[::-1]}, "an index that the ids do not share"),
+        ({"id": pd.Series(IDS), "em": pd.Series(SCORES, [1, 2, 3])}, "do not share"),
         ([{"em": 1}, {"f1": 1}], "give every item the same ones"),
         (pd.DataFrame({"question": IDS, "em": SCORES}), "ids under 'id'"),
         (pd.DataFrame([[1, 1]], columns=["em", "em"]), "two metrics are called 'em'"),

@@ -13,11 +13,15 @@ from pytest_familywise.contract.look import Look
 from pytest_familywise.engine.claim import read_claim
 from pytest_familywise.errors import Problem
 from pytest_familywise.settings import Settings
+from pytest_familywise.stats.benchmarks import Drops
+from tests.benchmark import fixed_sets
 
 UPDATE = "--familywise-update-baselines"
 DOCS = Path(__file__).parents[2] / "docs"
 LOOK = Look(None, 1e-6, None, None)
 RIGHT = {f"q{i}": i % 10 > 0 for i in range(1000)}
+ROW = list(RIGHT.values())
+LOSSES = np.random.default_rng(0).uniform(3, 8, 200)
 
 
 @pytest.fixture
@@ -48,11 +52,11 @@ def test_a_failure_reads_like_a_review(file):
     result = recorded(file, RIGHT).judge(dict(reversed(new.items())), LOOK)
     finding, (details,) = result.explain(), result.details["benchmark"]
     assert result.pvalue < 1e-6 and not result.notes
-    assert finding["title"] == (
+    assert finding["headline"] == (
         "score fell from 0.9000 to 0.8570: 45 of 1,000 items got worse, and 2 better"
     )
-    assert re.search(r"drop of 0.0430 .* \[0.02\d+, 0.0[67]\d+\]", finding["headline"])
-    assert finding["facts"][1] == "  q49: 1 -> 0" and "35 more" in finding["facts"][-1]
+    assert re.search(r"drop of 0.0430 .* \[0.02\d+, 0.0[67]\d+\]", finding["facts"][0])
+    assert finding["facts"][2] == "  q49: 1 -> 0" and "35 more" in finding["facts"][-1]
     assert details["worst"][0] == {"id": "q49", "old": 1, "new": 0}
     assert details["interval"][0] < details["change"] == pytest.approx(-0.043)
 
@@ -98,11 +102,113 @@ def test_each_metric_has_its_own_claim_and_a_failure_names_it(file):
     assert kind.judge(scores | {"tokens": [100] * 400}, LOOK).pvalue == 1
     result = kind.judge(scores | {"tokens": [300] * 399 + [900], "f1": [0.45] * 300}, LOOK)
     finding = result.explain()
-    assert result.label == "tokens" and result.pvalue == 3 * result.smallest < 1e-9
-    assert finding["title"].startswith("tokens rose from 200.0 to 301.5: 400 of 400")
-    assert re.search(r"rise of 101.5 .* \[[\d.]+, 1[\d.]+\]", finding["headline"])
-    assert finding["facts"][1] == "  399: 200 -> 900"
+    assert (
+        result.pvalue == pytest.approx(3 * result.details["benchmark"][2]["p"], abs=0)
+        and result.pvalue < 1e-9
+    )
+    assert finding["headline"].startswith("tokens rose from 200.0 to 301.5: 400 of 400")
+    assert re.search(r"rise of 101.5 .* \[[\d.]+, 1[\d.]+\]", finding["facts"][0])
+    assert finding["facts"][2] == "  399: 200 -> 900"
     assert "f1 is 0.4500, below at_least=0.5" in finding["facts"]
+
+
+@pytest.mark.parametrize("bounds", [(0, 20), None])
+@pytest.mark.parametrize(
+    ("new", "tolerance", "is_red"),
+    [
+        (LOSSES + 1, None, True),
+        (LOSSES * 1.02, None, True),
+        (np.where(np.arange(200) < 50, 1.5 * LOSSES, LOSSES), None, True),
+        (LOSSES * 1.009, None, False),
+        (LOSSES - 1, None, False),
+        (LOSSES * 1.009, 0, True),
+        (LOSSES * 1.45, 0.5, False),
+        (LOSSES * 1.6, 0.5, True),
+    ],
+    ids=["+1", "2%", "a quarter", "0.9%", "better", "none allowed", "allowed", "past allowed"],
+)
+def test_continuous_scores_fail_past_their_tolerance(file, bounds, new, tolerance, is_red):
+    kind = recorded(file, LOSSES, at_most="baseline", bounds=bounds, tolerance=tolerance)
+    for level in (1e-6, 0.01):
+        result = kind.judge(new, LOOK._replace(level=level))
+        assert (result.pvalue <= level) == is_red and not result.shortfalls
+
+
+@pytest.mark.parametrize("unit", [1e-12, 0.1, 1e12, -1])
+def test_scores_of_any_size_need_no_bounds(file, unit):
+    old = unit * LOSSES
+    kind = recorded(file, old, at_least="baseline")
+    same, worse = (kind.judge(old - share * abs(old), LOOK) for share in (0, 0.05))
+    assert same.pvalue == 1 and "0 worse, 0 better" in same.remark and not same.shortfalls
+    assert worse.pvalue < 1e-9 and "interval" not in worse.explain()["facts"][0]
+    assert UPDATE in kind.judge(old + abs(old), LOOK).notes[0]
+
+
+@pytest.mark.parametrize("new", [0.01, 7])
+def test_errors_that_were_all_zero_may_not_grow(file, new):
+    assert recorded(file, [0] * 100, at_most="baseline").judge([new] * 100, LOOK).pvalue < 1e-9
+
+
+def test_ratings_that_tie_are_judged_as_a_sign_test_would(file):
+    new = np.repeat([3, 5, 4], [200, 100, 700])
+    assert recorded(file, [4] * 1000).judge(new, LOOK).pvalue < 1e-6
+
+
+@pytest.mark.parametrize("level", [0.05, 1e-3, 1e-6])
+def test_the_guard_is_sized_for_one_in_a_million_whatever_the_level(file, level):
+    """The guard's own p-values are 7e-5 and 1e-8."""
+    kind, look = recorded(file, LOSSES, at_most="baseline"), LOOK._replace(level=level)
+    found = [kind.judge(LOSSES + (np.arange(200) < k), look).pvalue <= level for k in (20, 40)]
+    assert found == [False, True]
+
+
+def test_accuracy_keeps_the_whole_level(file):
+    new = np.array(ROW) & (np.arange(1000) > 30)
+    bet = Drops.between(np.array(ROW, float), new.astype(float))
+    assert recorded(file, ROW).judge(new, LOOK).pvalue == bet.pvalue()
+
+
+def test_a_tolerance_serves_accuracy_too_and_the_stated_power_holds(file):
+    kind, rng = (
+        recorded(file, [1] * 1000, at_least="baseline", tolerance=0.05),
+        np.random.default_rng(0),
+    )
+    effect = kind.judge([1] * 1000, LOOK).effect
+    assert kind.judge(np.arange(1000) >= 50, LOOK).pvalue == 1 and 0.05 < effect < 0.14
+    assert all(kind.judge(rng.random(1000) > effect, LOOK).pvalue <= 1e-6 for _ in range(5))
+
+
+def test_noisy_log_normal_losses_are_caught():
+    assert fixed_sets.lognormal_power(np.random.default_rng(0), 30) == 1
+
+
+def test_without_bounds_a_set_says_what_it_cannot_do(file):
+    def reason(scores, **marker):
+        kind = recorded(file, scores, at_most="baseline", **marker)
+        return kind.judge(scores, LOOK).shortfalls[0].reason
+
+    assert "20 items, too few to catch any rise" in reason(LOSSES[:20])
+    assert "needs bounds= to promise a rise of 0.5" in reason(LOSSES, effect=0.5)
+    with pytest.raises(Problem, match="infinite or huge, such as inf for item '1'"):
+        reason([2, np.inf])
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "2"]])
+def test_losses_that_rise_fail_a_run_after_one_pass(suite, flags):
+    source = """
+        @pytest.mark.parametrize("rise", [0, {}], ids=["same", "worse"])
+        @familywise(test="benchmark", at_most="baseline")
+        def test_it(rise, calls=[]):
+            calls.append(rise)
+            assert calls.count(1) <= 1
+            return np.linspace(3, 8, 200) + rise
+    """
+    suite.write(source.format(0)).run(UPDATE)
+    tests = suite.write(source.format(1)).run(*flags).tests
+    assert tests["test_it[same]"]["outcome"] == "passed"
+    assert tests["test_it[worse]"]["message"] == (
+        "score rose from 5.5000 to 6.5000: 200 of 200 items got worse, and 0 better"
+    )
 
 
 def test_a_perfect_claim_fails_on_one_item():
@@ -115,7 +221,7 @@ def test_a_set_that_is_too_small_says_how_many_items_it_needs(file):
     marker = {"at_least": "baseline", "effect": 0.01}
     (short,) = recorded(file, [1] * 1000, **marker).judge([1] * 1000, LOOK).shortfalls
     needed = int(re.search(r"needs ([\d,]+)", short.reason)[1].replace(",", ""))
-    assert "effect=0.028 or more" in short.reason
+    assert "could catch 0.028" in short.reason
     for count in (needed - 1, needed):
         result = recorded(file, [1] * count, **marker).judge([1] * count, LOOK)
         assert bool(result.shortfalls) == (count < needed)
@@ -123,7 +229,7 @@ def test_a_set_that_is_too_small_says_how_many_items_it_needs(file):
 
 def test_each_metric_may_have_its_own_effect():
     kind = kind_of(at_least=0.9, effect={"x": 0.2, "y": 0.01})
-    (short,) = kind.judge({"x": RIGHT, "y": RIGHT, "z": RIGHT}, LOOK).shortfalls
+    (short,) = kind.judge(dict.fromkeys("xyz", ROW), LOOK).shortfalls
     assert "a drop of 0.01 in y" in short.reason
 
 
@@ -155,8 +261,8 @@ def test_a_test_that_could_never_fail_does_not_pass(file, returned, says):
         (dict(list(RIGHT.items())[1:]) | {"new": 1}, {}, "other ids, and the item 'q0' is gone"),
         (dict(list(RIGHT.items())[:-1]) | {"new": 1}, {}, "other ids;"),
         (list(RIGHT.values()), {}, "other ids"),
-        ({"em": RIGHT}, {}, "lacks the metric 'em'"),
-        (RIGHT, {"bounds": (0, 2)}, "for bounds=(0, 1)"),
+        ({"score": RIGHT, "em": RIGHT}, {"effect": {"em": 0.1}}, "lacks the metric 'em'"),
+        (RIGHT, {"bounds": (0, 2)}, "for bounds=(0.0, 1.0)"),
         (RIGHT, {"at_least": None, "at_most": "baseline"}, "at_least=, not at_most="),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -170,11 +276,11 @@ def test_a_baseline_that_does_not_fit_gives_the_command(file, returned, marker, 
 
 def test_no_metric_goes_unchecked(file):
     with pytest.raises(Problem, match="has the metric 'y', which the test did not return"):
-        recorded(file, {"x": RIGHT, "y": RIGHT}).judge({"x": RIGHT}, LOOK)
+        recorded(file, dict.fromkeys("xy", ROW)).judge({"x": ROW}, LOOK)
     with pytest.raises(Problem, match="'y' has no claim"):
-        kind_of(at_least={"x": 0.9}).judge({"x": RIGHT, "y": RIGHT}, LOOK)
+        kind_of(at_least={"x": 0.9}).judge(dict.fromkeys("xy", ROW), LOOK)
     with pytest.raises(Problem, match="names the metric 'z'"):
-        kind_of(at_least=0.9, effect={"z": 0.1}).judge({"x": RIGHT, "y": RIGHT}, LOOK)
+        kind_of(at_least=0.9, effect={"z": 0.1}).judge(dict.fromkeys("xy", ROW), LOOK)
 
 
 @pytest.mark.parametrize(
@@ -188,8 +294,11 @@ def test_no_metric_goes_unchecked(file):
         ({"at_least": 0}, "other than 0"),
         ({"at_least": {"x": "Baseline"}}, "'Baseline' for 'x' must be"),
         ({"at_least": 0.5, "bounds": (1, 0)}, "low < high"),
-        ({"at_least": 0.5, "bounds": {"x": (0, np.inf)}}, "for 'x' must be two finite"),
+        ({"at_least": 0.5, "bounds": {"x": (0, np.inf)}}, "for 'x' must be two numbers"),
         ({"at_least": 0.5, "effect": 2}, "effect=2 must be"),
+        ({"at_least": 0.5, "tolerance": 0.1}, 'needs at_least="baseline"'),
+        ({"at_least": "baseline", "tolerance": 5}, "tolerance=5 must be a share"),
+        ({"at_least": "baseline", "tolerance": "1%"}, "must be a share"),
         ({"at_least": 0.5, "cases": [1]}, "cases= does not belong"),
     ],
 )
@@ -247,10 +356,11 @@ def test_the_examples_that_need_a_model(suite, monkeypatch):
 import sys, types
 def right(item): return item % 7 > 0 and (item % 3 > 0 or "BROKEN" not in os.environ)
 def simple_evaluate(model, model_args, tasks, log_samples):
-    return {"samples": {tasks[0]: [
+    # A group logs its samples under the names of its tasks, each of which counts from 0.
+    return {"samples": {f"{tasks[0]}_{part}": [
         {"doc_id": i, "doc": {}, "filter": name, "exact_match": np.float64(right(i))}
-        for name in ("strict-match", "flexible-extract") for i in range(300)
-    ]}}
+        for name in ("strict-match", "flexible-extract") for i in range(150)
+    ] for part in ("law", "maths")}}
 sys.modules["lm_eval"] = types.SimpleNamespace(simple_evaluate=simple_evaluate)
 def grade(question, answer): return right(question.id)
 @pytest.fixture
@@ -264,7 +374,8 @@ def summaries():
     pages = [*blocks("benchmarks.md", "py"), *blocks("benchmark-recipes.md", "py")]
     suite.write("\n".join([stand_ins, *pages]))
     suite.run(UPDATE).assert_outcomes(passed=3)
-    assert len(json.loads((suite.path / "familywise-baselines.json").read_text())["baselines"]) == 3
+    stored = json.loads((suite.path / "familywise-baselines.json").read_text())["baselines"]
+    assert stored["test_it.py::test_harness"]["metrics"]["strict-match"]["items"] == 300
     monkeypatch.setenv("BROKEN", "1")
     assert all("fell from" in test["message"] for test in suite.run().report["tests"])
 

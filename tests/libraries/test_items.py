@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_familywise.data.items import read_items, split_metrics
+from pytest_familywise.data.items import read_metrics
 
 torch = pytest.importorskip("torch")
 
@@ -17,6 +17,5 @@ torch = pytest.importorskip("torch")
     ],
 )
 def test_scores_and_ids_may_be_tensors(returned):
-    (column,) = split_metrics(returned)
-    ids, scores = read_items(column, (0, 1))
+    ((ids, scores),) = read_metrics(returned, [], lambda name: (0, 1)).values()
     assert (ids, scores.tolist()) == (["0", "1"], [1, 0])

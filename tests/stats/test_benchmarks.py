@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.stats.benchmarks import Drops, Noise
+from pytest_familywise.stats.benchmarks import Drops, Noise, signed_rank_pvalue
 from tests.benchmark import fixed_sets
 
 
@@ -33,7 +33,7 @@ def test_the_wealth_has_mean_one_at_most_where_items_differ():
     for outcome in itertools.product([0.0, 1.0], repeat=8):
         before, after = np.reshape(outcome, (2, 4))
         chance = np.prod(np.where(before, old, 1 - old) * np.where(after, new, 1 - new))
-        mean += chance * np.exp(Drops.between(before, after)._log_wealth(0))
+        mean += chance * np.exp(Drops.between(before, after)._log_e_value(0))
     assert 0.9 < mean <= 1
 
 
@@ -50,10 +50,10 @@ def test_the_promised_drops_are_caught(flips, drop):
 
 
 @pytest.mark.parametrize("flips", [0, 0.03])
-def test_the_reported_reach_has_its_power(flips):
+def test_the_reported_drop_has_its_power(flips):
     rng = np.random.default_rng(1)
-    reach = fixed_sets.reported_reach(rng, flips, 41)
-    assert 0.77 < fixed_sets.power(rng, flips, reach, 1500) < 0.86
+    drop = fixed_sets.reported_drop(rng, flips, 41)
+    assert 0.77 < fixed_sets.power(rng, flips, drop, 1500) < 0.86
 
 
 def test_the_power_of_a_number_matches_an_exact_sum():
@@ -68,7 +68,7 @@ def test_the_power_of_a_number_matches_an_exact_sum():
 
 @pytest.mark.parametrize("has_baseline", [True, False])
 @pytest.mark.parametrize("fault", ["shift", "zeros"])
-def test_the_reach_is_safe_for_scores_that_are_not_binary(has_baseline, fault):
+def test_the_drop_is_safe_for_scores_that_are_not_binary(has_baseline, fault):
     rng = np.random.default_rng(2)
     means = np.linspace(0.4, 0.8, 512)
 
@@ -78,12 +78,12 @@ def test_the_reach_is_safe_for_scores_that_are_not_binary(has_baseline, fault):
     def claim():
         return one_pass() if has_baseline else 0.6
 
-    reach = Noise.between(claim(), one_pass()).detectable(512, 1e-6, 0.8)
-    assert reach < 0.1
+    drop = Noise.between(claim(), one_pass()).detectable(512, 1e-6, 0.8)
+    assert drop < 0.1
 
     def broken():
         return (
-            one_pass() - reach if fault == "shift" else one_pass() * (rng.random(512) > reach / 0.6)
+            one_pass() - drop if fault == "shift" else one_pass() * (rng.random(512) > drop / 0.6)
         )
 
     assert np.mean([Drops.between(claim(), broken()).pvalue() <= 1e-6 for _ in range(300)]) >= 0.8
@@ -105,3 +105,36 @@ def test_the_interval_covers_the_true_drop():
     drop = 0.2 * healthy.mean()
     assert np.mean((ends[:, 0] <= drop) & (drop <= ends[:, 1])) >= 0.95
     assert np.median(ends[:, 1] - ends[:, 0]) < 0.25
+
+
+@pytest.mark.parametrize("tolerance", [0, 0.01, 0.2])
+@pytest.mark.parametrize("scores", [(1, 2), (1, 1.005, 1.03, 2), (-5, 0, 1, 1e6)])
+def test_the_signed_ranks_hold_their_level_over_every_swap_of_the_scores(scores, tolerance):
+    pairs = np.random.default_rng(4).choice(scores, (2, 9))
+    pairs[1, :6] = pairs[0, :6] + max(scores) * np.r_[1, 1, 1, 1, 0.02, 0.02]
+    swaps = itertools.product([False, True], repeat=9)
+    found = np.sort(
+        [signed_rank_pvalue(*np.where(s, pairs, pairs[::-1]), tolerance) for s in swaps]
+    )
+    assert found[0] < 0.5 and (np.arange(1, 513) / 512 <= found).all()
+
+
+@pytest.mark.parametrize("worse", [60, 70, 80, 100])
+def test_the_signed_ranks_are_no_bolder_than_the_exact_sign_test(worse):
+    new = np.repeat([1.0, 3.0], [worse, 100 - worse])
+    assert signed_rank_pvalue(np.full(100, 2.0), new, 0.01) >= stats.binom.sf(worse - 1, 100, 0.5)
+
+
+def test_the_signed_ranks_bound_wilcoxons_normal_tail():
+    old, new = np.random.default_rng(5).normal([[0.4], [0]], 1, (2, 400)).round(1)
+    normal = stats.wilcoxon(old, new, "pratt", alternative="greater").pvalue
+    large = stats.wilcoxon(old, new, "wilcox", alternative="greater").pvalue
+    assert signed_rank_pvalue(old, new, 0) == pytest.approx(2 * 3.18 * min(normal, large))
+
+
+def test_the_signed_ranks_need_a_worse_mean():
+    old = np.linspace(1, 2, 200)
+    new = 0.9 * old
+    assert signed_rank_pvalue(old, new, 0.01) < 1e-20
+    new[0] += 40
+    assert signed_rank_pvalue(old, new, 0.01) == 1

@@ -1,0 +1,1 @@
+from .kind import Benchmark as Benchmark
