@@ -11,11 +11,11 @@ from scipy import stats
 from pytest_familywise.contract.arguments import Context
 from pytest_familywise.engine.body import Body
 from pytest_familywise.engine.claim import read_claim
+from pytest_familywise.engine.driver import feed
 from pytest_familywise.engine.family import FamilyProcedure
 from pytest_familywise.engine.holm import Holm
 from pytest_familywise.engine.planner import Request, plan_family
 from pytest_familywise.engine.procedure import Harness
-from pytest_familywise.engine.trials import feed
 from pytest_familywise.errors import Problem
 from pytest_familywise.settings import Settings
 from pytest_familywise.stats.quiet import quiet

@@ -14,7 +14,7 @@ from ..contract.trials.series import Series
 from ..errors import Problem
 from ..stats.bisection import Floats
 from ..stats.quiet import quiet
-from ..stats.trials.baselines import bets_against, longest_recording, trials_to_record
+from ..stats.trials.baselines import bets_against, can_reach, longest_recording, trials_to_record
 from ..stats.trials.betting import Bets
 from ..stats.trials.moments import Moments
 from .file import Baseline, Lookup
@@ -35,6 +35,11 @@ class BaselineKind(BettingKind):
         assert found and self.promised
         recorded = Moments(found.trials, self.healthy, (found.sd / width) ** 2)
         return bets_against(recorded, effect / width, self.promised, found.argument == "rate")
+
+    def reaches(self, level: float) -> bool:
+        """A recording of an earlier release may be too short for the strict level."""
+        found = self.lookup.found
+        return not found or can_reach(self.bets(found.effect), level, found.power)
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
         if not self.lookup.found:
@@ -80,7 +85,8 @@ class Recording(Series):
         self._wanted = 1
 
     def _ends(self, score: float) -> bool:
-        if self.outcomes.count == self._wanted:
+        # The outcomes hold a whole batch before its first score gets here.
+        if self.outcomes.count >= self._wanted and not self.stopped:
             effect = self._effect / self._kind.mean_scale.width
             with quiet():
                 self._wanted = trials_to_record(

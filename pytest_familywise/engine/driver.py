@@ -27,13 +27,13 @@ def feed(
         try:
             if isinstance(step, Call):
                 outcome = refuse_awaitable(body.bind(step)())
-                rules.between_calls()
             else:
                 outcome = make_trials(Schedule(step, body, harness, rules))
         except BaseException as error:
             step = _resumed(steps.throw, error)
         else:
             step = _resumed(steps.send, outcome)
+        rules.between_calls()
 
 
 async def feed_async(steps: Steps[None], body: Body, harness: Harness, rules: Rules) -> None:
@@ -44,13 +44,13 @@ async def feed_async(steps: Steps[None], body: Body, harness: Harness, rules: Ru
         try:
             if isinstance(step, Call):
                 outcome = refuse_awaitable(await body.bind(step)())
-                rules.between_calls()
             else:
                 outcome = await await_trials(Schedule(step, body, harness, rules))
         except BaseException as error:
             step = _resumed(steps.throw, error)
         else:
             step = _resumed(steps.send, outcome)
+        rules.between_calls()
 
 
 def _resumed(resume: Callable[[Any], Call | Series], outcome: object) -> Call | Series | None:

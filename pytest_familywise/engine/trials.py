@@ -152,7 +152,7 @@ class Schedule:
         raised = leaves(error)
         if self._of_ending(Ending.STOP, raised):
             return False
-        skips = self._of_ending(Ending.SKIPPED, raised)
+        skips = [each for each in raised if self._harness.ending(each).is_skip]
         # A skip is raised on purpose. Other errors may come from clean-up after an assertion.
         failed = self._of_ending(Ending.FAILED, raised if skips == raised else history(error))
         if failed:
@@ -220,9 +220,3 @@ class Schedule:
             f"undecided after {self._series.outcomes.count:,} trials: the run has spent its "
             f"--familywise-max-trials={self.rules.cap}; raise that, or select fewer tests"
         )
-
-
-def feed(*arguments: Any) -> None:
-    from .driver import feed
-
-    feed(*arguments)

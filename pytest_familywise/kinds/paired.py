@@ -44,6 +44,9 @@ class Paired(BettingKind):
     def outcomes(self) -> Pairs:
         return Pairs(self.scale)
 
+    def fault(self) -> str:
+        return "The new code scores worse"
+
     def claim(self) -> str:
         side = "higher" if self.scale.lower_is_better else "lower"
         return f"healthy code scores no {side} than the reference"

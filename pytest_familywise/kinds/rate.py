@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +12,14 @@ from ..contract.arguments import Argument, Arguments, Range
 from ..contract.finding import Row
 from ..contract.kind import Kind
 from ..contract.look import Look
-from ..contract.trials.kind import StoppingRule, TrialKind, each, read_power, stopping_level
+from ..contract.trials.kind import (
+    StoppingRule,
+    TrialKind,
+    each,
+    read_power,
+    read_promise,
+    stopping_level,
+)
 from ..contract.trials.outcomes import Passes
 from ..contract.trials.series import SERVICE_ARGUMENTS, read_service
 from ..stats.bisection import Floats
@@ -25,7 +32,7 @@ _RATE = Range('a number above 0, and 1 at most, or "baseline"', lambda rate: 0 <
 
 @dataclass(frozen=True)
 class Rate(TrialKind):
-    """The exact binomial test of a pass rate."""
+    """Wald's test of a pass rate or, with a fixed n, the exact binomial test."""
 
     name = "rate"
     effect_noun = "a drop in the pass rate"
@@ -36,15 +43,13 @@ class Rate(TrialKind):
 
     @classmethod
     def read(cls, arguments: Arguments) -> Sequence[Kind]:
-        service, power = read_service(arguments), read_power(arguments)
-        lookup = look_up(arguments, "rate", (0.0, 1.0), power)
+        service, promised = read_service(arguments), read_promise(arguments)
+        lookup = look_up(arguments, "rate", (0.0, 1.0), read_power(arguments))
         if lookup:
-            rate = lookup.found.mean if lookup.found else 1.0
-            return [_BaselineRate(service=service, rate=rate, promised=power, lookup=lookup)]
-        rate = arguments.number("rate", _RATE) or 1.0
-        if arguments.settings.sizing == "sequential" and "n" not in arguments:
-            return [_SequentialRate(service, rate, power)]
-        return [cls(service, rate)]
+            return [
+                _BaselineRate(service, promised, lookup.found.mean if lookup.found else 1.0, lookup)
+            ]
+        return [cls(service, promised, arguments.number("rate", _RATE) or 1.0)]
 
     @property
     def largest_effect(self) -> float:  # type: ignore[override]
@@ -55,16 +60,27 @@ class Rate(TrialKind):
         return self.rate
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return rates.rate_size(effect, level, power, np.full_like(level, self.rate))
+        return each(lambda *ask: wald_rule(self.rate, *ask).most_trials, effect, level, power)
 
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return rates.rate_power(effect, n, level, np.full_like(level, self.rate))
+        if self.promised:
+            return np.full_like(n, self.promised)
+        return rates.rate_power(effect, n, level, self.rate)
+
+    def expected(self, effect: Floats, n: Floats, level: Floats, power: Floats) -> Floats:
+        return each(lambda *ask: wald_rule(self.rate, *ask).mean_trials, effect, level, power)
 
     def outcomes(self) -> Passes:
         return Passes()
 
     def rule(self, look: Look) -> StoppingRule:
-        return _BinomialTest(self.rate, look.n or 0)
+        if not self.stops_early:
+            return _BinomialTest(self.rate, look.n or 0)
+        rule = wald_rule(self.rate, look.effect, look.level, look.power)
+        return WaldTest(rule, stopping_level(look))
+
+    def fault(self) -> str:
+        return "The pass rate is too low"
 
     def claim(self) -> str:
         return f"healthy code passes at least {100 * self.rate:.10g}%"
@@ -97,28 +113,6 @@ class _BinomialTest:
         failed = Moments.of_sums(self._count, self._failures, self._failures)
         log_wealth = float(failed.evidence_above(np.array(1 - self._rate)))
         return min(pvalue, math.exp(-log_wealth))
-
-
-@dataclass(frozen=True)
-class _SequentialRate(Rate):
-    """Wald's test of a pass rate, which decides after each trial."""
-
-    stops_early = True
-
-    promised: float = field(repr=False)
-
-    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return each(lambda *ask: wald_rule(self.rate, *ask).most_trials, effect, level, power)
-
-    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return np.full_like(n, self.promised)
-
-    def expected(self, effect: Floats, n: Floats, level: Floats, power: Floats) -> Floats:
-        return each(lambda *ask: wald_rule(self.rate, *ask).mean_trials, effect, level, power)
-
-    def rule(self, look: Look) -> StoppingRule:
-        rule = wald_rule(self.rate, look.effect, look.level, look.power)
-        return WaldTest(rule, stopping_level(look))
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,9 @@ class Score(BettingKind):
     def outcomes(self) -> Scores:
         return Scores(self.scale)
 
+    def fault(self) -> str:
+        return f"The scores are too {'high' if self.scale.lower_is_better else 'low'}"
+
     def claim(self) -> str:
         side = "most" if self.scale.lower_is_better else "least"
         return f"healthy code averages at {side} {self.limit:.10g}"

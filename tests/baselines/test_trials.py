@@ -49,7 +49,7 @@ def test_an_update_measures_and_shows_each_value(suite, file):
 @pytest.mark.parametrize("sizing", ["holm", "sequential"])
 def test_a_drop_is_caught(suite, file, monkeypatch, sizing):
     monkeypatch.setenv("DROP", "0.4")
-    result = suite.run("--familywise-alpha=1e-9", f"--familywise-sizing={sizing}")
+    result = suite.run(f"--familywise-sizing={sizing}")
     result.assert_outcomes(failed=3)
     assert "the baseline is 0.9" in result.text and file.read_text() == FORMAT_1
 
@@ -128,6 +128,37 @@ def test_a_recording_that_raised_can_be_replayed(suite):
 
 def test_an_update_for_coarser_effects_is_refused(suite, file):
     assert suite.run(UPDATE, "--familywise-effect-scale=2").ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_the_order_within_a_batch_has_no_say_in_a_recording_or_against_it(suite, monkeypatch):
+    suite.write("""
+    @familywise(test="rate", rate="baseline", effect=0.1, batch=500)
+    def test_it(n, rng):
+        return np.sort(rng.random(n) < float(os.environ["RATE"]))[::int(os.environ["BY"])]
+    """)
+    recordings = []
+    for direction in ("1", "-1"):
+        monkeypatch.setenv("BY", direction)
+        monkeypatch.setenv("RATE", "0.8")
+        assert suite.run(UPDATE).ret == suite.run().ret == 0
+        recordings.append(baselines(suite.path / "familywise-baselines.json"))
+        monkeypatch.setenv("RATE", "0.6")
+        assert suite.run().ret == 1
+    assert recordings[0] == recordings[1]
+
+
+def test_an_old_recording_that_is_too_short_for_the_strict_level_keeps_holms_verdict(suite, file):
+    """Release 0.4.0 recorded this for a test that never failed."""
+    entry = {"argument": "rate", "mean": 1.0, "sd": 0.0, "trials": 43233, "low": 0.0, "high": 1.0}
+    entries = {"test_it.py::test_it": {**entry, "effect": 0.001, "power": 0.8}}
+    file.write_text(json.dumps({"format": 1, "baselines": entries}))
+    source = """
+    @familywise(test="rate", rate="baseline", effect=0.001, batch=100)
+    def test_it(n, rng): return rng.random(n) < {}
+    """
+    healthy = suite.write(source.format(1)).run()
+    assert healthy.ret == 0 and "record it again" in healthy.text
+    assert suite.write(source.format(0.99)).run().ret == 1
 
 
 def test_batches_record_and_use_a_baseline_and_a_bad_one_leaves_it_alone(suite, monkeypatch):

@@ -47,10 +47,10 @@ async def sleep(seconds):
 
 def run(marker, trial, form="threads", seed=0, after=lambda: None, **rules):
     """Return the evidence of an async trial. `after` runs before any event loop is closed."""
-    simulation = Simulation(marker, alpha=LEVEL, sizing="sequential")
+    simulation = Simulation(marker)
     streams, harness = Streams(seed, ""), Harness(ending=ending_of)
     context = Context(simulation.settings)
-    procedure = FamilyProcedure(simulation.planned[0], marker, context, streams, harness)
+    procedure = FamilyProcedure(simulation.planned[0], context, streams, harness)
     rules = Rules(uses_anyio=form == "anyio", **rules)
 
     def plain(**arguments):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.simulation import Simulation
@@ -15,7 +16,7 @@ def test_it_stops_early_under_every_sizing(suite, sizing):
     @familywise(test="score", at_most=200, bounds=(50, 1000), effect=50)
     def test_latency(mean, rng): return mean + rng.integers(40)
     """)
-    result = suite.run(f"--familywise-sizing={sizing}", "--familywise-alpha=1e-6")
+    result = suite.run(f"--familywise-sizing={sizing}")
     assert result.outcomes == ["passed", "failed"] * 2
     assert max(test["looks"][0]["n"] for test in result.report["tests"]) < 30
 
@@ -37,7 +38,7 @@ def test_a_failure_gives_the_estimate_an_interval_and_the_worst(suite):
     result.stdout.fnmatch_lines(
         [
             "*sized to catch a rise in the mean score of 1 *",
-            "*mean score [4-7]* in * trials; healthy code averages at most 2.",
+            "*The scores are too high: mean score [4-7]* in * trials; healthy code averages at most 2.",
             "*95% interval [[][2-5].*, [6-9].*]",
             "*worst cases:",
             "*mean score 9 in * trials: cases[[]1] = 'long\\x1b'",
@@ -107,19 +108,15 @@ def test_bad_arguments_are_refused(suite):
 
 
 @pytest.mark.parametrize(
-    ("marker", "body", "noted"),
+    ("marker", "trial", "shown"),
     [
-        ("test='score', at_least=0.8, effect=0.05", "return 0.9", True),
-        ("test='score', at_least=0.8, effect=0.05", "return 0.81 + rng.random() / 1e9", False),
-        ("test='score', at_least=0.5, effect=0.3", "return 0.9", False),
-        ("test='score', at_least=0.5, n=200", "return True", True),
-        ("test='paired', effect=0.05", "return 0.7, 0.7", True),
-        ("test='paired', effect=0.05", "return [rng.random()] * 2", False),
-        ("test='rate', rate=0.9, n=50", "assert 'Rome' == 'Paris'", True),
-        ("test='rate', rate=0.9, n=50", "assert rng.random() > 1, 'wrong'", False),
-        ("test='rate', rate=0.9, n=50", "pass", False),
+        ({"test": "score", "at_least": 0.9}, lambda rng: np.False_, "False"),
+        ({"test": "score", "at_least": 0.9}, lambda rng: 0, "0.0"),
+        ({"test": "score", "at_least": 0.9, "batch": 4}, lambda rng, n: [False] * n, "False"),
+        ({"test": "paired"}, lambda rng: (True, False), "(True, False)"),
+        ({"test": "paired", "batch": 4}, lambda rng, n: [(True, False)] * n, "(True, False)"),
     ],
 )
-def test_the_note_about_a_cache(suite, marker, body, noted):
-    result = suite.write(f"@familywise({marker})\ndef test_it(rng): {body}").run()
-    assert ("a cache may be answering" in result.text) == noted
+def test_a_bool_is_shown_as_one(marker, trial, shown):
+    finding = Simulation({**marker, "effect": 0.3}).evidence(0, trial).finding
+    assert finding["facts"][2] == f"  trial 1 gave {shown}"

@@ -15,16 +15,11 @@ from ...stats.trials.moments import Moments
 from ..arguments import OPEN_UNIT, Arguments
 from ..bounds import Scale
 from ..finding import Finding, Row
-from ..kind import Kind
+from ..kind import Kind, Safeguard
 from ..look import Look
 from ..result import Result
 from .outcomes import Outcomes
 from .series import Series, Service
-
-_ABOUT_REPLAY = (
-    "a live service gives new answers, and the replay is too short to judge them: "
-    "to check a fix, run the test as usual"
-)
 
 
 class StoppingRule(Protocol):
@@ -43,12 +38,22 @@ class TrialKind(Kind):
     """A claim about the mean score of a test's trials."""
 
     takes_n = False
-    # Whether the trials end by themselves, at n or before, and so need no early looks.
-    stops_early: ClassVar[bool] = False
     # Such as "pass rate".
     mean_noun: ClassVar[str]
 
     service: Service | None = field(repr=False)
+    # The power that it stops early with; None with a fixed n, where every trial runs.
+    promised: float | None = field(repr=False)
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether the trials end by themselves, at n or before, and so need no early looks."""
+        return self.promised is not None
+
+    @property
+    def safeguard(self) -> Safeguard:
+        # Healthy code stops about as soon at any level, so the strict one costs it nothing.
+        return Safeguard.STRICT if self.stops_early else Safeguard.REPEAT
 
     @property
     def passes(self) -> tuple[str, ...]:
@@ -66,6 +71,10 @@ class TrialKind(Kind):
         """The claim, as a mean score."""
 
     @abstractmethod
+    def fault(self) -> str:
+        """Return what a failure opens with, such as "The pass rate is too low"."""
+
+    @abstractmethod
     def claim(self) -> str:
         """Return the claim in words, such as "healthy code passes at least 95%"."""
 
@@ -77,9 +86,9 @@ class TrialKind(Kind):
     def rule(self, look: Look) -> StoppingRule:
         """Return a new test of the scores of one look."""
 
+    @abstractmethod
     def expected(self, effect: Floats, n: Floats, level: Floats, power: Floats) -> Floats:
-        """Return the mean number of trials that healthy code takes."""
-        return n
+        """Return the mean number of trials that healthy code takes, if it stops early."""
 
     def judge(self, returned: Any, look: Look) -> Result:
         return returned.result()  # type: ignore[no-any-return]
@@ -98,11 +107,6 @@ class TrialKind(Kind):
 @dataclass(frozen=True)
 class BettingKind(TrialKind):
     """A claim that is tested by betting, which assumes nothing but bounds and independence."""
-
-    stops_early = True
-
-    # The power that it stops early with; None with a fixed n, where every trial runs.
-    promised: float | None = field(repr=False)
 
     def bets(self, effect: float) -> Bets:
         broken = max(self.healthy - effect / self.mean_scale.width, 0)
@@ -164,11 +168,10 @@ class _JudgedSeries(Series):
         low, high = sorted(map(scale.value, (least, most)))
         facts = [f"estimate {scale.value(found.mean):.4g}, 95% interval [{low:.4g}, {high:.4g}]"]
         facts += self.worst_lines(kind.healthy)
-        if kind.stops_early:
-            facts.append(_ABOUT_REPLAY)
         unit, row = kind.chart_row(found)
+        summary = outcomes.summary(found.mean, found.trials)
         return Finding(
-            headline=f"{outcomes.summary(found.mean, found.trials)}; {kind.claim()}.",
+            headline=f"{kind.fault()}: {summary}; {kind.claim()}.",
             facts=facts,
             unit=unit,
             series=[row],

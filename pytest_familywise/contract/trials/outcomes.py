@@ -23,8 +23,6 @@ from ..bounds import Scale
 # How many of the worst trials, worst cases and commonest assertions a failure lists.
 LISTED = 5
 LONGEST_MESSAGE = 4000
-# So many equal outputs are worth a note. Good code gives a perfect mark each time, so that waits.
-_LONG_TEST, _LONG_PERFECT_TEST = 12, 100
 _MOST_PLACES = 100
 # Past this many, the messages of one assertion differ only in their values.
 _MOST_MESSAGES = 4
@@ -53,23 +51,26 @@ class Outcomes(ABC):
         self.count = 0
         # The sums of the scores and of their squares.
         self.total = self.squares = 0.0
+        # Whether any two trials had different outputs.
+        self.varied = False
+        self._first: object = None
 
     @abstractmethod
     def add(self, returned: Any, case: int | None) -> float:
         """Count one trial, and return its score. Raises Problem if the value is unusable."""
 
+    def _tally(self, output: object, score: float) -> float:
+        if not self.count:
+            self._first = output
+        self.varied |= output != self._first
+        self.count += 1
+        self.total += score
+        self.squares += score * score
+        return score
+
     @abstractmethod
     def split(self, returned: Any, size: int) -> list[Any]:
         """Return what `add` takes for each trial of a batch. Raises Problem."""
-
-    @property
-    @abstractmethod
-    def varied(self) -> bool:
-        """Whether any two trials had different outcomes."""
-
-    @abstractmethod
-    def looks_cached(self) -> bool:
-        """Whether a long test gave the very same output each time."""
 
     @abstractmethod
     def summary(self, mean: float, count: int) -> str:
@@ -128,27 +129,21 @@ class Passes(Outcomes):
     def __init__(self) -> None:
         super().__init__()
         self._places: dict[tuple[str, int], _Place] = {}
-        self._texts: set[str] = set()
 
     def add(self, returned: object, case: int | None) -> float:
         if returned is None:
-            self.count += 1
-            self.total = self.squares = self.total + 1
-            return 1.0
+            return self._tally(True, 1.0)
         if not isinstance(returned, FailedTrial):
             raise _unusable(
                 returned,
                 f"a trial returned {shown(returned)}, which would count as a pass; "
                 "use assert, and return nothing",
             )
-        self.count += 1
         if returned.error is not None:
             self._add_failure(returned.error, returned.render)
-        return 0.0
+        return self._tally(False, 0.0)
 
     def _add_failure(self, error: BaseException, render: Callable[[BaseException], str]) -> None:
-        if len(self._texts) < 2:
-            self._texts.add(str(error))
         frames = list(traceback.walk_tb(error.__traceback__))
         visible = [each for each in frames if not _is_hidden(each[0])] or frames
         where = (visible[-1][0].f_code.co_filename, visible[-1][1]) if visible else ("", 0)
@@ -170,14 +165,6 @@ class Passes(Outcomes):
                     'trial, or use test="score"'
                 )
         return [None if outcome else FailedTrial() for outcome in outcomes]
-
-    @property
-    def varied(self) -> bool:
-        return 0 < self.total < self.count
-
-    def looks_cached(self) -> bool:
-        # A trial that passes shows us no output.
-        return self.count >= _LONG_TEST and not self.total and len(self._texts) == 1
 
     def summary(self, mean: float, count: int) -> str:
         return f"{round(mean * count):,} of {count:,} trials passed"
@@ -223,40 +210,30 @@ class Scores(Outcomes):
         self._span = scale.best - scale.worst
         # A heap of minus the score, minus the trial's number, the output and the case.
         self._worst: list[tuple[float, int, object, int | None]] = []
-        self._first: object = None
-        self._varied = False
 
     def add(self, returned: Any, case: int | None) -> float:
         output, score = self._read(returned)
-        self.count += 1
-        self.total += score
-        self.squares += score * score
-        if len(self._worst) < LISTED:
-            heapq.heappush(self._worst, (-score, -self.count, output, case))
-        elif score < -self._worst[0][0]:
-            heapq.heapreplace(self._worst, (-score, -self.count, output, case))
-        if self.count == 1:
-            self._first = output
-        elif output != self._first:
-            self._varied = True
-        return score
+        heapq.heappush(self._worst, (-score, -self.count - 1, output, case))
+        if len(self._worst) > LISTED:
+            heapq.heappop(self._worst)
+        return self._tally(output, score)
 
     def _read(self, returned: Any) -> tuple[object, float]:
-        """Return the output as plain numbers, and its score."""
+        """Return the output as plain numbers or bools, and its score."""
         value = self._number(returned)
         return value, (value - self._scale.worst) / self._span
 
     def _number(self, value: Any) -> float:
-        number = float(value) if isinstance(value, float | bool) else _as_float(value)
+        number = _as_plain(value)
         if self._low <= number <= self._high:
             return number
         if math.isnan(number):
             message = f"a trial gave {shown(value)} as a score; return a bool or a number"
             raise _unusable(value, message)
-        return float(self._within_bounds(read_sample([value]))[0, 0])
+        return self._within_bounds(read_sample([value]))[0][0]
 
-    def _within_bounds(self, sample: Sample) -> Any:
-        """Return the rows as floats, with what rounding carried past a bound put back on it."""
+    def _within_bounds(self, sample: Sample) -> list[list[float]]:
+        """Return the rows, with what rounding carried past a bound put back on it."""
         rows = sample.rows.astype(float)
         low, high = allowed_range(self._low, self._high, sample.precision or FLOAT64)
         outside = rows[(rows < low) | (rows > high)]
@@ -266,19 +243,11 @@ class Scores(Outcomes):
                 f"bounds=({self._low:.10g}, {self._high:.10g}); widen them, or clip the score "
                 "to them"
             )
-        return np.clip(rows, self._low, self._high)
+        kept = sample.rows if sample.rows.dtype == bool else np.clip(rows, self._low, self._high)
+        return list(kept.tolist())
 
     def split(self, returned: Any, size: int) -> list[Any]:
-        return list(self._within_bounds(_read_batch(returned, size, 1, "a score"))[:, 0].tolist())
-
-    @property
-    def varied(self) -> bool:
-        return self._varied
-
-    def looks_cached(self) -> bool:
-        best = self._scale.best
-        long = _LONG_PERFECT_TEST if self._first in (best, (best, best)) else _LONG_TEST
-        return not self._varied and self.count >= long
+        return [row[0] for row in self._within_bounds(_read_batch(returned, size, 1, "a score"))]
 
     def summary(self, mean: float, count: int) -> str:
         return f"mean score {self._scale.value(mean):.4g} in {_trials(count)}"
@@ -312,18 +281,20 @@ class Pairs(Scores):
                 "list(zip(reference_scores, new_scores))"
             )
         sample = _read_batch(returned, size, 2, "a pair of scores, the reference's first,")
-        return list(self._within_bounds(sample).tolist())
+        return self._within_bounds(sample)
 
     def summary(self, mean: float, count: int) -> str:
         return f"mean change {(2 * mean - 1) * self._span:+.4g} in {_trials(count)}"
 
 
-def _as_float(value: Any) -> float:
-    """Return a score as a float, or NaN if it is no number. Unlike an argument it may be a bool."""
+def _as_plain(value: Any) -> float:
+    """Return a score as a bool or a float, or NaN if it is no number."""
     plain = value.item() if getattr(value, "shape", None) == () else value
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         return math.nan
-    return float(plain) if isinstance(plain, bool | Decimal) else as_number(plain)
+    if isinstance(plain, bool | float):
+        return plain
+    return float(plain) if isinstance(plain, Decimal) else as_number(plain)
 
 
 def _trials(count: int) -> str:

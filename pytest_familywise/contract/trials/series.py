@@ -111,6 +111,7 @@ class Series:
         # For each call whose outcome is still to come, the position of each trial's case.
         self._waiting: deque[Sequence[int | None]] = deque()
         self._random = random.Random(streams.entropy((stream, "cases")))
+        self._shuffler = random.Random(streams.entropy((stream, "order")))
         self._case_counts: Counter[int] = Counter()
         self._case_totals: defaultdict[int, float] = defaultdict(float)
         # Calls that gave no answer and were made again, and trials that were left out.
@@ -156,11 +157,17 @@ class Series:
             if isinstance(returned, Iterator):
                 returned = list(itertools.islice(returned, len(cases) + 1))
             each = self.outcomes.split(returned, len(cases))
+        scores = []
         for outcome, case in zip(each, cases, strict=True):
-            score = self.outcomes.add(outcome, case)
+            scores.append(self.outcomes.add(outcome, case))
             if case is not None:
                 self._case_counts[case] += 1
-                self._case_totals[case] += score
+                self._case_totals[case] += scores[-1]
+        # A stopping rule needs the scores in random order, and a batch may have its passes first.
+        # Sorting before the shuffle leaves the order that they came in with no say at all.
+        scores.sort()
+        self._shuffler.shuffle(scores)
+        for score in scores:
             self.stopped |= self._stops(score)
 
     def leave_out(self) -> None:
@@ -209,15 +216,11 @@ class Series:
 
     def notes(self) -> tuple[str, ...]:
         """Return remarks for the summary. Each continues a sentence that starts with the test."""
-        notes = []
-        if self.outcomes.looks_cached():
-            notes.append("gave the very same output in every trial; a cache may be answering")
-        if self.shared_fixtures:
-            notes.append(
-                f"ran one trial at a time, since it takes {self.shared_fixtures}, which is shared "
-                "by the whole process; use that in a fixture to let the trials overlap"
-            )
-        return tuple(notes)
+        note = (
+            f"ran one trial at a time, since it takes {self.shared_fixtures}, which is shared by "
+            "the whole process; use that in a fixture to let the trials overlap"
+        )
+        return (note,) if self.shared_fixtures else ()
 
     def replay_n(self) -> int | None:
         """Return the n that takes a replay as far as this got, if that is not the look's."""

@@ -11,6 +11,7 @@ import pytest
 from ..compat.private import option_name
 from ..options import PLUGIN_OPTIONS, SETTINGS, TYPED_WORDS
 
+_IS_WINDOWS = os.name == "nt"
 # Our flags that hold for any test. A replay adds the seed and the effect scale.
 _OUR_FLAGS = ("alpha", "power", "sizing", "runs", "calibrate", "max_trials")
 # Other options that bear on how a test runs or is judged. The project's own are kept too.
@@ -26,7 +27,7 @@ _CONFIG_FILES = (
 
 
 def command_for(item: pytest.Item, *flags: str) -> str:
-    """Return the command, with the given flags, quoted for a POSIX shell."""
+    """Return the command, with the given flags, quoted for this system's shell."""
     config = item.config
     words = [*config.stash[SETTINGS].launcher, *_arguments_selecting(item), *flags]
     for name in _OUR_FLAGS:
@@ -34,7 +35,17 @@ def command_for(item: pytest.Item, *flags: str) -> str:
         value = config.getoption(f"familywise_{name}")
         if value is not None:
             words.append(f"--familywise-{name.replace('_', '-')}={value}")
-    return shlex.join([*words, *_config_file(item), *_kept_options(config)])
+    words += [*_config_file(item), *_kept_options(config)]
+    return " ".join(map(_quoted_for_windows if _IS_WINDOWS else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """Quote a word for cmd.exe. `subprocess.list2cmdline` would leave & and < to the shell."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    # A quote is doubled, and so are the backslashes before one. No quotes stop a % from expanding.
+    pieces = (re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", piece) for piece in word.split("%"))
+    return "^%".join(f'"{piece}"' for piece in pieces)
 
 
 def _config_file(item: pytest.Item) -> list[str]:

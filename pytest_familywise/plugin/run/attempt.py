@@ -146,10 +146,12 @@ def ending_of(error: BaseException) -> Ending:
     parts = leaves(error)
     if parts != [error]:
         endings = set(map(ending_of, parts))
-        worst_first = Ending.STOP, Ending.ERROR, Ending.FAILED, Ending.SKIPPED
+        worst_first = Ending.STOP, Ending.ERROR, Ending.FAILED, Ending.XFAILED, Ending.SKIPPED
         return next(ending for ending in worst_first if ending in endings)
-    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+    if isinstance(error, pytest.skip.Exception):
         return Ending.SKIPPED
+    if isinstance(error, pytest.xfail.Exception):
+        return Ending.XFAILED
     if isinstance(error, pytest.exit.Exception):
         return Ending.STOP
     if not isinstance(error, pytest.fail.Exception):
@@ -167,10 +169,15 @@ def _harness(item: pytest.Function, test: MarkedTest) -> Harness:
     def is_fixed() -> bool:
         return signature.size_name in item.stash.get(FETCHED, ()) or signature.size_unconfirmed
 
-    render = functools.partial(_render, item)
-    recall, remember = functools.partial(recalled, item), functools.partial(keep_for_next_run, item)
     return Harness(
-        item.funcargs, is_fixed, signature.names_our_streams, ending_of, render, recall, remember
+        item.funcargs,
+        is_fixed,
+        signature.names_our_streams,
+        ending_of,
+        render=functools.partial(_render, item),
+        recall=functools.partial(recalled, item),
+        remember=functools.partial(keep_for_next_run, item),
+        fixture_draws=lambda: bool(item.stash.get(FETCHED, None)),
     )
 
 

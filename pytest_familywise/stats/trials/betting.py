@@ -1,7 +1,8 @@
 """Tests of a mean by betting (Waudby-Smith and Ramdas, 2024). Scores lie in [0, 1].
 
-A bet that scores fall below `claim` cannot gain on average while their mean is `claim` or more.
-So its wealth ever reaches 1/p with chance at most p (Ville's inequality), whatever their law.
+A bet that scores fall below `claim` cannot gain on average while their mean is `claim` or more,
+whatever their law. So its wealth is an e-process: it ever reaches 1/p with chance at most p
+(Ville's inequality), and one over its largest value so far is a p-value wherever the trials stop.
 The wealth is averaged over many stakes, and the large ones win fast when scores vary little.
 """
 
@@ -22,18 +23,16 @@ CAP_SHARE = 0.05
 _TILTS = np.geomspace(0.03, 8, 24)[:, np.newaxis]
 # Stands in for a distance of 0 to a bound, where one score on the other side settles the bet.
 TINY = 1e-200
-_BATCH_SIZES = 2 ** np.arange(11)
 
 
 @dataclass(frozen=True)
-class Charges:
-    """What a bet pays, in log wealth, because the claim is itself an estimate.
+class Penalties:
+    """What is taken off a bet's log wealth, because the claim is itself an estimate.
 
-    A bet's exposure is the sum of its stakes so far. It pays the cost of the first listed
-    exposure that is as large.
+    A bet has the cost of the first listed total that is as large as the sum of its stakes so far.
     """
 
-    exposures: tuple[float, ...] = (math.inf,)
+    total_stakes: tuple[float, ...] = (math.inf,)
     costs: tuple[float, ...] = (0.0,)
 
 
@@ -47,7 +46,7 @@ class Bets:
     healthy: float
     # Scores that are all 0 or 1 have a known variance, and so one best stake for clearing.
     binary: bool = False
-    charges: Charges = field(default_factory=Charges)
+    penalties: Penalties = field(default_factory=Penalties)
 
     @property
     def convicting_stakes(self) -> Floats:
@@ -74,11 +73,13 @@ class Bets:
 
     def most_trials(self, level: float, miss: float) -> float:
         """Return how many trials convict any broken code, except with chance `miss`; or inf."""
-        exposures, costs = np.reshape([self.charges.exposures, self.charges.costs], (2, -1, 1, 1))
+        totals, costs = np.reshape(
+            [self.penalties.total_stakes, self.penalties.costs], (2, -1, 1, 1)
+        )
         needed = _TILTS * (costs - math.log(level) - LOG_WEIGHTS) - math.log(miss)
         rates = self._chernoff_rates()
         n = np.ceil(needed / np.maximum(rates, 1e-30))
-        usable = (rates > 1e-30) & (n * self.convicting_stakes <= exposures)
+        usable = (rates > 1e-30) & (n * self.convicting_stakes <= totals)
         return float(n.min(where=usable, initial=math.inf))
 
     def miss_chance(self, n: float, level: float) -> float:
@@ -100,7 +101,7 @@ class BettingTest:
     """A mean being tested, one score at a time. At level 0 it never stops by itself.
 
     One bet convicts at a wealth of 1/level. Another, that scores are above the broken mean,
-    clears it. Scores wait in a batch while neither could have got there.
+    clears it.
 
     >>> test = BettingTest(Bets(claim=0.8, broken=0.7, healthy=0.8), level=1e-6, power=0.8)
     >>> trials = next(count for count in range(1, 1000) if test.add(0.5))
@@ -111,66 +112,26 @@ class BettingTest:
     def __init__(self, bets: Bets, level: float, power: float):
         self._bets, self._level, self._wrong_clear = bets, level, _wrong_clear(power)
         self._against, self._for = bets.convicting_stakes, bets.clearing_stakes
-        self._log_against = LOG_WEIGHTS
-        self._log_for = np.full(self._for.size, -math.log(self._for.size))
-        self._exposures = np.array(bets.charges.exposures)
-        self._costs = np.array([*bets.charges.costs, math.inf])
-        self._batch: list[float] = []
-        self._batch_size, self._count = 1, 0
-        self._largest = 0.0
-        self._cleared = False
+        # The wealth of each bet, for each of its stakes.
+        self._wealth_against = np.exp(LOG_WEIGHTS)
+        self._wealth_for = np.full(self._for.size, 1 / self._for.size)
+        self._total_stakes = np.array(bets.penalties.total_stakes)
+        self._discounts = np.array([*(math.exp(-cost) for cost in bets.penalties.costs), 0])
+        self._count, self.pvalue = 0, 1.0
 
+    @np.errstate(all="ignore")
     def add(self, score: float) -> bool:
         """Take one score, and return whether the answer is now known."""
-        self._batch.append(score)
-        if len(self._batch) < self._batch_size:
+        self._count += 1
+        self._wealth_against *= 1 + self._against * (self._bets.claim - score)
+        discounts = self._discounts[self._total_stakes.searchsorted(self._count * self._against)]
+        self.pvalue = min(self.pvalue, float(1 / self._wealth_against.dot(discounts)))
+        if not self._level:
             return False
-        return (self.pvalue <= self._level > 0) or self._cleared
-
-    @property
-    def pvalue(self) -> float:
-        if self._batch:
-            with np.errstate(all="ignore"):
-                self._settle(np.array(self._batch)[:, np.newaxis])
-            self._batch.clear()
-        return math.exp(-self._largest)
-
-    def _settle(self, scores: Floats) -> None:
-        """Update both bets with a column of scores, and choose how many may wait next."""
-        claim, broken = self._bets.claim, self._bets.broken
-        steps = np.log1p(self._against * (claim - scores))
-        # Summed in one order however the batches fall, so that a replay gets the very same p.
-        steps[0] += self._log_against
-        paths = steps.cumsum(axis=0)
-        self._log_against = paths[-1]
-        if self._costs[0]:
-            counts = self._count + 1 + np.arange(len(scores))[:, np.newaxis]
-            paths = paths - self._costs[self._exposures.searchsorted(counts * self._against)]
-        self._count += len(scores)
-        # Summing over the stakes is slow, so it is done only if it could set a record.
-        if paths.max() + math.log(STAKES.size) > self._largest:
-            self._largest = max(self._largest, float(np.log(np.exp(paths).sum(axis=1).max())))
-        self._batch_size = int(_BATCH_SIZES[-1])
-        if self._level:
-            self._log_for = self._log_for + np.log1p(self._for * (scores - broken)).sum(axis=0)
-            reached = np.exp(self._log_for).sum() * self._wrong_clear >= 1
-            self._cleared = bool(reached)
-            self._batch_size = min(
-                _fewest_steps(paths[-1], self._against * claim, self._level),
-                _fewest_steps(self._log_for, self._for * (1 - broken), self._wrong_clear),
-            )
+        self._wealth_for *= 1 + self._for * (score - self._bets.broken)
+        return self.pvalue <= self._level or bool(self._wealth_for.sum() * self._wrong_clear >= 1)
 
 
 def _wrong_clear(power: float) -> float:
     """Return the chance allowed for clearing broken code."""
     return (1 - CAP_SHARE) * (1 - power)
-
-
-def _fewest_steps(log_wealth: Floats, best_gain: Floats, chance: float) -> int:
-    """Return how many scores can wait before the wealth must be updated.
-
-    Updating after every score is slow. So we ask how many scores the wealth would need to reach
-    1/chance if each gave the best gain. The test cannot stop any sooner than that.
-    """
-    best = np.exp(log_wealth + (_BATCH_SIZES[:, np.newaxis] - 1) * np.log1p(best_gain)).sum(axis=1)
-    return int(_BATCH_SIZES.max(where=best * chance < 1, initial=1))

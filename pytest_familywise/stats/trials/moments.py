@@ -1,4 +1,8 @@
-"""What the count, mean and variance of scores in [0, 1] prove about their true mean."""
+"""What the count, mean and variance of scores in [0, 1] prove about their true mean.
+
+The bets of betting.py depend on each score, but a summary bounds their wealth from below. A bound
+from below on an e-process is one too, so what follows holds wherever the trials stopped.
+"""
 
 import math
 from typing import NamedTuple

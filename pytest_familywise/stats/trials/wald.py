@@ -1,7 +1,8 @@
-"""Wald's sequential test of a pass rate, against `rate - effect`.
+"""The sequential probability ratio test (Wald, 1945) of a pass rate, against `rate - effect`.
 
-While the true rate is `rate` or more, the likelihood ratio ever reaches 1/p with chance at
-most p (Ville's inequality). So 1 / (the largest ratio so far) is a p-value whenever we stop.
+While the true rate is `rate` or more, the likelihood ratio is an e-process: it ever reaches 1/p
+with chance at most p (Ville's inequality). So one over the largest ratio so far is a p-value
+whenever we stop. Clearing the test and running out of trials share the chance of a miss.
 """
 
 import math

@@ -1,6 +1,4 @@
-import math
 from collections import Counter
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -74,28 +72,35 @@ BATCHED = {
 }
 
 
+def in_order(draw, mean, direction):
+    """A batch with its best outcomes first, or last."""
+
+    def batch(rng, n):
+        outcomes = draw(rng, n, mean).astype(int)
+        gains = outcomes if outcomes.ndim == 1 else outcomes[:, 1] - outcomes[:, 0]
+        return outcomes[np.argsort(gains)[::direction]]
+
+    return batch
+
+
 @pytest.mark.parametrize("kind", BATCHED)
-def test_batches_stop_with_the_batch_in_which_single_trials_stop(kind):
+@pytest.mark.parametrize(("mean", "fails"), [(0.95, False), (0.7, True)])
+def test_the_order_within_a_batch_has_no_say(kind, mean, fails):
     marker, draw = BATCHED[kind]
-    settings = {"sizing": "sequential", "alpha": 0.001}
-    single = Simulation({**marker, "effect": 0.3}, **settings)
-    batched = Simulation({**marker, "effect": 0.3, "batch": 8}, **settings)
-    most, verdicts = single.plans[0].sizes[-1], set()
-    for mean in np.linspace(0.4, 1, 30):
-        outcomes = draw(np.random.default_rng(int(100 * mean)), most, mean).tolist()
-        one_by_one, in_batches = iter(outcomes), iter(outcomes)
 
-        def trial(rng, source=one_by_one):
-            outcome = next(source)
-            assert outcome or kind != "rate"
-            return None if kind == "rate" else outcome
+    def evidence(direction):
+        simulation = Simulation({**marker, "effect": 0.1, "batch": 128})
+        runs = (simulation.evidence(0, in_order(draw, mean, direction)) for _ in range(10))
+        return [(found.pvalue, found.trials["count"]) for found in runs]
 
-        alone = single.evidence(0, trial)
-        found = batched.evidence(0, lambda rng, n, source=in_batches: list(islice(source, n)))
-        assert found.trials["count"] == min(8 * math.ceil(alone.trials["count"] / 8), most)
-        assert found.pvalue <= alone.pvalue
-        verdicts.add((alone.pvalue <= 0.001, found.pvalue <= 0.001))
-    assert verdicts == {(False, False), (True, True)}
+    best_first = evidence(-1)
+    assert best_first == evidence(1)
+    assert all((pvalue <= 1e-6) == fails and count % 128 == 0 for pvalue, count in best_first)
+
+
+def test_sorted_batches_have_the_stated_power():
+    simulation = Simulation({"test": "rate", "rate": 0.9, "effect": 0.2, "batch": 32})
+    assert simulation.power(in_order(BATCHED["rate"][1], 0.7, -1), 300)[0] >= 0.8
 
 
 def test_the_last_batch_is_short():

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_familywise.plugin.collect.command import _quoted_for_windows
+
 DRAWS = """
     @pytest.mark.parametrize("i", range(4))
     @familywise
@@ -225,3 +227,26 @@ def test_the_same_sample_is_promised_only_to_a_test_that_draws_from_us(suite):
     """)
     headings = re.findall(r"^Replay (\(?the \w+)", suite.run("--tb=short").text, re.M)
     assert headings[:3] == ["(the draws", "the same", "the same"]
+
+
+def test_on_windows_the_command_is_quoted_for_cmd(suite, monkeypatch):
+    monkeypatch.setattr("pytest_familywise.plugin.collect.command._IS_WINDOWS", True)
+    suite.write("""
+    @pytest.mark.parametrize("x", ['a&b "c" 5%'])
+    @familywise
+    def test_it(x, rng): return 0
+    """)
+    assert ' "test_it.py::test_it[a&b ""c"" 5"^%"]" --familywise-seed=1' in suite.run().text
+
+
+@pytest.mark.parametrize(
+    ("word", "quoted"),
+    [
+        (r"C:\venv\python.exe", r"C:\venv\python.exe"),
+        ("C:\\my tests\\", r'"C:\my tests\\"'),
+        (r"a\"b", r'"a\\""b"'),
+        ("", '""'),
+    ],
+)
+def test_backslashes_on_windows(word, quoted):
+    assert _quoted_for_windows(word) == quoted

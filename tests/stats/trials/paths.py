@@ -66,8 +66,8 @@ def wald_boundaries(rule, level):
 def betting_boundaries(bets, level, power):
     n = np.arange(1, int(bets.most_trials(level, CAP_SHARE * (1 - power))) + 1)
     weights = 1 / np.arange(4, 4 + STAKES.size)
-    exposures, costs = bets.charges.exposures, bets.charges.costs
-    paid = np.append(costs, np.inf)[np.searchsorted(exposures, np.outer(n, bets.convicting_stakes))]
+    totals, costs = bets.penalties.total_stakes, bets.penalties.costs
+    paid = np.append(costs, np.inf)[np.searchsorted(totals, np.outer(n, bets.convicting_stakes))]
 
     def logs(failures, stakes, pivot):
         lost = np.outer(n - failures, np.log1p(stakes * (pivot - 1)))

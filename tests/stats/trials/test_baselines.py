@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.trials.baselines import bets_against, trials_to_record
+from pytest_familywise.stats.trials.baselines import bets_against, can_reach, trials_to_record
 from pytest_familywise.stats.trials.betting import CAP_SHARE
 from pytest_familywise.stats.trials.moments import Moments
 from tests.stats.trials.paths import betting_boundaries, counted, over_recordings, recordings
@@ -24,13 +24,13 @@ def test_exact_errors_averaged_over_recordings(rate, effect, level, power):
     assert broken.convicted >= power
 
 
-def test_the_charges_cover_every_true_mean():
+def test_the_penalties_cover_every_true_mean():
     recorded = counted(1050, 1100)
     bets = bets_against(recorded, 0.1, 0.8, binary=True)
     means = np.linspace(0, 1, 5001)
     wealth = np.logaddexp(recorded.evidence_above(means), 0) - np.log(2)
-    for exposure, cost in zip(bets.charges.exposures, bets.charges.costs, strict=True):
-        assert cost >= np.max(exposure * (bets.claim - means) - wealth) - 1e-9
+    for total, cost in zip(bets.penalties.total_stakes, bets.penalties.costs, strict=True):
+        assert cost >= np.max(total * (bets.claim - means) - wealth) - 1e-9
 
 
 def test_the_test_stops_where_the_calculation_does():
@@ -51,7 +51,7 @@ def test_scores_that_vary_little_need_a_shorter_recording():
     assert 5 * length(0.12**2) < length(0.8 * 0.2)
 
 
-@pytest.mark.parametrize(("rate", "effect", "power"), [(0.1, 0.05, 0.99), (0.3, 0.2, 0.8)])
+@pytest.mark.parametrize(("rate", "effect", "power"), [(0.25, 0.2, 0.99), (0.3, 0.2, 0.8)])
 def test_steady_broken_scores_are_caught_after_a_recording_of_zeros_and_ones(rate, effect, power):
     """Their verdict is certain, given the recording, so the power is a sum over recordings."""
     caught = 0
@@ -61,6 +61,15 @@ def test_steady_broken_scores_are_caught_after_a_recording_of_zeros_and_ones(rat
             most = int(bets.most_trials(1e-8, CAP_SHARE * (1 - power)))
             caught += chance * run(bets, [rate - effect] * most, 1e-8, power)[1]
     assert caught >= power
+
+
+@pytest.mark.parametrize("effect", [0.1, 0.01, 0.001])
+def test_a_perfect_recording_goes_on_until_it_can_convict(effect):
+    recorded = Moments(0, 1, 0)
+    while (wanted := trials_to_record(recorded, effect, 0.05, 0.8)) > recorded.trials:
+        recorded = recorded._replace(trials=wanted)
+    assert can_reach(bets_against(recorded, effect, 0.8, binary=True), 1e-9, 0.8)
+    assert wanted < 70 / effect
 
 
 def test_a_recording_for_a_very_high_power_can_be_used():

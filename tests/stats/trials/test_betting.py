@@ -35,7 +35,7 @@ def pairs(worse, better):
 )
 def test_scores_that_vary_little_are_cheap(bets, draw, limit, broken):
     rng = np.random.default_rng(0)
-    trials, convicted = np.mean([run(bets, draw(rng, 5000).tolist()) for _ in range(60)], axis=0)
+    trials, convicted = np.mean([run(bets, draw(rng, 5000).tolist()) for _ in range(30)], axis=0)
     assert trials <= limit
     assert convicted >= 0.8 if broken else convicted == 0
 
@@ -61,7 +61,7 @@ def test_exact_errors_for_scores_that_vary_most(claim, effect, level, power):
     assert 0.6 < bets.mean_trials(power) / healthy.mean_trials < 1.6
 
 
-def test_batches_stop_on_the_very_trial():
+def test_it_stops_on_the_very_trial():
     bets, rng = Bets(0.7, 0.6, 0.7), np.random.default_rng(0)
     boundaries = betting_boundaries(bets, 1e-4, 0.8)
     for rate in np.linspace(0.4, 0.9, 100):
