@@ -97,15 +97,26 @@ class Evidence(NamedTuple):
         return sent._replace(standing=Standing(sent.standing), plan=plan)
 
 
-class RateResult(NamedTuple):
-    """What a `repeated` test showed."""
-
-    proved: bool
-    trials: Trials
-    needed: int
-    claim: str
-    interval: str | None
-    # Of one failed trial.
-    traceback: str = ""
-    notes: tuple[str, ...] = ()
-    replay: Replay | None = None
+def rate_evidence(
+    trials: Trials, claim: str, needed: int, proved: bool, interval: str | None = None
+) -> Evidence:
+    """Return what a `repeated` test showed. Outside the family, p is just 1 if proved, or 0."""
+    noun = "trial" if trials["count"] == 1 else "trials"
+    passes = f"{trials['passes']:,} of {trials['count']:,} {noun} passed"
+    remark = f"{passes}, {interval}" if interval else passes
+    finding = Finding(
+        headline=f"pass rate not proved: {passes}, {needed:,} needed",
+        facts=[],
+        unit="trials",
+        series=[],
+        where=[("claim", claim), ("result", remark)],
+    )
+    return Evidence(
+        float(proved),
+        (),
+        finding=None if proved else finding,
+        trials=trials,
+        remark=remark,
+        spent=trials["count"],
+        details={"claim": claim, "needed": needed},
+    )

@@ -4,7 +4,7 @@ from ..contract.trials.outcomes import Passes
 from ..contract.trials.series import Series
 from ..kinds.repeated import RateClaim
 from ..stats.streams import MAIN_STREAM, Streams
-from .evidence import Evidence
+from .evidence import Evidence, rate_evidence
 from .procedure import Harness, Procedure, Steps
 
 
@@ -37,22 +37,17 @@ class RateProof(Series, Procedure):
         return self._proved() or self._hopeless()
 
     def conclude(self) -> Evidence:
-        """The test is outside the family, so its p-value is just 1 if proved, and 0 if not."""
         claim, outcomes, proved = self._claim, self.outcomes, self._proved()
         # The interval's formula does not hold for a count that stopped because of its value.
         is_whole = outcomes.count == self.most
         interval = claim.interval(round(outcomes.total), self.most) if is_whole else None
-        traceback = "" if proved else outcomes.traceback()
         notes = self.notes()
         if self.skips:
             notes += (f"left out the trials that skipped or xfailed ({self.remark()})",)
-        details = {
-            "needed": self._needed,
-            "claim": claim.words,
-            "interval": interval,
-            "traceback": traceback,
-        }
-        return Evidence(float(proved), (), trials=self.trials(), notes=notes, details=details)
+        evidence = rate_evidence(self.trials(), claim.words, self._needed, proved, interval)
+        if evidence.finding:
+            evidence.finding["traceback"] = outcomes.traceback()
+        return evidence._replace(notes=notes)
 
     def conclude_early(self) -> Evidence | None:
         return self.conclude() if self._hopeless() else None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..settings import Settings
-from .evidence import Evidence, RateResult
+from .evidence import Evidence
 from .plan import Plan
 
 NOT_RUN = "not run"
@@ -26,57 +26,39 @@ class Failure(NamedTuple):
     replay: str | None
 
 
-class FamilyTest(NamedTuple):
-    """A `familywise` test, and what became of it."""
+class MarkedResult(NamedTuple):
+    """A test with either marker, and what became of it."""
 
-    plan: Plan
+    nodeid: str
+    # None for a `repeated` test, which is outside the family.
+    plan: Plan | None
     # pytest's final word: passed, failed, xfailed, xpassed, skipped, error or NOT_RUN.
     outcome: str
-    # None for a test that left the family or never ran.
+    # None for a test that gave no p-value, or never ran.
     evidence: Evidence | None = None
     verdict: Verdict | None = None
     failure: Failure | None = None
-
-    @property
-    def nodeid(self) -> str:
-        return self.plan.nodeid
 
     @property
     def notes(self) -> tuple[str, ...]:
         return self.evidence.notes if self.evidence else ()
 
     @property
-    def failed(self) -> bool:
-        return _has_failed(self.outcome, bool(self.verdict and self.verdict.rejected))
-
-
-class RepeatedTest(NamedTuple):
-    """A `repeated` test, and what became of it."""
-
-    nodeid: str
-    outcome: str
-    result: RateResult | None
-    failure: Failure | None
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.result.notes if self.result else ()
+    def samples(self) -> int:
+        """How many samples or trials it drew, in all its groups."""
+        groups = self.plan.groups if self.plan else 1
+        return groups * self.evidence.spent if self.evidence else 0
 
     @property
     def failed(self) -> bool:
-        return _has_failed(self.outcome, bool(self.result and not self.result.proved))
+        # A rejection counts even if another plugin made a pass of the test's report.
+        is_rejected = bool(self.verdict and self.verdict.rejected)
+        return self.outcome in ("failed", "error") or (is_rejected and self.outcome != "xfailed")
 
 
-def rate_result(evidence: Evidence) -> RateResult:
-    """Return the evidence of a `repeated` test in the form that reports show."""
-    assert evidence.trials
-    proved, notes, replay = evidence.pvalue == 1, evidence.notes, evidence.replay
-    return RateResult(proved, evidence.trials, notes=notes, replay=replay, **evidence.details)
-
-
-def _has_failed(outcome: str, convicted: bool) -> bool:
-    # A conviction counts even if another plugin made a pass of the test's report.
-    return outcome in ("failed", "error") or (convicted and outcome != "xfailed")
+def verdict_alone(evidence: Evidence) -> Verdict:
+    """Return the verdict on a `repeated` test, on which no other test bears."""
+    return Verdict(rejected=evidence.pvalue == 0, divisor=1, family_size=1)
 
 
 class Run(NamedTuple):
@@ -85,8 +67,7 @@ class Run(NamedTuple):
     settings: Settings
     # Tells apart two runs whose results are equal.
     identity: str
-    family: list[FamilyTest]
-    repeated: list[RepeatedTest]
+    tests: list[MarkedResult]
     # Whether it has ended, after running all its tests.
     complete: bool = False
     exit_code: int | None = None
@@ -94,8 +75,12 @@ class Run(NamedTuple):
     name: str = ""
 
     @property
-    def tests(self) -> list[FamilyTest | RepeatedTest]:
-        return [*self.family, *self.repeated]
+    def family(self) -> list[MarkedResult]:
+        return [test for test in self.tests if test.plan]
+
+    @property
+    def repeated(self) -> list[MarkedResult]:
+        return [test for test in self.tests if not test.plan]
 
     @property
     def is_red(self) -> bool:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ..contract.result import Trials
-from ..engine.evidence import Evidence, RateResult, Standing
+from ..engine.evidence import Evidence, Standing, rate_evidence
 from ..engine.plan import Plan
-from ..engine.results import NOT_RUN, Failure, FamilyTest, RepeatedTest, Run, Verdict
+from ..engine.results import NOT_RUN, Failure, MarkedResult, Run, Verdict, verdict_alone
 from ..errors import Problem
 from ..settings import Settings
 from ..stats.pvalues import holm
@@ -55,8 +55,9 @@ def _adjusted_pvalues(run: Run) -> dict[int, float]:
     return dict(zip(pvalues, holm.adjusted(list(pvalues.values()), size), strict=True))
 
 
-def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> dict[str, Any]:
-    plan, outcome, evidence, verdict, failure = test
+def _family_entry(test: MarkedResult, budget: float, adjusted: float | None) -> dict[str, Any]:
+    _, plan, outcome, evidence, verdict, failure = test
+    assert plan
     entry: dict[str, Any] = {
         "nodeid": plan.nodeid,
         "spec": plan.spec,
@@ -87,7 +88,7 @@ def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> di
     if not evidence:
         return entry
     entry["looks"] = [{"n": n, "p": p} for n, p in evidence.looks]
-    entry["spent"] = evidence.spent * plan.groups
+    entry["spent"] = test.samples
     entry["calls"], entry["repeats"] = evidence.calls, evidence.repeats
     entry["standing"] = evidence.standing.value
     entry["p"] = evidence.pvalue
@@ -105,19 +106,20 @@ def _family_entry(test: FamilyTest, budget: float, adjusted: float | None) -> di
     return entry
 
 
-def _repeated_entry(test: RepeatedTest) -> dict[str, Any]:
-    nodeid, outcome, result, failure = test
+def _repeated_entry(test: MarkedResult) -> dict[str, Any]:
+    nodeid, _, outcome, evidence, _, failure = test
+    trials = evidence and evidence.trials
     return {
         "nodeid": nodeid,
-        "claim": result and result.claim,
-        "passes": result and result.trials["passes"],
-        "trials": result and result.trials["count"],
-        "skips": result and result.trials.get("skips", 0),
-        "needed": result and result.needed,
-        "proved": result and result.proved,
+        "claim": evidence and evidence.details["claim"],
+        "passes": trials and trials["passes"],
+        "trials": trials and trials["count"],
+        "skips": trials and trials["skips"],
+        "needed": evidence and evidence.details["needed"],
+        "proved": evidence and evidence.pvalue == 1,
         "outcome": outcome,
         "message": failure and failure.message,
-        "failures": _failure_entries(result.trials) if result else [],
+        "failures": _failure_entries(trials) if trials else [],
         "replay": failure and failure.replay,
         "notes": test.notes,
     }
@@ -166,7 +168,7 @@ def read_run(path: Path) -> Run:
     repeated = [_repeated_test(entry) for entry in _typed(report["repeated"], list)]
     exit_code = _typed(report["exit_code"], int, type(None))
     # Release 0.2.0 wrote no id, and did not say whether all tests ran.
-    run = Run(settings, str(report.get("run_id") or report), family, repeated)
+    run = Run(settings, str(report.get("run_id") or report), family + repeated)
     complete = _typed(report.get("complete", exit_code in (0, 1)), bool)
     if exit_code is None or any(test.outcome == NOT_RUN for test in run.tests):
         complete = False
@@ -179,7 +181,7 @@ def _typed(value: Any, *types: type) -> Any:
     return value
 
 
-def _family_test(entry: dict[str, Any], settings: Settings, lone_level: float) -> FamilyTest:
+def _family_test(entry: dict[str, Any], settings: Settings, lone_level: float) -> MarkedResult:
     plan = Plan(
         _typed(entry["nodeid"], str),
         entry["spec"],
@@ -198,7 +200,9 @@ def _family_test(entry: dict[str, Any], settings: Settings, lone_level: float) -
         divisor = round(settings.budget / entry["threshold"])
         family_size = round(settings.budget / lone_level)
         verdict = Verdict(_typed(entry["rejected"], bool), divisor, family_size)
-    return FamilyTest(plan, _typed(entry["outcome"], str), evidence, verdict, _failure(entry))
+    return MarkedResult(
+        plan.nodeid, plan, _typed(entry["outcome"], str), evidence, verdict, _failure(entry)
+    )
 
 
 def _evidence(entry: dict[str, Any]) -> Evidence:
@@ -223,15 +227,16 @@ def _evidence(entry: dict[str, Any]) -> Evidence:
     )
 
 
-def _repeated_test(entry: dict[str, Any]) -> RepeatedTest:
-    result = None
+def _repeated_test(entry: dict[str, Any]) -> MarkedResult:
+    evidence = verdict = None
     if entry["proved"] is not None:
         trials: Any = {"count": entry["trials"], "passes": entry["passes"]}
         trials.update(skips=entry.get("skips", 0), failures=_failures(entry))
         proved, notes = _typed(entry["proved"], bool), tuple(entry.get("notes", ()))
-        result = RateResult(proved, trials, entry["needed"], entry["claim"], None, notes=notes)
+        evidence = rate_evidence(trials, entry["claim"], entry["needed"], proved)
+        evidence, verdict = evidence._replace(notes=notes), verdict_alone(evidence)
     nodeid, outcome = _typed(entry["nodeid"], str), _typed(entry["outcome"], str)
-    return RepeatedTest(nodeid, outcome, result, _failure(entry))
+    return MarkedResult(nodeid, None, outcome, evidence, verdict, _failure(entry))
 
 
 def _failure(entry: dict[str, Any]) -> Failure | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..atomic import append_file, is_stream
-from ..engine.results import FamilyTest, RepeatedTest, Run
+from ..engine.results import MarkedResult, Run
 from ..errors import Problem, described, printable
 from ..settings import Settings
 from .json_report import read_run
@@ -22,8 +22,6 @@ from .text import aligned, counted, failed_assertions, paragraphs, probability
 _MOST_BYTES = 900_000
 _LEAST_BYTES = 10_000
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-
-_Test = FamilyTest | RepeatedTest
 
 
 class Summary(NamedTuple):
@@ -149,7 +147,7 @@ def markdown(summary: Summary, room: int = _MOST_BYTES) -> str:
     titles = _titles(runs)
     places = [f" in {title}" for title in titles] if len(runs) > 1 else [""] * len(runs)
     failed: list[str] = []
-    passed: list[tuple[_Test, str]] = []
+    passed: list[tuple[MarkedResult, str]] = []
     for run, place in zip(runs, places, strict=True):
         for test in run.tests:
             if test.failed:
@@ -213,12 +211,9 @@ def _run_item(run: Run, number: int) -> str:
     return f"{line}."
 
 
-def _failure_section(test: _Test, run: Run, place: str) -> str:
+def _failure_section(test: MarkedResult, run: Run, place: str) -> str:
     message, replay = test.failure or ("", None)
-    if isinstance(test, FamilyTest):
-        details = _family_details(test, message, run.settings)
-    else:
-        details = _repeated_details(test, message)
+    details = _details(test, message, run.settings)
     text = f"### {_code(test.nodeid)} failed{place}\n\n"
     if details:
         text += _block(details, "text")
@@ -227,41 +222,26 @@ def _failure_section(test: _Test, run: Run, place: str) -> str:
     return text
 
 
-def _family_details(test: FamilyTest, message: str, settings: Settings) -> str:
+def _details(test: MarkedResult, message: str, settings: Settings) -> str:
     evidence, verdict = test.evidence, test.verdict
     if not evidence:
         return message
     finding = evidence.finding
     facts: list[Sequence[str]] = list(finding.get("where", [])) if finding else []
-    if verdict and verdict.rejected:
-        comparison = (
-            f"{probability(evidence.pvalue)} <= {probability(settings.budget / verdict.divisor)}"
-        )
-        if finding:
-            message = message or title_of(finding)
-            facts.append(["p-value", comparison])
-        # Release 0.2.0 stored no message.
-        message = message or f"null hypothesis rejected: p={comparison}"
-    facts += [["note", note] for note in (evidence.remark, *evidence.notes) if note]
+    # The test's own error, or the message of an older release, is not the finding's title.
+    titles, chance = [message, title_of(finding, evidence) if finding else ""], ""
+    if test.plan and verdict and verdict.rejected:
+        threshold = probability(settings.budget / verdict.divisor)
+        facts.append(["p-value", f"{probability(evidence.pvalue)} <= {threshold}"])
+        chance = false_alarm_text(evidence, settings)
+    remark = evidence.remark if test.plan else ""
+    facts += [["note", note] for note in (remark, *evidence.notes) if note]
     assertions = failed_assertions(evidence.trials["failures"] if evidence.trials else ())
-    # An older release's message, or the test's own error, is not the finding's title.
-    title = title_of(finding) if finding and message != title_of(finding) else ""
-    chance = false_alarm_text(evidence, settings) if verdict and verdict.rejected else ""
-    return paragraphs(
-        message, title, "\n".join(aligned(facts)), below_title(finding), assertions, chance
-    )
+    body = "\n".join(aligned(facts)), below_title(finding), assertions, chance
+    return paragraphs(*dict.fromkeys(titles), *body)
 
 
-def _repeated_details(test: RepeatedTest, message: str) -> str:
-    if not test.result:
-        return message
-    trials = test.result.trials
-    if not (message or test.result.proved):
-        message = f"pass rate not proved: {trials['passes']:,} of {trials['count']:,} trials passed"
-    return paragraphs(message, failed_assertions(trials["failures"]))
-
-
-def _note_items(passed: Iterable[tuple[_Test, str]]) -> list[str]:
+def _note_items(passed: Iterable[tuple[MarkedResult, str]]) -> list[str]:
     """Return the notes on passing tests. They may ask for a step, so they are not folded away."""
     return [
         f"- {_code(test.nodeid)}{place} {_code(note)}\n"
@@ -270,7 +250,7 @@ def _note_items(passed: Iterable[tuple[_Test, str]]) -> list[str]:
     ]
 
 
-def _passing_table(passed: Sequence[tuple[_Test, str]], room: float) -> str:
+def _passing_table(passed: Sequence[tuple[MarkedResult, str]], room: float) -> str:
     rows = [[_code(test.nodeid) + place, *_passing_cells(test)] for test, place in passed]
     titles = ["test", "could catch", "spent"]
     if any(row[-1] for row in rows):
@@ -278,22 +258,19 @@ def _passing_table(passed: Sequence[tuple[_Test, str]], room: float) -> str:
     return _heading(*titles) + _fitted([_row(*row[: len(titles)]) for row in rows], room)
 
 
-def _passing_cells(test: _Test) -> list[str]:
+def _passing_cells(test: MarkedResult) -> list[str]:
     """Return what the test could have caught, what it drew, and any remark on its result."""
-    if isinstance(test, RepeatedTest):
-        if not test.result:
-            return ["", "", ""]
-        count = test.result.trials["count"]
-        return [_code(f"proves that {test.result.claim}"), counted(count, "trial"), ""]
     plan, evidence = test.plan, test.evidence
     reach = "no stated effect"
-    if plan.aim or plan.effect:
+    if plan and (plan.aim or plan.effect):
         reach = plan.aim or f"an effect of {plan.effect:.3g}"
         if plan.lone_power is not None:
             reach += f", with power {math.floor(plan.lone_power * 100 + 1e-6) / 100:.2f}"
     if not evidence:
         return [_code(reach), "", ""]
-    spent = counted(plan.groups * evidence.spent, "trial" if evidence.trials else "sample")
+    if not plan:
+        reach = f"proves that {evidence.details['claim']}"
+    spent = counted(test.samples, "trial" if evidence.trials else "sample")
     return [_code(reach), spent if evidence.spent else "", _code(evidence.remark)]
 
 

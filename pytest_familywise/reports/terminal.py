@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ..contract.finding import Finding, headline_of
 from ..contract.result import Trials
-from ..engine.evidence import Evidence, RateResult, Replay, Standing
+from ..engine.evidence import Evidence, Replay, Standing
 from ..engine.plan import Plan
-from ..engine.results import NOT_RUN, FamilyTest, Run, Verdict
+from ..engine.results import NOT_RUN, MarkedResult, Run, Verdict
 from ..settings import Settings
 from .text import (
     aligned,
@@ -128,7 +128,7 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
         title = "calibration failed: {verdict}: {fault}".format_map(evidence.calibration)
         facts.append(["p-value", f"{comparison}, for the hypothesis that the test is valid"])
     elif finding:
-        title = title_of(finding)
+        title = title_of(finding, evidence)
         facts.append(["p-value", comparison])
     elif evidence.standing is Standing.AT_FLOOR:
         title = "the p-value is stuck at the least that a resampling test can give"
@@ -146,8 +146,10 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
     )
 
 
-def title_of(finding: Finding) -> str:
-    return finding.get("title") or headline_of(finding)
+def title_of(finding: Finding, evidence: Evidence) -> str:
+    """Return a failure's first line, which names the guilty one of several checks."""
+    title = finding.get("title") or headline_of(finding)
+    return f"{evidence.culprit[0]}: {title}" if evidence.culprit else title
 
 
 def below_title(finding: Finding | None) -> str:
@@ -222,13 +224,15 @@ def _sample_text(plan: Plan, n: int) -> str:
     return f"{size}, {verb} to catch {plan.aim} with power {plan.power:.12g}"
 
 
-def unproved_text(result: RateResult) -> str:
+def unproved_text(evidence: Evidence) -> str:
     """Return the failure of a `repeated` test."""
+    finding = evidence.finding
+    assert finding
     return paragraphs(
-        f"pass rate not proved: {_passes_text(result.trials)}, {result.needed:,} needed",
-        "\n".join(aligned([["claim", result.claim], ["result", _rate_text(result)]])),
-        _failed_trials(result.trials, result.traceback),
-        replay_text(result.replay),
+        title_of(finding, evidence),
+        "\n".join(aligned(finding["where"])),
+        _failed_trials(evidence.trials, finding["traceback"]),
+        replay_text(evidence.replay),
     )
 
 
@@ -241,15 +245,6 @@ def _failed_trials(trials: Trials | None, traceback: str) -> str:
         heading = "One failed trial:" if trials else "Traceback:"
         traceback = f"{heading}\n{traceback}"
     return paragraphs(failed_assertions(trials["failures"] if trials else ()), traceback)
-
-
-def _passes_text(trials: Trials) -> str:
-    return f"{trials['passes']:,} of {counted(trials['count'], 'trial')} passed"
-
-
-def _rate_text(result: RateResult) -> str:
-    passes = _passes_text(result.trials)
-    return f"{passes}, {result.interval}" if result.interval else passes
 
 
 # The tables.
@@ -276,10 +271,11 @@ def summary_tables(run: Run, verbosity: int) -> list[Table]:
 def _pass_rate_table(run: Run) -> Table:
     rows = []
     for test in run.repeated:
-        if test.result:
-            claim = f"{'proved' if test.result.proved else 'not proved'}: {test.result.claim}"
+        if test.evidence:
+            word = "proved" if test.evidence.pvalue else "not proved"
+            claim = f"{word}: {test.evidence.details['claim']}"
             rows.append((f"  {_word(test.outcome)}  {test.nodeid}", test.outcome))
-            rows.append((f"    {_rate_text(test.result)}; {claim}", ""))
+            rows.append((f"    {test.evidence.remark}; {claim}", ""))
     return Table("pass rates", rows)
 
 
@@ -311,7 +307,7 @@ def _family_table(run: Run, verbosity: int) -> Table:
     if hidden:
         rows.append((f"  ... and {hidden:,} more that were not rejected (-v shows all)", ""))
     if settings.sizing == "sequential" and not settings.calibrate:
-        drawn = sum(test.plan.groups * evidence.spent for test, evidence, _ in decided)
+        drawn = sum(test.samples for test, *_ in decided)
         tally += f"; {counted(drawn, 'sample')} drawn"
     name = "familywise calibration" if settings.calibrate else "Holm-Bonferroni correction"
     size = shown[0][2].family_size if shown else 0
@@ -342,7 +338,7 @@ def _nearness(evidence: Evidence, verdict: Verdict) -> tuple[float, ...]:
 
 
 def _family_row(
-    test: FamilyTest, evidence: Evidence, verdict: Verdict, settings: Settings
+    test: MarkedResult, evidence: Evidence, verdict: Verdict, settings: Settings
 ) -> list[str]:
     n, last_pvalue = evidence.looks[-1]
     size = f"n={n:,}" if n else ""
@@ -365,7 +361,7 @@ def _family_row(
     calls = "" if evidence.trials and not evidence.repeats else counted(evidence.calls, "call")
     if evidence.standing is Standing.ONCE:
         calls = "cannot repeat"
-    drawn = f"drawn={test.plan.groups * evidence.spent:,}" if evidence.spent > (n or 0) else ""
+    drawn = f"drawn={test.samples:,}" if evidence.spent > (n or 0) else ""
     cells = [f"p={probability(pvalue)}", bar, size, calls, drawn, evidence.remark]
     return [_word(test.outcome), *cells, test.nodeid]
 

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_familywise.engine.evidence import Evidence
 from pytest_familywise.engine.plan import Plan
-from pytest_familywise.engine.results import FamilyTest, Run
+from pytest_familywise.engine.results import MarkedResult, Run
 from pytest_familywise.reports.json_report import json_text, read_run
 from pytest_familywise.settings import Settings
 
@@ -33,7 +33,7 @@ def test_each_failure_has_its_finding_counts_and_replay(suite, flags):
     assert result.report["complete"] is True
     assert samples["finding"]["headline"] in result.text
     assert sum(row[1] for row in samples["finding"]["series"]) == samples["spent"]
-    assert samples["message"].startswith("null hypothesis rejected: p=")
+    assert samples["message"] == samples["finding"]["headline"]
     (failure,) = rate["trials"].pop("failures")
     assert rate["trials"] == {"count": 40, "passes": 0, "retries": 0, "skips": 0}
     assert (failure["count"], failure["message"]) == (40, "x" * 4000)
@@ -50,7 +50,7 @@ def test_details_and_notes_join_the_entry_as_strict_json():
     plan = Plan("test_a", {"high": math.inf}, 0.05, 0.05, 0.8)
     details = {"search": {"ends": (0, math.inf)}}
     evidence = Evidence(1, ((None, 1),), remark="a", notes=("b",), details=details)
-    run = Run(Settings(1), "", [FamilyTest(plan, "passed", evidence)], [])
+    run = Run(Settings(1), "", [MarkedResult(plan.nodeid, plan, "passed", evidence)])
     (entry,) = json.loads(json_text(run))["tests"]
     assert (entry["spec"], entry["search"]) == ({"high": None}, {"ends": [0, None]})
     assert (entry["remark"], entry["notes"]) == ("a", ["a", "b"])

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from pytest_familywise.engine.evidence import Evidence
 from pytest_familywise.engine.plan import Plan
-from pytest_familywise.engine.results import Failure, FamilyTest, Run, Verdict
+from pytest_familywise.engine.results import Failure, MarkedResult, Run, Verdict
 from pytest_familywise.reports.summary import Summary, markdown, merge_reports
 from pytest_familywise.settings import Settings
 
@@ -40,7 +40,7 @@ def test_the_summary_is_appended_and_users_text_stays_text(suite):
     assert set(re.findall(r"<(\w+)", page)) == OUR_TAGS
     assert page.startswith("<p>Earlier step</p>\n<h2>familywise: FAILED</h2>")
     failures, folded = page.split("<details>")
-    assert "1 passed, 3 failed" in failures and "at most 0.05" in failures
+    assert "1 passed, 3 failed" in failures and "Correct code fails in at most" in failures
     assert "too few|too many" in failures and "40 x test_it.py" in failures
     labels, *_, healthy = result.report["tests"]
     assert labels["replay"] in html.unescape(failures)
@@ -58,10 +58,12 @@ def test_titles_remarks_and_notes_are_shown():
     found = Evidence(1e-9, ((5, 1e-9),), finding=finding)
     noted = Evidence(1, ((None, 1),), remark="0.86 -> 0.87", notes=("should be recorded again",))
     family = [
-        FamilyTest(PLAN, "failed", found, Verdict(True, 2, 2), Failure("fails at a=2", None)),
-        FamilyTest(PLAN, "passed", noted, Verdict(False, 1, 2)),
+        MarkedResult(
+            PLAN.nodeid, PLAN, "failed", found, Verdict(True, 2, 2), Failure("fails at a=2", None)
+        ),
+        MarkedResult(PLAN.nodeid, PLAN, "passed", noted, Verdict(False, 1, 2)),
     ]
-    shown, folded = markdown(Summary([Run(Settings(1), "", family, [])])).split("<details>")
+    shown, folded = markdown(Summary([Run(Settings(1), "", family)])).split("<details>")
     assert "\nfails at a=2\n\n  fails    from a=1.5\n  p-value  1e-09 <= 0.025\n\ntoo wide" in shown
     assert "- ` test_a ` ` should be recorded again `" in shown
     assert "| ` 0.86 -> 0.87 ` |" in folded
@@ -78,10 +80,10 @@ def test_ten_thousand_tests_fit_in_githubs_limit(failing):
     def test(index):
         plan = PLAN._replace(nodeid=f"é{index}" * 40)
         if index < failing:
-            return FamilyTest(plan, "failed", failure=Failure("é" * 4000, "pytest"))
-        return FamilyTest(plan, "passed", Evidence(1, ((5, 1),), notes=("é" * 100,)))
+            return MarkedResult(plan.nodeid, plan, "failed", failure=Failure("é" * 4000, "pytest"))
+        return MarkedResult(plan.nodeid, plan, "passed", Evidence(1, ((5, 1),), notes=("é" * 100,)))
 
-    run = Run(Settings(1), "id", list(map(test, range(10_000))), [])
+    run = Run(Settings(1), "id", list(map(test, range(10_000))))
     text = markdown(Summary([run, run]))
     assert 500_000 < len(text.encode()) < 2**20
     assert "more, left out" in text and text.count("<details>") == text.count("</details>")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ...atomic import check_writable, is_stream, replace_file
-from ...engine.results import FamilyTest, Run
+from ...engine.results import MarkedResult, Run
 from ...errors import described
 from ...reports.json_report import json_text
 from ...reports.summary import Summary, append_markdown
@@ -28,7 +28,7 @@ def void_old_report(path: Path) -> None:
     """Mark an earlier run's report as incomplete, so that nobody takes it for this run's."""
     with suppress(OSError):
         if path.is_file() and not is_stream(path):
-            text = json_text(Run(Settings(0), os.urandom(8).hex(), [], []))
+            text = json_text(Run(Settings(0), os.urandom(8).hex(), []))
             try:
                 replace_file(path, text)
             except OSError:
@@ -146,7 +146,7 @@ class Snapshots:
 SNAPSHOTS = pytest.StashKey[Snapshots]()
 
 
-def _save_plots(folder: Path, family: Sequence[FamilyTest]) -> Iterator[str]:
+def _save_plots(folder: Path, family: Sequence[MarkedResult]) -> Iterator[str]:
     """Save a picture of each rejection, and yield a note for the terminal on each."""
     # These load NumPy and asyncio, which a run with no pictures can do without.
     from unittest import mock
@@ -154,20 +154,20 @@ def _save_plots(folder: Path, family: Sequence[FamilyTest]) -> Iterator[str]:
     from ...stats.quiet import quiet
 
     copies: Counter[str] = Counter()
-    for plan, _, evidence, verdict, _ in family:
+    for nodeid, _, _, evidence, verdict, _ in family:
         finding = evidence and evidence.finding
         if not (finding and verdict and verdict.rejected):
             continue
         if finding["series"] or ("points" in finding and finding["points"]["axes"]):
-            copies[plan.nodeid] += 1
+            copies[nodeid] += 1
             try:
                 # We use no backend, but Matplotlib will not load if a bad one is named.
                 with quiet(), mock.patch.dict(os.environ, MPLBACKEND=""):
                     from ...reports.plots import file_name, save_plot
 
-                    path = folder / file_name(plan.nodeid, copies[plan.nodeid])
-                    save_plot(path, plan.nodeid, finding)
+                    path = folder / file_name(nodeid, copies[nodeid])
+                    save_plot(path, nodeid, finding)
                 yield f"saved {path}"
             # A picture is never worth the run's other reports.
             except Exception as error:
-                yield f"could not save the plot of {plan.nodeid}: {described(error)}"
+                yield f"could not save the plot of {nodeid}: {described(error)}"

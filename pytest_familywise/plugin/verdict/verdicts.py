@@ -1,7 +1,7 @@
 """From the data on pytest's reports to verdicts, and to the record of the run."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import pytest
 
@@ -12,11 +12,10 @@ from ...engine.results import (
     NOT_RUN,
     UNDECIDED,
     Failure,
-    FamilyTest,
-    RepeatedTest,
+    MarkedResult,
     Run,
     Verdict,
-    rate_result,
+    verdict_alone,
 )
 from ...reports.terminal import rejection_text, unproved_text
 from ...settings import Settings
@@ -53,9 +52,8 @@ class Verdicts:
         self._failed_subtests: dict[str, pytest.TestReport] = {}
         self._excused: set[Key] = set()
         self._worker_offsets: dict[str, int] = {}
-        # How often the record of the run has changed, and whom to tell.
+        # How often the record of the run has changed.
         self.changes = 0
-        self.on_change: Callable[[], None] = lambda: None
         self.begin([], [])
 
     def begin(self, plans: Sequence[Plan], repeated: Sequence[str]) -> None:
@@ -63,11 +61,7 @@ class Verdicts:
         self.plans, self.repeated = plans, repeated
         self._nodeids = [*(plan.nodeid for plan in plans), *repeated]
         self._holm = Holm[Key](len(plans) * self.settings.copies, self.settings.budget)
-        self._changed()
-
-    def _changed(self) -> None:
         self.changes += 1
-        self.on_change()
 
     def _is_in_family(self, key: Key) -> bool:
         return key % _STRIDE < len(self.plans)
@@ -77,7 +71,7 @@ class Verdicts:
         if self._is_in_family(position):
             verdict = self._holm.rejection(evidence.pvalue, evidence.standing.can_fail_alone)
         else:
-            verdict = _alone(evidence)
+            verdict = verdict_alone(evidence)
         if verdict and verdict.rejected:
             return self._failure_text(position, evidence, verdict)
         return None
@@ -85,7 +79,7 @@ class Verdicts:
     def _failure_text(self, key: Key, evidence: Evidence, verdict: Verdict) -> str:
         if self._is_in_family(key):
             return rejection_text(self._plan(key, evidence), evidence, verdict, self.settings)
-        return unproved_text(rate_result(evidence))
+        return unproved_text(evidence)
 
     def _plan(self, key: Key, evidence: Evidence | None) -> Plan:
         return (evidence and evidence.plan) or self.plans[key % _STRIDE]
@@ -115,8 +109,8 @@ class Verdicts:
         """
         evidence, certain = evidence_of(report), {}
         if not self._is_in_family(key):
-            if evidence and (key not in self._evidence or _alone(evidence).rejected):
-                self._evidence[key], self._verdicts[key] = evidence, _alone(evidence)
+            if evidence and (key not in self._evidence or verdict_alone(evidence).rejected):
+                self._evidence[key], self._verdicts[key] = evidence, verdict_alone(evidence)
         elif evidence:
             if key not in self._evidence:
                 self._evidence[key] = evidence
@@ -129,7 +123,7 @@ class Verdicts:
         elif report.failed or report.skipped:
             certain = self._holm.leave(key)
         self._verdicts.update(certain)
-        self._changed()
+        self.changes += 1
         return list(certain)
 
     def is_undecided(self, key: Key) -> bool:
@@ -141,7 +135,7 @@ class Verdicts:
         # Only a rejection quotes the threshold that made it certain.
         rejections = {key: verdict for key, verdict in self._verdicts.items() if verdict.rejected}
         self._verdicts |= self._final | rejections
-        self._changed()
+        self.changes += 1
 
     def apply(self, key: Key, report: pytest.TestReport) -> None:
         """Give a report the outcome that its test's verdict calls for."""
@@ -154,7 +148,7 @@ class Verdicts:
         if not self._is_in_family(key):
             # Each run of a `repeated` test is judged by itself.
             evidence = evidence_of(report)
-            verdict = _alone(evidence) if evidence else None
+            verdict = verdict_alone(evidence) if evidence else None
         if not text and evidence and verdict and verdict.rejected:
             text = self._failure_text(key, evidence, verdict)
         if not text:
@@ -184,7 +178,7 @@ class Verdicts:
             self._outcomes[key] = outcome = outcome_word(report)
             if outcome in ("failed", "error", "xfailed"):
                 self._failures[key] = Failure(short_message(report), self._replay(key, report))
-            self._changed()
+            self.changes += 1
 
     def _replay(self, key: Key, report: pytest.TestReport) -> str | None:
         result = self._evidence.get(key)
@@ -209,21 +203,12 @@ class Verdicts:
         return keys
 
     def run(self) -> Run:
-        """Return the record of the run so far. The ticker's thread may call this too."""
-        verdicts, family_size = self._final or self._verdicts, len(self.plans)
-        family, repeated = [], []
-        for key in self._keys(range(family_size)):
-            evidence = self._evidence.get(key)
+        """Return the record of the run so far."""
+        verdicts, tests = self._verdicts | self._final, []
+        for key in self._keys(range(len(self._nodeids))):
+            evidence, nodeid = self._evidence.get(key), self._nodeids[key % _STRIDE]
             outcome = self._outcomes.get(key, UNDECIDED if evidence else NOT_RUN)
-            plan, failure = self._plan(key, evidence), self._failures.get(key)
-            family.append(FamilyTest(plan, outcome, evidence, verdicts.get(key), failure))
-        for key in self._keys(range(family_size, len(self._nodeids))):
-            nodeid, outcome = self._nodeids[key % _STRIDE], self._outcomes.get(key, NOT_RUN)
-            result = rate_result(self._evidence[key]) if key in self._evidence else None
-            repeated.append(RepeatedTest(nodeid, outcome, result, self._failures.get(key)))
-        return Run(self.settings, self._identity, family, repeated)
-
-
-def _alone(evidence: Evidence) -> Verdict:
-    """Return the verdict on a `repeated` test, on which no other test bears."""
-    return Verdict(rejected=evidence.pvalue == 0, divisor=1, family_size=1)
+            plan = self._plan(key, evidence) if self._is_in_family(key) else None
+            ending = outcome, evidence, verdicts.get(key), self._failures.get(key)
+            tests.append(MarkedResult(nodeid, plan, *ending))
+        return Run(self.settings, self._identity, tests)
