@@ -1,9 +1,9 @@
-"""The one adapter for laws: SciPy's distributions and mappings become Laws."""
+"""The one adapter for laws: SciPy's distributions, mappings and categoricals become Laws."""
 
 import inspect
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,18 +12,20 @@ import scipy
 
 from ..errors import Problem, blaming, shown
 from ..stats.bisection import Floats
-from ..stats.fit.laws import LARGEST_SUMMED_SUPPORT, Continuous, Function, Lattice, Law, Table
-from ..stats.precision import FLOAT32, Precision
+from ..stats.density.quadrature import integrate
+from ..stats.density.questions import answer
+from ..stats.fit.laws import Continuous, FiniteLaw, Function, Lattice, Law
+from .categorical import Probabilities, read_probabilities, rounding_of_sum
 from .labels import REAL, label
 from .sample import Sample, nearest_float
 
-_FORMS = "a distribution such as stats.gamma(2), or a mapping to probabilities"
+_FORMS = "a distribution such as stats.gamma(2), a mapping to probabilities, or a list of them"
 # Past this, floats cannot tell every integer from its neighbours.
 _HUGE = 2**52
-# The types that a table may have been worked out in, coarsest first. The first is bfloat16.
-_TABLE_TYPES = (FLOAT32._replace(eps=2.0**-7), Precision.of(np.float16), FLOAT32)
 # How far from 1 the sum of a table may always be, and that of a pmf.
 _TABLE_ERROR, _PMF_ERROR = 1e-6, 1e-5
+# So many values of a pmf are summed one by one, and more if that misses this much of the mass.
+_SUMMED, _NEGLIGIBLE = (2**10, 2**22), 1e-7
 
 
 class Distribution(NamedTuple):
@@ -36,6 +38,9 @@ class Distribution(NamedTuple):
     shape: tuple[int, ...] = ()
     # Makes the laws in place of `laws`, if that can be done only once the samples are seen.
     laws_for: Callable[[Sample], Sequence[Law]] | None = None
+    # For a list of probabilities: its length, and the Cohen's w by which its type may round it.
+    entries: int = 0
+    rounding: float = 0.0
 
 
 def is_scipy_like(value: object) -> bool:
@@ -43,29 +48,36 @@ def is_scipy_like(value: object) -> bool:
     return hasattr(value, "cdf") and inspect.isroutine(getattr(value, "support", None))
 
 
+def is_discrete(dist: Any) -> bool:
+    """Whether a distribution of SciPy's is discrete."""
+    # SciPy does not export the base class of its newer discrete distributions.
+    is_newer = any(base.__name__ == "DiscreteDistribution" for base in type(dist).__mro__)
+    return is_newer or isinstance(getattr(dist, "dist", dist), scipy.stats.rv_discrete)
+
+
 def read_distribution(name: str, value: Any, like: Law | None = None) -> Distribution:
     """Return the laws of the argument `name`. Raises Problem.
 
-    `like` is a law that they will be compared with, and so must share their outcomes with.
+    `like` is a law that they will be compared with, and so must share their origin with.
 
-    >>> laws, text, shape, _ = read_distribution("dist", scipy.stats.poisson([1, 2]))
+    >>> laws, text, shape, *_ = read_distribution("dist", scipy.stats.poisson([1, 2]))
     >>> text, shape, laws[1].cdf(np.array([0.0])).round(4).tolist()
     ('poisson([1, 2])', (2,), [0.1353])
     """
     if isinstance(value, Mapping):
-        return Distribution([_read_mapping(name, value, like)], shown(dict(value)))
-    if like and like.labels:
-        raise Problem(f"{name}= must be a mapping, as dist's outcomes are not numbers")
+        plain = {label(outcome): label(mass) for outcome, mass in value.items()}
+        return Distribution([_read_mapping(name, value)], shown(plain), entries=len(value))
+    probabilities = read_probabilities(f"{name}=", value)
+    if probabilities:
+        return _read_categorical(name, probabilities)
     is_family = isinstance(value, scipy.stats.rv_continuous | scipy.stats.rv_discrete)
     if inspect.isclass(value) or (is_family and value.numargs):
         raise Problem(f"{name}= needs its parameters: call it, as in stats.gamma(2)")
     if not is_scipy_like(value):
-        message = f"{name}={shown(value)} must be {_FORMS}"
-        if hasattr(value, "__len__"):
-            message += "; for a list of probabilities, write dict(enumerate(p))"
-        raise Problem(message)
+        raise Problem(f"{name}={shown(value)} must be {_FORMS}")
     dist = value() if is_family else value
-    ends = dist.support()
+    with blaming(f"the support method of {name}={_describe(dist)}", "give milder parameters"):
+        ends = dist.support()
     # Only a frozen distribution is sure to give its support in the shape of its parameters.
     shape = np.shape(ends[0] if hasattr(dist, "kwds") else dist.cdf(-np.inf))
     lows, highs = (np.broadcast_to(np.asarray(end, float), shape) for end in ends)
@@ -73,11 +85,24 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
         raise Problem(f"{name}={_describe(dist)} has invalid parameters")
     laws = [
         _read_column(
-            _Column(name, dist, shape, index), float(lows[index]), float(highs[index]), like
+            _ScipyColumn(name, dist, shape, index), float(lows[index]), float(highs[index]), like
         )
         for index in np.ndindex(shape)
     ]
     return Distribution(laws, _describe(value), shape)
+
+
+def _read_categorical(name: str, given: Probabilities) -> Distribution:
+    *shape, entries = given.rows.shape
+    if shape and not given.is_object:
+        raise Problem(
+            f"{name}= has probabilities of shape {given.rows.shape}; give one row, or return a row "
+            'with each draw under test="conditional"'
+        )
+    rows = given.rows.reshape(-1, entries).astype(np.float64)
+    given.check(rows, rows.sum(axis=1))
+    laws = [FiniteLaw.of_labels(np.flatnonzero(p).tolist(), p[p > 0], p[p > 0]) for p in rows]
+    return Distribution(laws, given.text, tuple(shape), entries=entries, rounding=given.rounding)
 
 
 def _as_float(value: object) -> float:
@@ -85,8 +110,8 @@ def _as_float(value: object) -> float:
     return nearest_float(value) if isinstance(value, REAL) else math.nan
 
 
-def _read_mapping(name: str, mapping: Mapping[Any, Any], like: Law | None) -> Table:
-    masses: dict[Hashable, float] = defaultdict(float)
+def _read_mapping(name: str, mapping: Mapping[Any, Any]) -> FiniteLaw:
+    masses: dict[Any, float] = defaultdict(float)
     for outcome, given in mapping.items():
         plain = label(given)
         mass = math.nan if isinstance(plain, bool) else _as_float(plain)
@@ -97,34 +122,15 @@ def _read_mapping(name: str, mapping: Mapping[Any, Any], like: Law | None) -> Ta
             )
         if mass:
             masses[label(outcome)] += mass
-    total = math.fsum(masses.values())
-    if abs(total - 1) > max(_TABLE_ERROR, _rounding_of_sum(list(masses.values()), len(mapping))):
+    outcomes, chances = list(masses), np.array(list(masses.values()))
+    total = math.fsum(chances)
+    if abs(total - 1) > max(_TABLE_ERROR, rounding_of_sum(chances, len(mapping))):
         raise Problem(f"the probabilities of {name}= sum to {total:.9g}; they must sum to 1")
-    values = {outcome: _as_float(outcome) for outcome in masses}
-    labels = like.labels if like else ()
-    if labels or not all(math.isfinite(v) and v == outcome for outcome, v in values.items()):
+    if not all(math.isfinite(_as_float(each)) and float(each) == each for each in outcomes):
         # Rare outcomes sit together, so that pooling neighbours pools them.
-        labels = tuple(dict.fromkeys([*labels, *sorted(masses, key=masses.__getitem__)]))
-        values = {outcome: float(index) for index, outcome in enumerate(labels)}
-    outcomes = sorted(masses, key=values.__getitem__)
-    return Table(
-        np.array([values[outcome] for outcome in outcomes]),
-        np.array([masses[outcome] for outcome in outcomes]),
-        labels,
-    )
-
-
-def _rounding_of_sum(masses: list[float], count: int) -> float:
-    """Return how far from 1 rounding can take the sum of a table with `count` entries.
-
-    The values show their type, even after `tolist()`, since a short type holds them all exactly.
-    """
-    for precision in _TABLE_TYPES:
-        if (precision.round(masses) == masses).all():
-            # Each entry is rounded and may underflow, and so was the sum that they were divided by.
-            underflow = count * precision.tiny * precision.eps / 2
-            return precision.eps + underflow + FLOAT32.eps * (4 + count / 64)
-    return 0.0
+        return FiniteLaw.of_labels(outcomes, chances, ranks=chances)
+    outcomes.sort()
+    return FiniteLaw(np.array(outcomes, float), np.array([masses[x] for x in outcomes]), outcomes)
 
 
 def _describe(dist: Any) -> str:
@@ -145,7 +151,7 @@ def _brief(value: Any) -> str:
     return str(np.asarray(value).tolist() if np.ndim(value) else value)
 
 
-class _Column(NamedTuple):
+class _ScipyColumn(NamedTuple):
     """One column of a SciPy distribution whose parameters have this shape."""
 
     name: str
@@ -199,13 +205,12 @@ class _Column(NamedTuple):
         return call
 
 
-def _read_column(column: _Column, low: float, high: float, like: Law | None) -> Law:
+def _read_column(column: _ScipyColumn, low: float, high: float, like: Law | None) -> Law:
     dist = column.dist
     if isinstance(column.family, scipy.stats.rv_discrete):
         return _read_discrete(column, like)
     cdf, quantile = column.method("cdf"), column.method("ppf" if hasattr(dist, "ppf") else "icdf")
-    # SciPy does not export the base class of its newer discrete distributions.
-    if any(base.__name__ == "DiscreteDistribution" for base in type(dist).__mro__):
+    if is_discrete(dist):
         return Lattice(cdf, column.method("pmf"), low, high, quantile)
     pdf = column.method("pdf") if _may_have_holes(column.family or dist) else None
     return Continuous(cdf, low, high, quantile, pdf=pdf)
@@ -223,7 +228,7 @@ def _is_scipys(family: Any) -> bool:
     return type(family).__module__.startswith("scipy.")
 
 
-def _read_discrete(column: _Column, like: Law | None) -> Law:
+def _read_discrete(column: _ScipyColumn, like: Law | None) -> Law:
     family, parameters = column.family, column.parameters()
     loc = np.asarray(parameters.pop("loc", 0)).item()
     if hasattr(family, "xk"):
@@ -233,7 +238,7 @@ def _read_discrete(column: _Column, like: Law | None) -> Law:
             raise Problem(
                 f"{column.name}= has values that no float can hold; give them as a mapping"
             )
-        return Table(np.array(outcomes, float), family.pk[possible])
+        return FiniteLaw(np.array(outcomes, float), family.pk[possible], outcomes)
     if isinstance(family, type(scipy.stats.randint)):
         # SciPy's formulas lose a narrow range of huge integers, and overflow on a wide one.
         low, high = int(parameters["low"]), int(parameters["high"])
@@ -241,33 +246,49 @@ def _read_discrete(column: _Column, like: Law | None) -> Law:
         law, loc = Lattice.equally_likely(float(low - start), float(high - start)), loc + start
     else:
         law = _read_integers(column, parameters)
-        # SciPy's own distributions have no holes, so their samples need not all be looked up.
-        law.holes = not _is_scipys(family)
+    # SciPy's own distributions have no holes, so their samples need not all be looked up.
+    law.has_holes = not _is_scipys(family)
     origin = int(loc) if abs(loc) > _HUGE else 0
     origin = like.origin if like else origin
     law.shift(float(loc - origin), origin)
     return law
 
 
-def _read_integers(column: _Column, parameters: dict[str, Any]) -> Lattice:
+def _read_integers(column: _ScipyColumn, parameters: dict[str, Any]) -> Lattice:
     family, generic = column.family, scipy.stats.rv_discrete
     cdf, quantile, pmf = (
         column.guarded(name, partial(getattr(family, name), **parameters))
         for name in ("cdf", "ppf", "pmf")
     )
     low, high = map(float, family.support(**parameters))
-    if isinstance(family, type(scipy.stats.zipfian)) and high <= LARGEST_SUMMED_SUPPORT:
+    if isinstance(family, type(scipy.stats.zipfian)) and high <= _SUMMED[-1]:
         # SciPy sums the whole support afresh for each point of its pmf and its CDF.
         first = pmf(np.ones(1))
-        return Lattice.summed(lambda k: first * k ** -float(parameters["a"]), low, high)
+        return _summed(lambda k: first * k ** -float(parameters["a"]), low, high)
     if type(family)._cdf is not generic._cdf:
         # SciPy's own search takes one quantile at a time, and can fail on an endless support.
         return Lattice(cdf, pmf, low, high, None if type(family)._ppf is generic._ppf else quantile)
     # SciPy would add up the pmf afresh for each sample, however far out that is.
-    law = Lattice.summed(pmf, low, high)
-    is_whole = high - low < LARGEST_SUMMED_SUPPORT
-    if law.error > _PMF_ERROR and (is_whole or law.total > 1) and not _is_scipys(family):
-        raise Problem(
-            f"the probabilities of {column.name}= sum to {law.total:.9g}; they must sum to 1"
-        )
+    law = _summed(pmf, low, high)
+    total, is_whole = law.total or 0.0, high - low < _SUMMED[-1]
+    if law.error > _PMF_ERROR and (is_whole or total > 1) and not _is_scipys(family):
+        raise Problem(f"the probabilities of {column.name}= sum to {total:.9g}; they must sum to 1")
+    return law
+
+
+def _summed(pmf: Function, low: float, high: float) -> Lattice:
+    """Return the law of a pmf with no CDF formula. Mass that is not found is its `error`."""
+
+    def log_pmf(k: Floats) -> Floats:
+        return np.where((low <= k) & (k <= high), np.log(pmf(k.clip(low, high))), -np.inf)
+
+    for count in _SUMMED:
+        first = low if low > -math.inf else min(high - count + 1, -count / 2)
+        marks = np.arange(first, min(high + 1, first + count))
+        (integral,) = answer([integrate(marks, whole=True)], log_pmf)
+        sums = np.append(0, np.cumsum(integral.masses)) * np.exp(integral.log_unit)
+        if abs(1 - sums[-1]) < _NEGLIGIBLE:
+            break
+    law = Lattice.of_sums(integral.knots, sums, pmf, low, high, error=abs(1 - sums[-1]))
+    law.total = float(sums[-1])
     return law

@@ -9,19 +9,16 @@ from numpy.typing import NDArray
 
 from ..errors import Problem, shown
 from ..stats.bisection import Bools, Floats
-from ..stats.fit.intervals import Ordered, doubt, reach
-from ..stats.fit.laws import Continuous, Lattice, Law, Table
+from ..stats.fit.intervals import Ordered
+from ..stats.fit.laws import Law
 from ..stats.fit.tails import at_least
 from ..stats.precision import FLOAT32, FLOAT64, Precision
-from .cdf import PlainCdf
 from .labels import REAL
 from .sample import Sample, allowed_range, blocks
 
 # Far below any level that a test runs at.
 _IMPOSSIBLE = 1e-15
 _BLOCK = 2**16
-# Arithmetic may carry a sample into a hole by this share of the width of the law.
-_HOLE_MARGIN = 1e-6
 
 
 class TooCoarse(Problem):
@@ -32,16 +29,15 @@ def place(column: Sample, law: Law, text: str, strict: bool = True) -> tuple[Law
     """Return the law as it applies to the column, and the column's samples in order.
 
     Raises Problem for a sample that the law, which messages call `text`, rules out. Unless
-    `strict`, any finite number is let through.
+    `strict`, any label or finite number is let through.
     """
-    if isinstance(law, Table):
+    if law.outcomes:
         return law, _on_table(column, law, text, strict)
     samples = _sorted(column)
     if law.origin:
         samples = _from_origin(samples, law.origin, text)
-    if isinstance(law, PlainCdf):
-        law = law.around(samples, strict)
-    if isinstance(law, Continuous) and (law.low, law.high) != (-math.inf, math.inf):
+    law = law.around(samples, strict)
+    if not law.is_discrete and (law.low, law.high) != (-math.inf, math.inf):
         ends = f"[{law.low:g}, {law.high:g}]".replace("[-inf", "(-inf").replace("inf]", "inf)")
         text = f"{text}, {ends}"
     if strict:
@@ -49,7 +45,7 @@ def place(column: Sample, law: Law, text: str, strict: bool = True) -> tuple[Law
     _check_infinities(samples, law, text)
     values = samples.values
     is_beyond = float(values[0]) < law.low or float(values[-1]) > law.high
-    if strict and is_beyond and isinstance(law, Continuous):
+    if strict and is_beyond and not law.is_discrete:
         # A sample that rounding has carried past an end of the support stands for that end.
         low, high = samples.precision.round([law.low, law.high]).astype(values.dtype)
         np.clip(values, low, high, out=values)
@@ -81,7 +77,7 @@ def _counts(column: Sample) -> Mapping[Any, int]:
     return Sample(values, weights=counts).counts()
 
 
-def _on_table(column: Sample, law: Table, text: str, strict: bool) -> Ordered:
+def _on_table(column: Sample, law: Law, text: str, strict: bool) -> Ordered:
     counts = _counts(column)
     precision = column.precision if column.labels is None and column.exact is None else None
     places = _rounded_places(law, precision) if precision else law.places
@@ -91,13 +87,17 @@ def _on_table(column: Sample, law: Table, text: str, strict: bool) -> Ordered:
         value = places.get(outcome)
         if value is None and isinstance(outcome, float):
             value = places.get(_nearby(outcome, fractions, precision or FLOAT64))
-        if value is None and not (strict or law.labels) and abs(outcome) < FLOAT64.largest:
+        if value is None and not strict and law.has_labels:
+            # Labels stand from the least likely to the likeliest, so an impossible one is first.
+            value = -1.0
+        if value is None and not strict and abs(outcome) < FLOAT64.largest:
             value = float(outcome)
         if value is None:
             outside[outcome] = count
         values.append(value)
     if outside:
-        _refuse(sum(outside.values()), column.size, text, shown(next(iter(outside))))
+        example = f"{shown(next(iter(outside)))}, which has probability 0"
+        _refuse(sum(outside.values()), column.size, text, example)
     return Ordered.counted(np.array(values), np.array(list(counts.values())), FLOAT64)
 
 
@@ -113,9 +113,9 @@ def _nearby(x: float, fractions: Floats, precision: Precision) -> float:
     return float(near[0]) if near.size == 1 else math.nan
 
 
-def _rounded_places(law: Table, precision: Precision) -> Mapping[Any, float]:
+def _rounded_places(law: Law, precision: Precision) -> Mapping[Any, float]:
     """Return the table's places as floats show them: float32(0.1) stands for the outcome 0.1."""
-    if not law.labels and precision == FLOAT64:
+    if not law.has_labels and precision == FLOAT64:
         return law.places
     held = {
         float(outcome): value for outcome, value in law.places.items() if isinstance(outcome, REAL)
@@ -161,41 +161,20 @@ def _check_support(samples: Ordered, law: Law, text: str) -> None:
 
 def _ends_decide(law: Law, values: NDArray[Any]) -> bool:
     """Whether all the sorted values are possible if the first and the last are."""
-    if isinstance(law, Continuous):
-        return law.pdf is None
-    if not isinstance(law, Lattice) or law.holes or law.loc % 1:
+    if law.has_holes:
         return False
-    return values.dtype.kind != "f" or all((np.rint(part) == part).all() for part in blocks(values))
+    may_be_fractions = law.is_discrete and values.dtype.kind == "f"
+    return not may_be_fractions or all((np.rint(part) == part).all() for part in blocks(values))
 
 
 def _possible(law: Law, values: NDArray[Any], precision: Precision) -> Bools:
     x = values.astype(np.float64)
-    if isinstance(law, Lattice):
-        least, most = reach(law, x, precision)
-        value = law.snapped(np.minimum(most, law.high))
-        # A float that stands for several values is possible even if one of them is not.
-        several = (most - least > 1) & (value >= law.low)
-        return np.asarray((value >= least) & (several | law.possible(value)))
     low, high = allowed_range(law.low, law.high, precision if values.dtype.kind == "f" else None)
     # Whether the law can overflow so often is checked later.
     finite = np.clip(x, -precision.largest, precision.largest)
-    possible = (low <= finite) & (finite <= high)
-    if isinstance(law, Continuous) and law.pdf:
-        possible[_in_holes(law, x, precision)] = False
-    return possible
-
-
-def _in_holes(law: Continuous, x: Floats, precision: Precision) -> NDArray[np.intp]:
-    """Return the indices of the samples around which the law has no density and no atom."""
-    assert law.pdf
-    suspects = np.flatnonzero(law.pdf(x) == 0)
-    if not suspects.size:
-        return suspects
-    margin = _HOLE_MARGIN * np.diff(law.quantile(np.array([0.01, 0.99])))
-    least, most = reach(law, x[suspects], precision)
-    low, high = law.interval(least - margin, most + margin)
-    is_empty = (high <= low) & (law.pdf(least - margin) == 0) & (law.pdf(most + margin) == 0)
-    return np.asarray(suspects[is_empty])
+    # A shift by a fraction may round a value past its end by more than that, but not by a margin.
+    is_within = (low - law.atom_margin <= finite) & (finite <= high + law.atom_margin)
+    return is_within & ~law.in_holes(x, precision)
 
 
 def _check_infinities(samples: Ordered, law: Law, text: str) -> None:
@@ -204,9 +183,10 @@ def _check_infinities(samples: Ordered, law: Law, text: str) -> None:
         return
     below, finite = samples.up_to(np.array([-np.inf, FLOAT64.largest])).tolist()
     for infinity, count in ((-np.inf, below), (np.inf, samples.size - finite)):
-        chance = np.nan_to_num(doubt(law, np.array([infinity]), samples.precision))
+        chance = np.nan_to_num(law.span_mass(np.array([infinity]), samples.precision))
         if at_least(np.array([count]), samples.size, chance)[0] <= _IMPOSSIBLE:
-            _refuse(count, samples.size, text, str(infinity))
+            due = f", where overflow explains {samples.size * chance[0]:.3g}" if chance[0] else ""
+            _refuse(count, samples.size, text, f"{infinity}{due}")
 
 
 def _refuse(count: int, n: int, text: str, example: str) -> NoReturn:

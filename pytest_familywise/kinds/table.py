@@ -2,6 +2,7 @@
 
 from ..contract.kind import Kind
 from .benchmark import Benchmark
+from .conditional import Conditional
 from .density import Density
 from .dist.kind import Dist
 from .independent import Independent
@@ -19,6 +20,7 @@ KINDS: list[type[Kind]] = [
     Density,
     Multivariate,
     Dist,
+    Conditional,
     Same,
     Independent,
     Mean,

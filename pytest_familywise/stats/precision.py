@@ -1,4 +1,9 @@
-"""Float formats, described by numbers so that those NumPy lacks work like its own."""
+"""Float formats, described by numbers so that those NumPy lacks work like its own.
+
+One rule covers rounding, underflow and overflow: values that a format cannot tell apart are one
+atom. A float stands for all numbers as far as its neighbours, the sizes up to `flushed` all stand
+for each other, and infinity stands for all numbers beyond the largest float.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .bisection import Floats
+
+# Formats with a wider range than float16 may flush their smallest floats to 0.
+_FLUSHED_BELOW = 1e-30
 
 
 class Precision(NamedTuple):
@@ -24,9 +32,19 @@ class Precision(NamedTuple):
         return cls(float(limits.eps), float(limits.tiny), float(limits.max))
 
     @property
+    def flushed(self) -> float:
+        """The size up to which libraries may give 0, the least normal float, or any between."""
+        return self.tiny if self.tiny < _FLUSHED_BELOW else 0.0
+
+    @property
     def underflow(self) -> float:
-        """The size below which a float may be one that underflowed, and was then scaled."""
-        return float(self.tiny * min(1 / self.eps, self.tiny**-0.2))
+        """The size up to which a float may be one that was flushed, and then scaled."""
+        return self.flushed / self.eps
+
+    @property
+    def overflow(self) -> float:
+        """The size from which a result may be infinite because a step on the way overflowed."""
+        return self.largest * self.eps if self.flushed else self.largest
 
     def step(self, x: ArrayLike) -> Floats:
         """Return the distance from each float to the next one further from 0."""
@@ -54,6 +72,20 @@ class Precision(NamedTuple):
         with np.errstate(over="ignore"):
             moved = self.round(x + direction * step)
         return np.where(x == -direction * np.inf, -direction * self.largest, moved)
+
+    def beyond(self, x: Floats, direction: int, exact: bool = False) -> Floats:
+        """Return the furthest number in one direction that each float may stand for.
+
+        That is a whole step away, which allows for the sampler's own arithmetic. With `exact`, the
+        floats are taken to have been rounded once, to the nearest.
+        """
+        furthest = self.next(x, direction)
+        if exact and self != FLOAT64:
+            half = (x + furthest) / 2
+            half = np.where(self.round(half) == x, half, np.nextafter(half, x))
+            furthest = np.where(np.isinf(x) | np.isinf(furthest), furthest, half)
+        is_flushed = (np.abs(x) <= self.flushed) & (self.flushed > 0)
+        return np.where(is_flushed, direction * self.flushed, furthest)
 
 
 FLOAT32, FLOAT64 = Precision.of(np.float32), Precision.of(np.float64)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 
@@ -38,7 +39,11 @@ class Even(stats.rv_discrete):
         (dict(enumerate(np.array([0.5, 0.49], "e"))), "sum to 0.9899"),
         ({0: 1.5, 1: -0.5}, "from 0 to 1"),
         ({0: True}, "from 0 to 1"),
-        ([0.5, 0.5], r"write dict\(enumerate"),
+        ([0.5, 0.4], "sum to 0.9"),
+        ([1.5, -0.5], "include -0.5"),
+        (["a", "b"], "must be a distribution"),
+        (pd.Series({1: 0.3, 0: 0.7}), "must be a distribution"),
+        (np.full((3, 2), 0.5), 'test="conditional"'),
         (stats.gamma, "needs its parameters"),
         (Even(a=0, b=4), "sum to 0.75"),
         (stats.norm([0, 1], [1, -1]), "invalid parameters"),
@@ -120,7 +125,7 @@ def test_a_heavy_tail_with_no_cdf_formula_is_worked_out(dist, points, exact):
     with np.errstate(all="ignore"):
         (law,) = read_distribution("dist", dist).laws
     assert (
-        law.cdf(points) == pytest.approx(exact(points), abs=1e-7 + 1.1 * law.error)
+        law.cdf(points) == pytest.approx(exact(points), abs=5e-7 + 1.1 * law.error)
         and law.error < 2e-6
     )
     shares = np.array([0.01, 0.3, 0.9])

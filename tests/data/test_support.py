@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from pytest_familywise import check
 from pytest_familywise.errors import Problem
 from tests.judging import CELLS, judge
 
@@ -129,7 +130,7 @@ def test_memory_grows_by_no_more_than_one_copy_of_the_samples(dtype, marker):
         samples = {"?": uniforms < 0.5, "i1": uniforms * 100}.get(dtype, uniforms).astype(dtype)
         tracemalloc.start()
         try:
-            assert judge(samples, **marker).pvalue > 1e-6
+            assert check(samples, **marker).pvalue > 1e-6
             return np.array([tracemalloc.get_traced_memory()[1], samples.nbytes])
         finally:
             tracemalloc.stop()

@@ -5,19 +5,24 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from scipy import special
 
-from ...data.cdf import PlainCdf
+from ...contract.finding import Finding, Row
 from ...errors import shown
 from ...stats.bisection import Floats
 from ...stats.fit import cells, copies, tails
 from ...stats.fit.intervals import Ordered
-from ...stats.fit.ks import Gap
-from ...stats.fit.laws import Continuous, Law
-from ...stats.fit.smooth import Shape
-from ...contract.finding import Finding, Row
+from ...stats.fit.ks import CdfGap
+from ...stats.fit.laws import Law
+from ...stats.fit.smooth import WrongMoment
+from ...stats.fit.tails import OutcomeCounts, RareGroup
 
 _CHART_CELLS = 10
+# A law with more labels than this is charted by their probability rank.
+_MOST_LABELS = 64
 _FURTHEST = 3
+# Of fewer outcomes than this, the one that is furthest off says more than their scatter.
+_FEWEST_UNEVEN = 20
 _CURVE_POINTS = 200
 # What it means that the mean of each Hermite polynomial is too low, or too high.
 _SHAPES = {
@@ -29,16 +34,16 @@ _SHAPES = {
 
 
 def _value(law: Law, x: float, digits: int = 16) -> str:
-    if law.labels:
-        return shown(law.labels[int(x)])
+    if law.outcomes and law.possible(np.array([x]))[0]:
+        return shown(law.outcomes[int(np.searchsorted(law.grid, x))])
     return str(law.origin + math.floor(x)) if law.origin else f"{x:.{digits}g}"
 
 
 def _cell_label(law: Law, low: float, high: float, digits: int) -> str:
-    if law.labels:
+    if law.has_labels:
         first, last = int(max(low, -1)) + 1, int(min(high, law.high))
         return _value(law, last) + (f" and {last - first:,} more" if last > first else "")
-    if not isinstance(law, Continuous):
+    if law.is_discrete:
         only = np.array([min(high, law.high)])
         cell = cells.masses(law, np.array([low, high]))[1]
         if np.isfinite(only[0]) and math.isclose(law.mass(only)[0], cell):
@@ -52,7 +57,7 @@ def _cell_label(law: Law, low: float, high: float, digits: int) -> str:
 
 def _digits(law: Law, edges: list[float]) -> int:
     """Return enough digits to tell the edges apart."""
-    fewest = 3 if isinstance(law, Continuous) else 12
+    fewest = 12 if law.is_discrete else 3
     return next(
         (d for d in range(fewest, 17) if len({f"{e:.{d}g}" for e in edges}) == len(edges)), 17
     )
@@ -63,7 +68,7 @@ def _row(label: str, observed: float, expected: float) -> Row:
     return label, observed, expected, math.sqrt(max(expected, 1))
 
 
-def _rows(law: Law, counts: cells.Counts) -> list[Row]:
+def _rows(law: Law, counts: cells.CellCounts) -> list[Row]:
     edges = counts.edges.tolist()
     digits = _digits(law, edges)
     labels = [_cell_label(law, *ends, digits) for ends in pairwise([-np.inf, *edges, np.inf])]
@@ -79,23 +84,69 @@ def _chart_edges(law: Law) -> Floats:
 
 
 def _overview(law: Law, samples: Ordered) -> list[Row]:
-    return _rows(law, cells.count_cells(law, _chart_edges(law), samples))
+    outcomes = tails.count_outcomes(law, samples) if _is_large(law) else None
+    if outcomes is None:
+        return _rows(law, cells.count_cells(law, _chart_edges(law), samples))
+    values, counts, masses = (each[np.argsort(-outcomes.masses)] for each in outcomes)
+    cuts = np.unique(np.geomspace(1, values.size, _CHART_CELLS).round()).astype(int)
+    return [
+        _row(
+            f"ranks {a + 1:,} to {b:,}" if b > a + 1 else f"rank {b}: {_value(law, values[a])}",
+            int(counts[a:b].sum()),
+            samples.size * float(masses[a:b].sum()),
+        )
+        for a, b in pairwise([0, *cuts.tolist()])
+    ]
+
+
+def _is_large(law: Law) -> bool:
+    return law.has_labels and len(law.outcomes) > _MOST_LABELS
+
+
+def _too(observed: float, expected: float) -> str:
+    if not observed:
+        return f"never drawn, where {expected:,.1f} are expected"
+    counts = f"{observed:,.0f} observed, {expected:{',.1f' if expected >= 1 else '.3g'}} expected"
+    return f"too {'common' if observed > expected else 'rare'}: {counts}"
 
 
 def _finding(headline: str, series: list[Row], facts: Sequence[str] = ()) -> Finding:
     return {"headline": headline, "facts": list(facts), "unit": "samples", "series": series}
 
 
-def of_cells(law: Law, counts: cells.Counts) -> Finding:
+def of_cells(law: Law, samples: Ordered, counts: cells.CellCounts) -> Finding:
     rows = _rows(law, counts)
-    furthest = sorted(rows, key=lambda row: -abs(row[1] - row[2]) / row[3])[:_FURTHEST]
-    facts = [
-        f"{cell}: {seen:,.0f} observed, {due:,.1f} expected" for cell, seen, due, _ in furthest
-    ]
-    return _finding("Cells furthest from their expected counts:", rows, facts)
+    order = np.argsort(-special.kl_div(counts.observed, counts.expected), kind="stable")
+    (cell, seen, due, _), *others = (rows[at] for at in order[:_FURTHEST])
+    is_range = not law.has_labels and cell.startswith(("(", "<", ">"))
+    headline = f"Samples {'in the range' if is_range else 'of'} {cell} are {_too(seen, due)}."
+    facts = [f"{cell}: {seen:,.0f} observed, {due:,.1f} expected" for cell, seen, due, _ in others]
+    return _finding(headline, _overview(law, samples) if _is_large(law) else rows, facts)
 
 
-def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
+def of_moved(law: Law, samples: Ordered, outcomes: OutcomeCounts, tolerance: float) -> Finding:
+    lacks = outcomes.masses - outcomes.counts / samples.size
+    most = ", ".join(_value(law, x) for x in outcomes.values[np.argsort(-lacks)[:_FURTHEST]])
+    headline = (
+        f"More than tolerance={tolerance:g} of the probability has moved between outcomes: "
+        f"those that are too rare, such as {most}, lack {lacks.clip(0).sum():.1%} of the samples."
+    )
+    return _finding(headline, _overview(law, samples))
+
+
+def of_gap(law: Law, samples: Ordered, gap: CdfGap, tolerance: float) -> Finding:
+    facts = [f"The tolerance is {tolerance:.3g}."] if tolerance else []
+    outcomes = tails.count_outcomes(law, samples)
+    if outcomes:
+        unseen = np.where(outcomes.counts, 0, outcomes.masses)
+        if unseen.max() > gap.size / 2:
+            return of_rare(law, samples, outcomes, RareGroup(gap.pvalue, unseen.argsort()[-1:]))
+    if law.has_labels:
+        likeliest = len(law.outcomes) - int(gap.at) - gap.inclusive
+        seen, due = (samples.size * (1 - share) for share in (gap.observed, gap.expected))
+        who = f"{likeliest:,} likeliest outcomes are" if likeliest > 1 else "likeliest outcome is"
+        headline = f"The {who} {_too(seen, due)}, a gap of {gap.size:.3g} in probability."
+        return _finding(headline, _overview(law, samples), facts)
     relation = "at or below" if gap.inclusive else "below"
     place = _value(law, gap.at, _digits(law, _chart_edges(law).tolist()) + 3)
     headline = (
@@ -103,16 +154,7 @@ def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
         f"samples are {relation} it, expected {gap.expected:.2%}."
     )
     points = np.unique(samples.at(np.linspace(0, samples.size - 1, _CURVE_POINTS).astype(int)))
-    finding = _finding(headline, _overview(law, samples))
-    if isinstance(law, Continuous) and points.size > 1 and (points % 1 == 0).all():
-        finding["facts"] = [
-            "The samples are whole numbers. If that is right, the CDF must be level between "
-            "them: give a discrete dist=, or use floor(x) in cdf=."
-        ]
-    elif isinstance(law, PlainCdf) and gap.observed == 0 and samples.up_to(points[:1])[0] > 1:
-        finding["facts"] = ["If the CDF jumps at the smallest sample, cdf= must give 0 below it."]
-    if tolerance:
-        finding["facts"].append(f"The tolerance is {tolerance:g}.")
+    finding = _finding(headline, _overview(law, samples), facts)
     expected = law.cdf(points)
     gaps = samples.up_to(points) / samples.size - expected
     largest = gap.expected, gap.observed - gap.expected
@@ -125,11 +167,11 @@ def of_gap(law: Law, samples: Ordered, gap: Gap, tolerance: float) -> Finding:
     return finding
 
 
-def in_words(shape: Shape) -> str:
+def in_words(shape: WrongMoment) -> str:
     return _SHAPES[shape.degree][shape.too_high]
 
 
-def of_shape(law: Law, samples: Ordered, shape: Shape) -> Finding:
+def of_shape(law: Law, samples: Ordered, shape: WrongMoment) -> Finding:
     edges = cells.quantile_cells(law, 6, tail_cuts=3, to_test=False)
     rows = _rows(law, cells.count_cells(law, edges, samples))
     cell, seen, due, _ = max(rows, key=lambda row: abs(row[1] - row[2]) / row[3])
@@ -137,9 +179,9 @@ def of_shape(law: Law, samples: Ordered, shape: Shape) -> Finding:
     return _finding(f"{in_words(shape)}: {example}.", rows)
 
 
-def of_tail(law: Law, samples: Ordered, tail: tails.Tail) -> Finding:
+def of_tail(law: Law, samples: Ordered, tail: tails.HeavyTail) -> Finding:
     side, relation, sign = ("upper", "above", ">=") if tail.upper else ("lower", "below", "<=")
-    value = _value(law, tail.value, 6 if isinstance(law, Continuous) else 16)
+    value = _value(law, tail.value, 16 if law.is_discrete else 6)
     headline = (
         f"The {side} tail is too heavy: {tail.observed:,} samples are at or {relation} "
         f"{value}, where at most {tail.expected:.3g} are expected."
@@ -148,30 +190,32 @@ def of_tail(law: Law, samples: Ordered, tail: tails.Tail) -> Finding:
     return _finding(headline, [*rows, row] if tail.upper else [row, *rows])
 
 
-def of_rare(law: Law, samples: Ordered, outcomes: tails.Outcomes, group: tails.Group) -> Finding:
+def of_rare(
+    law: Law, samples: Ordered, outcomes: OutcomeCounts, group: RareGroup, which: str = "least likely"
+) -> Finding:
     values, seen, masses = (each[group.outcomes] for each in outcomes)
     due = samples.size * masses
     observed, expected = int(seen.sum()), float(due.sum())
-    fault = "common" if observed > expected else "rare"
     if values.size == 1:
         value = _value(law, values[0])
-        headline = (
-            f"The outcome {value} is too {fault}: {observed:,} observed, {expected:.3g} expected."
-        )
         others = [row for row in _overview(law, samples) if row[0] != value]
+        headline = f"The outcome {value} is {_too(observed, expected)}."
         return _finding(headline, [_row(value, observed, expected), *others])
-    name = f"{values.size:,} least likely"
-    headline = (
-        f"The {name} outcomes are too {fault}: {observed:,} observed, {expected:,.1f} expected."
-    )
+    name = f"{values.size:,} {which}"
     furthest = np.argsort(due - seen if observed > expected else seen - due, kind="stable")
     fact = f"They include {', '.join(_value(law, x) for x in values[furthest[:_FURTHEST]])}."
+    headline = f"The {name} outcomes are {_too(observed, expected)}."
     return _finding(headline, [_row(name, observed, expected), *_overview(law, samples)], [fact])
 
 
-def of_uneven(law: Law, samples: Ordered, outcomes: tails.Outcomes, group: tails.Group) -> Finding:
+def of_uneven(law: Law, samples: Ordered, outcomes: OutcomeCounts, group: RareGroup) -> Finding:
     values, seen, masses = (each[group.outcomes] for each in outcomes)
     due = samples.size * masses
+    if np.count_nonzero(seen) < _FEWEST_UNEVEN:
+        furthest = group.outcomes[[special.kl_div(seen, due).argmax()]]
+        return of_rare(law, samples, outcomes, group._replace(outcomes=furthest))
+    if (seen <= due).all() or (seen >= due).all():
+        return of_rare(law, samples, outcomes, group)
     headline = (
         f"The {seen.size:,} least likely outcomes come unevenly: their counts scatter "
         f"{np.sum((seen - due) ** 2) / due.sum():.3g} times as much as chance explains."

@@ -1,64 +1,55 @@
 """`dist=` and `cdf=`: each column of the returned samples follows a univariate law."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import scipy
 
+from ...contract.arguments import DIST, Argument, Arguments, parameters_of
+from ...contract.kind import DEFAULT_GAP, DEFAULT_W, Description
+from ...contract.look import Look
+from ...contract.result import Result, Shortfall, least_by_share
+from ...contract.samples import SampleKind, with_facts
+from ...data.categorical import is_categorical
 from ...data.cdf import laws_of_cdf
 from ...data.labels import REAL
 from ...data.laws import Distribution, is_scipy_like, read_distribution
-from ...data.sample import Form, Sample
+from ...data.sample import Form, Sample, read_samples
 from ...data.support import TooCoarse, place
-from ...errors import Problem, printable, shown
+from ...errors import Problem, Raised, printable, shown
 from ...stats.bisection import Floats
 from ...stats.fit import cells, copies, pearson, tails
-from ...stats.fit.intervals import Intervals, Ordered, doubt
-from ...stats.fit.ks import Gap, ks_test
-from ...stats.fit.laws import Continuous, Lattice, Law, Table
+from ...stats.fit.intervals import Intervals, Ordered
+from ...stats.fit.ks import CdfGap, ks_test
+from ...stats.fit.laws import Law
 from ...stats.fit.smooth import smooth_test
 from ...stats.precision import FLOAT64
+from ...stats.quiet import quiet
 from . import findings
-from ...contract.arguments import DIST, Argument, Arguments, parameters_of
-from ...contract.kind import DEFAULT_GAP, DEFAULT_W, Description
+from .guards import run_guards
+from .marker import FitClaim, read_fit_claim, read_laws, read_tests, usual_test
 from .methods import (
     CELLS_SHARE,
     GUARDS_SHARE,
     KS_SHARE,
     SMOOTH_SHARE,
-    Bug,
     Method,
     Target,
-    cell_methods,
+    cell_method,
+    differs,
     gap_method,
 )
-from ...contract.look import Look
-from ...contract.result import Result, Shortfall, least_by_share
-from ...contract.samples import SampleKind, with_facts
 
-# The share of the effect that the doubt about a sample may hide, and that a CDF's error may.
+# The share of the effect that the rounding of a sample may hide, and that a CDF's error may.
 _HIDDEN, _HIDDEN_BY_ERROR = 0.05, 0.02
-# Beside chi-square, whose effect weighs each outcome, the guards look at up to this many.
-_MOST_OUTCOMES = 2**18
+# The quantiles at which a law is tried, to see whether it fails whatever is drawn.
+_TRIED_AT = scipy.special.ndtr(np.linspace(-4.5, 4.5, 37))
 _MAY_BE_ROUNDING = "The floats are so coarse that this may be rounding; draw a wider float type."
-
-
-class _Stated(NamedTuple):
-    """What the marker says."""
-
-    dist: Distribution
-    # What messages call each bug that `detect=` names.
-    bug_texts: list[str]
-    # The number of columns, if it is known before the test runs.
-    dim: int | None
-    tolerance: float
-    fixed_n: bool
-    described: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +59,8 @@ class Dist(SampleKind):
     name = "ks"
     effect_noun = "a CDF gap"
     largest_effect = 1.0
+    # Whether a fault within the tolerance may lie outside the support, as a CDF gap may.
+    tolerates_impossible: ClassVar[bool] = True
     arguments = (
         DIST,
         Argument("cdf", own_parameters=1, stand_in=lambda arguments: scipy.stats.norm.cdf),
@@ -76,13 +69,11 @@ class Dist(SampleKind):
         Argument("tolerance"),
     )
 
-    stated: _Stated
+    stated: FitClaim
     # One for all the columns, or one for each.
     methods: tuple[Method, ...]
     # How many columns share the level.
     width: int
-    # If a fixed n has made the cells coarser: the methods that a larger n would have.
-    finest: tuple[Method, ...] = ()
 
     @classmethod
     def selects(cls, arguments: Arguments) -> bool:
@@ -94,69 +85,59 @@ class Dist(SampleKind):
 
     @classmethod
     def default_effect(cls, arguments: Arguments) -> float:
-        return DEFAULT_W if _usual_test(arguments) == "chisquare" else DEFAULT_GAP
+        return DEFAULT_W if usual_test(arguments) == "chisquare" else DEFAULT_GAP
 
     @classmethod
     def read(cls, arguments: Arguments) -> Sequence["Dist"]:
-        if "dist" in arguments and "cdf" in arguments:
-            raise Problem("dist= and cdf= each state the distribution; keep one")
-        if "cdf" in arguments:
-            return cls.ways(_read_cdf(arguments), arguments)
-        return cls.ways(read_distribution("dist", arguments.given["dist"]), arguments)
+        return [cls.of(read_laws(arguments), arguments)]
 
     @staticmethod
     def ways(dist: Distribution, arguments: Arguments) -> list["Dist"]:
-        """Return the ways to test samples against these laws. Raises Problem.
+        return [Dist.of(dist, arguments)]
 
-        Another kind that can state its claim as univariate laws may return this from its `read`.
-        """
-        name = next((each for each in ("cdf", "logpdf", "logpmf") if each in arguments), "dist")
-        tests, tolerance = _read_tests(name, dist, arguments), arguments.tolerance()
-        given_dim = arguments.integer("dim")
-        dim = len(dist.laws) if dist.shape and dist.laws else given_dim
-        if given_dim not in (None, dim):
-            raise Problem(f"dim={given_dim} differs from the {dim:,} columns of {name}=; drop it")
-        bugs, texts = _read_bugs(arguments.given.get("detect"), dist)
-        given: dict[str, Any] = {
-            "test": arguments.test_name,
-            name: dist.text,
-            "detect": texts,
-            "dim": given_dim,
-        }
-        given["tolerance"] = tolerance
-        described = {key: value for key, value in given.items() if value}
-        stated = _Stated(dist, texts, dim, tolerance, "n" in arguments, described)
-        laws = list(zip(dist.laws, bugs, strict=True))
-        # A replay names its way by the number of cells, so keep one of each.
-        ways: dict[int, Dist] = {}
-        if "ks" in tests:
-            methods = [gap_method(*each, tolerance) for each in laws]
-            methods = methods or [gap_method(None, None, tolerance)]
-            ways[0] = Dist(stated, tuple(methods), dim or 1)
+    @staticmethod
+    def by_ks(stated: FitClaim) -> "Dist":
+        # A Cohen's w of `rounding` makes a CDF gap of half of that at most.
+        allowance = stated.tolerance + stated.dist.rounding / 2
+        laws = zip(stated.dist.laws, stated.bugs, strict=True)
+        methods = tuple(gap_method(law, bugs, allowance) for law, bugs in laws)
+        return Dist(stated, methods or (gap_method(None, None, allowance),), stated.dim or 1)
+
+    @staticmethod
+    def of(dist: Distribution, arguments: Arguments) -> "Dist":
+        """Return the test of samples against these laws. Raises Problem."""
+        tests, stated = read_tests(dist, arguments), read_fit_claim(dist, arguments)
+        laws = list(zip(dist.laws, stated.bugs, strict=True))
+        options = [Dist.by_ks(stated)] if "ks" in tests else []
         if "chisquare" in tests:
-            choices = [cell_methods(*each, arguments.effect(), tolerance) for each in laws]
-            for index in range(max(map(len, choices)) if all(choices) else 0):
-                methods = [each[min(index, len(each) - 1)] for each in choices]
-                finest = tuple(each[0] for each in choices) if index and not texts else ()
-                way = CellTest(stated, tuple(methods), dim or 1, finest)
-                ways.setdefault(way.cells, way)
-        if not ways:
-            raise Problem(f'{name}= is too concentrated to split into cells; use test="ks"')
-        found = list(ways.values())
-        found[0]._check_tolerance()
-        return found
+            effect, n = arguments.effect() or 1, arguments.integer("n")
+            allowance = stated.tolerance + dist.rounding
+            found = [cell_method(law, bugs, effect, allowance, n) for law, bugs in laws]
+            if all(found):
+                options.append(CellTest(stated, tuple(filter(None, found)), stated.dim or 1))
+        if not options:
+            raise Problem(f'{dist.text} is too concentrated to split into cells; use test="ks"')
+        if len(options) > 1:
+            options.sort(key=lambda option: max(map(Method.cost, option.methods)))
+        options[0].check_allowance(arguments.effect())
+        return options[0]
 
-    def _check_tolerance(self) -> None:
-        tolerance = self.stated.tolerance
+    def check_allowance(self, effect: float | None) -> None:
+        """Raise Problem if a fault that must be caught must also pass."""
+        tolerance, allowance = self.stated.tolerance, self.methods[0].allowance
         if tolerance >= self.largest_effect:
             raise Problem(f"tolerance={tolerance:g} lets every fault pass; give a smaller one")
-        least = min(
-            (t.effect for t in self._targets if t.effect and not t.escape), default=math.inf
-        )
-        if least <= tolerance:
+        named = (t.effect for t in self._targets if t.effect and not t.escape)
+        least = min(named, default=effect or math.inf)
+        if least <= tolerance and not effect:
             raise Problem(
                 f"detect= names a bug with {super().aim(least)}, which tolerance={tolerance:g} "
                 "lets pass; name a larger bug, or give a smaller tolerance="
+            )
+        if tolerance < least <= allowance:
+            raise Problem(
+                f"the law's float type is so short that its rounding could hide "
+                f"{super().aim(least)}; give the law in float32, or aim at a larger fault"
             )
 
     @cached_property
@@ -179,7 +160,7 @@ class Dist(SampleKind):
         return " or ".join(self.stated.bug_texts) or super().aim(effect)
 
     def describe(self) -> Description:
-        return Description(self.name, self.stated.described, self._subject(self.name))
+        return Description(self.name, {**self.stated.described}, self._subject(self.name))
 
     def _subject(self, label: str) -> str:
         subject, tolerance = f"{label} against {self.stated.dist.text}", self.stated.tolerance
@@ -188,16 +169,30 @@ class Dist(SampleKind):
     @cached_property
     def _outcome_types(self) -> set[type]:
         law = self.methods[0].law
-        return set(map(type, law.labels)) if law else set()
+        return set(map(type, law.outcomes)) if law else set()
 
     @property
     def form(self) -> Form:
         are_numbers = all(issubclass(each, REAL) for each in self._outcome_types)
         return Form(labels="never" if are_numbers else "always", weights=True)
 
+    @quiet()
+    def judge(self, returned: Any, look: Look) -> Result:
+        try:
+            result = super().judge(returned, look)
+        except Problem:
+            _refuse_counts(returned, look.n, self.stated.dist.entries)
+            raise
+        if result.pvalue <= look.strict_level:
+            _refuse_counts(returned, look.n, self.stated.dist.entries)
+        return result
+
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (sample,) = samples
-        sample, laws = self._with_laws(sample)
+        return self.test_against(*self._with_laws(sample), look)
+
+    def test_against(self, sample: Sample, laws: Sequence[Law], look: Look) -> Result:
+        """Return the p-value of a sample, given one law for all its columns or one for each."""
         width = sample.width
         look = look._replace(level=look.level / width)
         columns = ((1 / width, self._column_result(sample, at, laws, look)) for at in range(width))
@@ -209,11 +204,16 @@ class Dist(SampleKind):
         return result._replace(shortfalls=(*result.shortfalls, wider))
 
     def _column_result(self, sample: Sample, index: int, laws: Sequence[Law], look: Look) -> Result:
+        method = self.methods[index % len(self.methods)]
         try:
-            law, ordered = self._placed(sample, index, laws)
+            found = self._test_column(*self._placed(sample, index, laws), method, look)
         except TooCoarse as cause:
-            return Result(1.0, shortfalls=(self._too_coarse(True, str(cause)),))
-        found = self._test_column(law, ordered, self.methods[index % len(self.methods)], look)
+            return Result(1.0, shortfalls=(self._too_coarse(str(cause)),))
+        except Raised as error:
+            if not _fails_by_itself(method.law):
+                raise
+            reason = f"the test cannot judge its samples, since {error}"
+            return Result(1.0, shortfalls=(Shortfall(reason, is_of_claim=True),))
         return found.in_part(sample.column_name(index))
 
     def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
@@ -237,76 +237,87 @@ class Dist(SampleKind):
         return sample, [method.law for method in self.methods if method.law]
 
     def _placed(self, sample: Sample, index: int, laws: Sequence[Law]) -> tuple[Law, Ordered]:
-        # A CDF gap within the tolerance may lie outside the support. Cohen's w cannot.
-        strict = not self.stated.tolerance or isinstance(self, CellTest)
+        law, tolerance = laws[index % len(laws)], self.stated.tolerance
+        strict = not (tolerance and self.tolerates_impossible)
         try:
-            return place(
-                sample.column(index), laws[index % len(laws)], self.stated.dist.text, strict
-            )
+            return place(sample.column(index), law, self.stated.dist.text, strict)
+        except (TooCoarse, Raised):
+            raise
         except Problem as problem:
             where = sample.column_name(index)
-            if not where or isinstance(problem, TooCoarse):
-                raise
-            raise Problem(f"in {where}, {problem}") from problem.__cause__
+            message = f"in {where}, {problem}" if where else str(problem)
+            if tolerance and strict:
+                message += '; for a tolerance in plain probability, use test="ks"'
+            raise Problem(message) from problem.__cause__
 
     def _too_coarse(
-        self, is_of_claim: bool, fix: str = "draw a wider float type, or samples nearer to 0"
+        self, fix: str = "draw a wider float type, or samples nearer to 0"
     ) -> Shortfall:
         cause = f"the samples' floats are too coarse for {self.stated.dist.text}"
-        return Shortfall(f"the test cannot see its effect, since {cause}; {fix}", None, is_of_claim)
+        return Shortfall(f"the test cannot see its effect, since {cause}; {fix}", is_of_claim=True)
 
-    def _failings_of_law(self, intervals: Intervals, effect: float) -> Iterator[Shortfall]:
-        """Yield the reasons why the law's own CDF is too poor to show this effect."""
+    def _failing_of_law(
+        self, intervals: Intervals, method: Method, effect: float
+    ) -> tuple[Shortfall, ...]:
+        """Return the reason why the law's own CDF is too poor to show this effect, if it is."""
         text, law = self.stated.dist.text, intervals.law
-        fix = "give a sound one as cdf=, or test at milder parameters"
-        reasons = []
-        if intervals.unknown > _HIDDEN * effect:
-            reasons.append(f"cannot judge its samples where the CDF of {text} gives NaN; {fix}")
-        if intervals.fall > _HIDDEN * effect:
-            reasons.append(
-                f"cannot judge its samples, since the CDF of {text} falls among them; {fix}"
+        if max(intervals.unknown, intervals.fall) > _HIDDEN * effect:
+            fault = "falls" if intervals.fall > _HIDDEN * effect else "gives NaN"
+            reason = (
+                f"the test cannot judge its samples, since the CDF of {text} {fault} among them; "
+                "give a sound one as cdf=, or test at milder parameters"
             )
-        if law.error > _HIDDEN_BY_ERROR * effect and isinstance(law, Lattice):
-            reasons.append(
-                f"cannot see its effect, since {text} has no CDF formula and the sum of its pmf "
-                f"comes to {law.total:.6g}; give the CDF as cdf=, or test at milder parameters"
+            # A broken sampler may have gone where no correct one would.
+            return (Shortfall(reason, is_of_claim=_fails_by_itself(method.law)),)
+        if law.error <= _HIDDEN_BY_ERROR * effect:
+            return ()
+        cause = (
+            f"its CDF may be off by {law.error:.2g}; "
+            "work it out in float64, or give a larger effect="
+        )
+        if law.total is not None:
+            cause = (
+                f"{text} has no CDF formula and the sum of its pmf comes to {law.total:.6g}; "
+                "give the CDF as cdf=, or test at milder parameters"
             )
-        elif law.error > _HIDDEN_BY_ERROR * effect:
-            reasons.append(
-                f"cannot see its effect, since its CDF may be off by {law.error:.2g}; "
-                "work it out in float64, or give a larger effect="
-            )
-        return (Shortfall(f"the test {reason}", is_of_claim=True) for reason in reasons)
+        return (Shortfall(f"the test cannot see its effect, since {cause}", is_of_claim=True),)
 
     def _test_column(self, law: Law, samples: Ordered, method: Method, look: Look) -> Result:
         """Return the p-value of the main test and the guards together."""
-        tolerance = self.stated.tolerance
-        effect = (look.effect or 1) - tolerance
-        intervals = Intervals(law, samples, tolerance)
-        gap, shape = ks_test(intervals), smooth_test(intervals.loose)
-        outcomes = None if tolerance else tails.count_outcomes(law, samples)
-        main = Result(gap.pvalue, partial(findings.of_gap, law, samples, gap, tolerance))
-        rest = 1 - SMOOTH_SHARE
-        guards = _guards(intervals, outcomes)
-        found = least_by_share([(KS_SHARE / rest, main), (GUARDS_SHARE / rest, guards)])
-        if found.explain and shape.pvalue <= SMOOTH_SHARE * look.level:
-            in_words = f"{findings.in_words(shape)}."
-            found = found._replace(explain=partial(with_facts, found.explain, in_words))
-        # The other findings point to one place, so they come first if they are enough to convict.
-        smooth = Result(shape.pvalue, partial(findings.of_shape, law, samples, shape))
-        found = least_by_share([(rest, found), (SMOOTH_SHARE, smooth)], look.level)
-        failings = tuple(self._failings_of_law(intervals, effect))
+        effect = (look.effect or 1) - method.allowance
+        intervals = Intervals(law, samples, method.allowance)
+        failing = self._failing_of_law(intervals, method, effect)
         if intervals.fall > _HIDDEN * effect:
-            return Result(1.0, shortfalls=failings)
-        if failings or intervals.doubts.max() <= 2 * _HIDDEN * effect:
-            return found._replace(shortfalls=failings)
+            return Result(1.0, shortfalls=failing)
+        gap = ks_test(intervals)
+        found = self._with_guards(gap, intervals, method, look)
+        if failing or intervals.rounding_masses.max() <= 2 * _HIDDEN * effect:
+            return found._replace(shortfalls=failing)
         if _floats_show_nothing(intervals, effect):
-            return found._replace(shortfalls=(self._too_coarse(True),))
+            return found._replace(shortfalls=(self._too_coarse(),))
         if intervals.precision == FLOAT64:
             return found
         return self._rounded_once(found, gap, intervals, look)
 
-    def _rounded_once(self, found: Result, gap: Gap, intervals: Intervals, look: Look) -> Result:
+    def _with_guards(self, gap: CdfGap, intervals: Intervals, method: Method, look: Look) -> Result:
+        law, samples = intervals.law, intervals.samples
+        main = Result(gap.pvalue, partial(findings.of_gap, law, samples, gap, method.allowance))
+        guards = run_guards(intervals, self.stated, beside_ks=True)
+        rest = 1 - SMOOTH_SHARE
+        found = least_by_share([(KS_SHARE / rest, main), (GUARDS_SHARE / rest, guards)])
+        shape = smooth_test(intervals.loose)
+        # Labels have no width or skew to speak of.
+        explain = main.explain
+        if not law.has_labels:
+            explain = partial(findings.of_shape, law, samples, shape)
+            if found.explain and shape.pvalue <= SMOOTH_SHARE * look.level:
+                in_words = f"{findings.in_words(shape)}."
+                found = found._replace(explain=partial(with_facts, found.explain, in_words))
+        # The other findings point to one place, so they come first if they are enough to convict.
+        parts = [(rest, found), (SMOOTH_SHARE, Result(shape.pvalue, explain))]
+        return least_by_share(parts, look.level)
+
+    def _rounded_once(self, found: Result, gap: CdfGap, intervals: Intervals, look: Look) -> Result:
         """Add a test of whether the allowance for short floats is hiding a fault.
 
         Samples that fit the law as it would be rounded have no fault that their type can hold.
@@ -321,8 +332,9 @@ class Dist(SampleKind):
             # `check` does not know the level at which its result will be judged.
             explain = partial(findings.of_gap, law, samples, exact, tolerance)
             return Result(pvalue, partial(with_facts, explain, _MAY_BE_ROUNDING))
-        is_unclear = pvalue <= look.level
-        return found._replace(shortfalls=(self._too_coarse(False),)) if is_unclear else found
+        # The draws have had their say here, so a search must not set the point aside.
+        unclear = self._too_coarse()._replace(is_of_claim=False)
+        return found._replace(shortfalls=(unclear,)) if pvalue <= look.level else found
 
 
 class CellTest(Dist):
@@ -331,6 +343,7 @@ class CellTest(Dist):
     name = "chisquare"
     effect_noun = "Cohen's w"
     largest_effect = math.inf
+    tolerates_impossible = False
 
     @cached_property
     def _cells(self) -> list[tuple[Law, pearson.Cells]]:
@@ -342,22 +355,21 @@ class CellTest(Dist):
     def _rarest(self) -> float:
         return min(float(each.masses.min()) for _, each in self._cells)
 
-    @property
-    def cells(self) -> int:
-        return sum(each.masses.size for _, each in self._cells)
-
     def least_n(self, level: float) -> float:
-        count = float(pearson.trusted_count(level / self.width))
-        if self.stated.fixed_n:
-            # Small counts cost less power than coarser cells would. Two cells are the last resort.
-            count = pearson.USUAL_COUNT if self.cells > 2 * len(self._cells) else 0
+        # The cells of a fixed n were made to suit it, and small counts are valid too.
+        count = 0 if self.stated.fixed_n else float(pearson.trusted_count(level / self.width))
         return max(each.least_n(count) for _, each in self._cells)
 
     def needed_n(self, effect: float, n: int, level: float, power: float) -> float:
-        if not self.finest:
+        if not self.stated.fixed_n:
             return super().needed_n(effect, n, level, power)
-        # A stated effect may lie among the outcomes that these cells pool.
-        return replace(self, methods=self.finest, finest=()).needed_n(effect, n, level, power)
+        # A stated effect may lie among the outcomes that were pooled for the fixed n.
+        methods = [
+            cell_method(each.law, None, 1, each.allowance) for each in self.methods if each.law
+        ]
+        finest = replace(self, methods=tuple(filter(None, methods)))
+        filled = max(each.least_n(pearson.USUAL_COUNT) for _, each in finest._cells)
+        return max(Dist.needed_n(finest, effect, n, level, power), filled)
 
     def detectable(self, n: Floats, level: Floats, power: Floats) -> Floats:
         # No fault is larger than all of the mass in the rarest cell.
@@ -367,16 +379,16 @@ class CellTest(Dist):
 
     def describe(self) -> Description:
         pooled = sum(cells.count_pooled(law, each.edges) for law, each in self._cells)
-        parts = [f"{self.cells:,} cells" if self.cells > 1 else "1 cell"]
+        count = sum(each.masses.size for _, each in self._cells)
+        parts = [f"{count:,} cells" if count > 1 else "1 cell"]
         if pooled:
             parts.append(f"{pooled:,} outcomes pooled")
         label = f"chisquare ({', '.join(parts)})"
         return Description(
             label,
-            self.stated.described,
+            {**self.stated.described},
             self._subject(label),
             self._notes(),
-            cells=self.cells,
             why_least_n=(
                 f"chi-square needs that many for a cell of probability {self._rarest:.3g}, "
                 'so use detect= or test="ks"'
@@ -384,7 +396,7 @@ class CellTest(Dist):
         )
 
     def _notes(self) -> tuple[str, ...]:
-        if self.stated.bug_texts or isinstance(self.methods[0].law, Continuous):
+        if self.stated.bug_texts or not self._cells[0][0].is_discrete:
             return ()
         # Only cells that were made coarser for a fixed n have no limit for rare ones.
         if not all(each.rare for _, each in self._cells):
@@ -400,129 +412,59 @@ class CellTest(Dist):
         return ()
 
     def _test_column(self, law: Law, samples: Ordered, method: Method, look: Look) -> Result:
-        planned, tolerance = method.cells, self.stated.tolerance
+        planned, allowance = method.cells, method.allowance
         assert planned
         intervals, least = Intervals(law, samples), float(planned.masses.min())
         # Cohen's w weighs an error by the root of the cell that it falls in.
-        effect = ((look.effect or 1) - tolerance) * math.sqrt(least)
-        for reason in self._failings_of_law(intervals, effect):
-            return Result(1.0, shortfalls=(reason,))
+        effect = ((look.effect or 1) - allowance) * math.sqrt(least)
+        failing = self._failing_of_law(intervals, method, effect)
+        if failing:
+            return Result(1.0, shortfalls=failing)
         counts = cells.count_cells(law, planned.edges, samples, min(least / 2, 1 / samples.size))
         if planned.edges.size and not counts.edges.size:
-            return Result(1.0, shortfalls=(self._too_coarse(True),))
+            return Result(1.0, shortfalls=(self._too_coarse(),))
         # A cell that short floats have shrunk has too small a count for Pearson's own term.
         used = pearson.Cells(counts.edges, counts.masses, max(planned.rare, 0.9 * least))
-        pvalue = pearson.pearson_pvalue(counts.observed, used, tolerance)
-        # Cohen's w sets no limit on how the mass moves within a cell.
-        outcomes = None if tolerance else tails.count_outcomes(law, samples, _MOST_OUTCOMES)
-        main = Result(pvalue, partial(findings.of_cells, law, counts))
-        guards = _guards(intervals, outcomes, of_tails=not tolerance)
+        pvalue = pearson.pearson_pvalue(counts.observed, used, allowance)
+        main = Result(pvalue, partial(findings.of_cells, law, samples, counts))
+        guards = run_guards(intervals, self.stated, beside_ks=False)
         return least_by_share([(CELLS_SHARE, main), (GUARDS_SHARE, guards)])
+
+
+def _fails_by_itself(law: Law | None) -> bool:
+    """Whether a stated law raises, gives NaN or falls at its own quantiles, whatever is drawn."""
+    if law is None:
+        return False
+    try:
+        _, reached = law.interval(*law.span(law.quantile(_TRIED_AT), FLOAT64))
+    except Raised:
+        return True
+    return not (reached >= _TRIED_AT - 1e-6).all()
 
 
 def _floats_show_nothing(intervals: Intervals, effect: float) -> bool:
     """Whether the samples' floats are too coarse for the bulk of the law, whatever was drawn."""
-    law, samples = intervals.law, intervals.samples
+    law, masses = intervals.law, intervals.rounding_masses
     if intervals.precision != FLOAT64:
-        widest = intervals.knots.values[[intervals.doubts.argmax()]]
-        return bool(intervals.doubts.max() > 0.99 and doubt(law, widest)[0] < 0.5)
-    # A jump in the CDF, or a pile at the end of the support, is level on one side.
-    median = samples.at(np.array([samples.size // 2]))
+        widest = intervals.knots.values[[masses.argmax()]]
+        return bool(masses.max() > 0.99 and law.span_mass(widest)[0] < 0.5)
+    # A jump in the CDF, or much mass at an end of the support, is level on one side.
+    median = law.quantile(np.array([0.5]))
     shares = law.cdf(median + np.array([-2, -1, 1, 2]) * FLOAT64.step(median))
     steepness = min(shares[1] - shares[0], shares[3] - shares[2])
-    return isinstance(law, Continuous) and bool(steepness / 2 > _HIDDEN * effect)
+    return not law.is_discrete and bool(steepness / 2 > _HIDDEN * effect)
 
 
-def _guards(intervals: Intervals, outcomes: tails.Outcomes | None, of_tails: bool = True) -> Result:
-    """Return the result of the guards on tails, rare outcomes and copies."""
-    law, samples, n = intervals.law, intervals.samples, intervals.n
-    guards = [_copies_guard(law, samples)]
-    if of_tails and not isinstance(law, Table):
-        tail = tails.heaviest_tail(intervals.loose)
-        guards.append(Result(tail.pvalue, partial(findings.of_tail, law, samples, tail)))
-    if outcomes:
-        for test, explain in (
-            (tails.rare_outcomes, findings.of_rare),
-            (tails.largest_surplus, findings.of_rare),
-            (tails.uneven_outcomes, findings.of_uneven),
-        ):
-            group = test(outcomes.counts, outcomes.masses, n)
-            guards.append(Result(group.pvalue, partial(explain, law, samples, outcomes, group)))
-    return least_by_share((1 / len(guards), guard) for guard in guards)
+def _refuse_counts(returned: Any, n: int | None, entries: int) -> None:
+    """Raise Problem if samples that have failed look like a count for each of a table's entries."""
+    (sample,) = read_samples([returned], None, None, ["samples"])
+    if sample.labels or sample.weights is not None or sample.shape or sample.size > entries:
+        return
+    total = sample.values.sum(dtype=float)
+    if (sample.size == entries or sample.size != total == n) and not (sample.values % 1).any():
+        raise Problem(
+            f"the test gave {sample.size:,} whole numbers that sum to {total:,.0f}, and as samples "
+            "they fail; if they are counts, as from bincount, return dict(enumerate(counts))"
+        )
 
 
-def _copies_guard(law: Law, samples: Ordered) -> Result:
-    if samples.ends is None:
-        tally = copies.tally_samples(samples.values)
-    else:
-        tally = copies.tally_counts(np.diff(samples.ends, prepend=0))
-    found = copies.repeated_streams(tally)
-    if found.pvalue < 1 and copies.are_evenly_spread(law, samples):
-        return Result(1.0)
-    return Result(found.pvalue, partial(findings.of_copies, law, samples, found))
-
-
-def _read_cdf(arguments: Arguments) -> Distribution:
-    function = arguments.given["cdf"]
-    if hasattr(function, "cdf") or isinstance(function, Mapping):
-        raise Problem("cdf= takes a function of x; give a distribution as dist=")
-    if not callable(function):
-        raise Problem(f"cdf={shown(function)} must be a function of x, such as lambda x: x**2")
-    name = printable(str(getattr(function, "__name__", "<lambda>")))
-    owner = getattr(function, "__self__", None)
-    if name == "cdf" and is_scipy_like(owner):
-        # The distribution itself also knows its support, and whether it is discrete.
-        return read_distribution("cdf", owner)
-    # A compiled function may have no signature.
-    with suppress(ValueError):
-        if not parameters_of(function):
-            raise Problem("the cdf= function must take x as its first parameter")
-    text = "cdf=" if name == "<lambda>" else f"cdf={name}"
-    if name == "cdf" and owner is not None:
-        text = f"cdf={printable(type(owner).__name__)}.cdf"
-    return Distribution((), text, laws_for=partial(laws_of_cdf, arguments.function_of_x("cdf")))
-
-
-def _usual_test(arguments: Arguments) -> str:
-    is_mapping = isinstance(arguments.given.get("dist"), Mapping)
-    return arguments.test_name or ("chisquare" if is_mapping else "ks")
-
-
-def _read_tests(name: str, dist: Distribution, arguments: Arguments) -> tuple[str, ...]:
-    """Return the tests that the planner may choose from. Raises Problem."""
-    test = arguments.test_name
-    if "test" in arguments and test not in ("ks", "chisquare"):
-        allowed = 'test="ks", test="chisquare"' if dist.laws else 'test="ks"'
-        raise Problem(f"{name}= goes with {allowed} or no test=")
-    if not dist.laws and (test == "chisquare" or "detect" in arguments):
-        raise Problem(f'{name}= is tested by KS alone; detect= and test="chisquare" need dist=')
-    if dist.laws and dist.laws[0].labels:
-        if test == "ks":
-            raise Problem('test="ks" needs outcomes that are numbers; use test="chisquare"')
-        return ("chisquare",)
-    # A tolerance is in the units of one test, so it leaves no choice.
-    if "detect" in arguments and not (test or arguments.tolerance()):
-        return "ks", "chisquare"
-    return (_usual_test(arguments),)
-
-
-def _read_bugs(detect: Any, dist: Distribution) -> tuple[list[list[Bug] | None], list[str]]:
-    """Return the named bugs that change each law, or None without any, and what to call each."""
-    if detect is None:
-        return [None] * len(dist.laws), []
-    named = detect if isinstance(detect, list | tuple) else [detect]
-    if not named:
-        raise Problem("detect= is empty; name at least one broken distribution")
-    broken = [read_distribution("detect", value, like=dist.laws[0]) for value in named]
-    found = []
-    for each in broken:
-        if each.shape not in ((), dist.shape):
-            raise Problem(f"detect={each.text} must have parameters of the shape of dist='s")
-        laws = each.laws if each.shape else [each.laws[0]] * len(dist.laws)
-        found.append(list(map(Bug.of, dist.laws, laws)))
-        if not any(found[-1]):
-            raise Problem(
-                f"detect={each.text} equals dist=; name the distribution that the bug would give"
-            )
-    by_law = zip(*found, strict=True)
-    return [[bug for bug in bugs if bug] for bugs in by_law], [each.text for each in broken]

@@ -1,22 +1,23 @@
-"""The methods by which one law could be tested, and the faults that each is sized for."""
+"""The method by which one law is tested, and the faults that it is sized for."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import Problem
 from ...stats import sizes
 from ...stats.bisection import Floats
 from ...stats.fit import cells, pearson_power
-from ...stats.fit.laws import Law, Table, escape_chance, largest_gap
-from ...stats.fit.pearson import Cells
+from ...stats.fit.laws import FiniteLaw, Law, escape_chance, largest_gap
+from ...stats.fit.pearson import USUAL_COUNT, Cells, trusted_count
 
 # The shares of the level. The smooth guard needs enough to keep a test going past an early look.
 GUARDS_SHARE, SMOOTH_SHARE = 0.02, 0.15
 CELLS_SHARE = 1 - GUARDS_SHARE
 KS_SHARE = 1 - GUARDS_SHARE - SMOOTH_SHARE
 _SAME = 1e-12
+# `detect=` weighs each method at these levels, so that a replay at another level picks the same.
+_TYPICAL_LEVELS = np.array([2e-2, 1e-3, 1e-5])
 
 
 class Target(NamedTuple):
@@ -51,23 +52,29 @@ class Method(NamedTuple):
     # None until the samples are seen, as for `cdf=`.
     law: Law | None
     targets: tuple[Target, ...]
+    # The largest fault that must pass: the tolerance, and the rounding of the law.
+    allowance: float
     cells: Cells | None = None
 
+    def cost(self) -> float:
+        """Return a typical log of the n that catches the named bugs."""
+        levels, powers = _TYPICAL_LEVELS, np.full_like(_TYPICAL_LEVELS, 0.8)
+        sizes = [target.size(np.ones_like(levels), levels, powers) for target in self.targets]
+        least = [self.cells.least_n(trusted_count(x).item()) if self.cells else 1 for x in levels]
+        return float(np.log(np.max([*sizes, np.array(least)], axis=0)).mean())
 
-class Bug(NamedTuple):
-    """A broken law that `detect=` names, beside the correct one."""
 
-    law: Law
-    gap: float
-    escape: float
+def _beside(broken: Law, law: Law) -> Law:
+    """Return a broken law on the values that stand for the labels of the correct one."""
+    if not law.has_labels:
+        return broken
+    masses = broken.chances_of(law.outcomes)
+    return FiniteLaw(np.arange(-1.0, masses.size), np.append(max(1 - masses.sum(), 0), masses))
 
-    @classmethod
-    def of(cls, law: Law, broken: Law) -> "Bug | None":
-        """Return how the two laws differ, or None if they are the same."""
-        if (broken.labels and not law.labels) or broken.origin != law.origin:
-            raise Problem("detect= has outcomes that cannot be compared with the numbers of dist=")
-        bug = cls(broken, largest_gap(law, broken), escape_chance(law, broken))
-        return None if bug.gap < _SAME and bug.escape < _SAME else bug
+
+def differs(law: Law, broken: Law) -> bool:
+    beside = _beside(broken, law)
+    return max(largest_gap(law, beside), escape_chance(law, beside)) >= _SAME
 
 
 _ONE_SAMPLE = np.array(False)
@@ -86,54 +93,57 @@ def _gap_power(effect: Floats, n: Floats, level: Floats, tolerance: float) -> Fl
     return np.where(effect > tolerance, power, 0)
 
 
-def gap_method(law: Law | None, bugs: Sequence[Bug] | None, tolerance: float) -> Method:
+def gap_method(law: Law | None, bugs: Sequence[Law] | None, allowance: float) -> Method:
     """Return the KS method. `bugs` is None without `detect=`."""
-    target = Target(_gap_size, _gap_power, tolerance, KS_SHARE)
-    if bugs is None:
-        return Method(law, (target,))
+    target = Target(_gap_size, _gap_power, allowance, KS_SHARE)
+    if law is None or bugs is None:
+        return Method(law, (target,), allowance)
     # Within a tolerance, a sample outside the support does not fail the test.
     targets = [
-        target._replace(effect=bug.gap, escape=0 if tolerance else bug.escape) for bug in bugs
+        target._replace(
+            effect=largest_gap(law, bug), escape=0 if allowance else escape_chance(law, bug)
+        )
+        for bug in (_beside(each, law) for each in bugs)
     ]
-    return Method(law, tuple(targets))
+    return Method(law, tuple(targets), allowance)
 
 
-def cell_methods(
-    law: Law, bugs: Sequence[Bug] | None, effect: float | None, tolerance: float
-) -> list[Method]:
-    """Return the chi-square methods: one for an effect, and otherwise several to choose from.
+def cell_method(
+    law: Law, bugs: Sequence[Law] | None, effect: float, allowance: float, n: int | None = None
+) -> Method | None:
+    """Return the chi-square method, or None if the law cannot be split into cells.
 
-    For a fixed n they run from fine cells to coarse ones.
+    Named bugs get the cheapest cells, and a fixed n gets cells that it can fill.
     """
-    if isinstance(law, Table):
-        order = cells.rarest_first(law)
-        if (np.diff(order) < 0).any():
-            bugs = bugs and [bug._replace(law=_reordered(bug.law, law, order)) for bug in bugs]
-            law = _reordered(law, law, order)
-    if bugs is not None and not tolerance:
-        choices = [(edges, 0.0) for edges in cells.candidate_cells(law)]
-    else:
-        choices = [(cells.standard_cells(law, effect or 1), cells.rare_mass(law, effect or 1))]
-        if not effect and bugs is None:
-            choices += [(edges, 0.0) for edges in cells.coarsening_cells(law)]
-    methods = []
-    for edges, rare in choices:
-        if edges.size or law.low == law.high:
-            chosen = Cells(edges, cells.masses(law, edges), rare)
-            if bugs is None:
-                targets = [_worst_target(chosen, tolerance)]
-            else:
-                targets = [_bug_target(chosen, bug, tolerance) for bug in bugs]
-            methods.append(Method(law, tuple(targets), chosen))
-    return methods
+    law = _rarest_first(law)
+    bugs = bugs and [_beside(bug, law) for bug in bugs]
+
+    def method(edges: Floats, rare: float = 0.0) -> Method:
+        chosen = Cells(edges, cells.masses(law, edges), rare)
+        if bugs is None:
+            return Method(law, (_worst_target(chosen, allowance),), allowance, chosen)
+        targets = [_bug_target(chosen, law, bug, allowance) for bug in bugs]
+        return Method(law, tuple(targets), allowance, chosen)
+
+    edges, rare = cells.standard_cells(law, effect), cells.rare_mass(law, effect)
+    if not (edges.size or law.low == law.high):
+        return None
+    if bugs is not None and not allowance and edges.size:
+        grains = (each for each in cells.candidate_cells(law) if each.size)
+        return min(map(method, grains), key=Method.cost)
+    if n and Cells(edges, cells.masses(law, edges), rare).least_n(USUAL_COUNT) > n:
+        # Small counts cost less power than still coarser cells would.
+        return method(cells.pool(law, edges, USUAL_COUNT / n))
+    return method(edges, rare)
 
 
-def _reordered(law: Law, table: Table, order: Any) -> Table:
-    """Return the masses that a law gives to a table's values, as labels in a new order."""
-    masses = table.masses if law is table else cells.masses(law, table.values[:-1])
-    values = [int(x) if x.is_integer() else x for x in table.values.tolist()]
-    labels = [(table.labels or values)[index] for index in order.tolist()]
-    return Table(np.arange(float(order.size)), masses[order], labels)
+def _rarest_first(law: Law) -> Law:
+    """Return a law of listed numbers as one of labels, if a rare outcome has common neighbours."""
+    if law.has_labels or not law.outcomes:
+        return law
+    masses = law.chances_of(law.outcomes)
+    ranks = np.minimum(masses, cells.rare_mass(law))
+    return FiniteLaw.of_labels(law.outcomes, masses, ranks) if (np.diff(ranks) < 0).any() else law
 
 
 def _worst_target(chosen: Cells, tolerance: float) -> Target:
@@ -144,12 +154,12 @@ def _worst_target(chosen: Cells, tolerance: float) -> Target:
     return Target(pearson_power.worst_size, pearson_power.worst_power, weaknesses, CELLS_SHARE)
 
 
-def _bug_target(chosen: Cells, bug: Bug, tolerance: float) -> Target:
-    broken = cells.masses(bug.law, chosen.edges)
+def _bug_target(chosen: Cells, law: Law, bug: Law, tolerance: float) -> Target:
+    broken, escape = cells.masses(bug, chosen.edges), escape_chance(law, bug)
     change = pearson_power.departure(chosen.masses, broken)
     if tolerance:
         test = pearson_power.Tolerant(tolerance, change.df, tuple(chosen.masses), tuple(broken))
         size, power = pearson_power.tolerant_size, pearson_power.tolerant_power
-        return Target(size, power, test, CELLS_SHARE, change.effect, bug.escape)
+        return Target(size, power, test, CELLS_SHARE, change.effect, escape)
     formulas = pearson_power.named_bug_size, pearson_power.named_bug_power
-    return Target(*formulas, change, CELLS_SHARE, change.effect, bug.escape)
+    return Target(*formulas, change, CELLS_SHARE, change.effect, escape)

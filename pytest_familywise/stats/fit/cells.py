@@ -1,18 +1,17 @@
 """Cells for Pearson's chi-square test.
 
-Cells are given by their inner edges; each cell includes its upper edge.
+Cells are given by their inner edges; each cell includes its upper edge. They depend on the law, the
+effect and the type of the samples, and never on the values drawn, so the counts are multinomial.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..bisection import Floats
 from ..precision import FLOAT64
-from .intervals import Ordered, doubt, halfway
-from .laws import Continuous, Lattice, Law, Table
+from .intervals import Ordered
+from .laws import Law
 
 # An outcome that is this likely is never pooled, so the stated power covers a fault in it.
 LEAST_PROMISED = 0.001
@@ -25,7 +24,7 @@ _NEGLIGIBLE = 0.02
 _FEWEST_FOR_NAMED_BUG = 6
 
 
-class Counts(NamedTuple):
+class CellCounts(NamedTuple):
     """The samples in each cell, and the law's mass there."""
 
     edges: Floats
@@ -37,24 +36,21 @@ class Counts(NamedTuple):
         return np.asarray(self.observed.sum() * self.masses)
 
 
-def count_cells(law: Law, edges: Floats, samples: Ordered, least_mass: float = 1e-9) -> Counts:
+def count_cells(law: Law, edges: Floats, samples: Ordered, least_mass: float = 1e-9) -> CellCounts:
     """Return the counts of the cells. Short floats move the edges, and may merge cells.
 
     A cell that they leave with less than `least_mass` joins its neighbour.
     """
-    # A value on a lattice may be a rounding above its edge, but not a quarter.
-    cuts = edges + 0.25 if isinstance(law, Lattice) else edges
-    precision = samples.precision
+    cuts, precision = edges + law.atom_margin, samples.precision
     if precision != FLOAT64 and edges.size:
         # Halfway between two short floats, rounding cannot carry a sample across.
-        cuts = np.unique(halfway(precision.round(cuts), precision, 1))
-        below, above = samples.underflow_piles(law)
-        cuts = pool(law, cuts[(cuts <= below) | (cuts >= above)], least_mass)
+        _, halfway = law.span(precision.round(cuts), precision, exact=True)
+        cuts = pool(law, np.unique(halfway), least_mass)
         if masses(law, cuts).min() < 0.99 * least_mass:
             cuts = cuts[:0]
-        edges = law.snapped(cuts) if isinstance(law, Lattice) else precision.round(cuts)
+        edges = law.snapped(cuts, precision)
     observed = np.diff(np.concatenate([[0.0], samples.up_to(cuts), [samples.size]]))
-    return Counts(edges, observed, masses(law, cuts))
+    return CellCounts(edges, observed, masses(law, cuts))
 
 
 def masses(law: Law, edges: Floats) -> Floats:
@@ -82,9 +78,9 @@ def quantile_cells(law: Law, count: int, tail_cuts: int = 0, to_test: bool = Tru
     """Return equally likely cells, with the outer two split again `tail_cuts` times."""
     tails = 1 / (count * 4.0 ** np.arange(1, tail_cuts + 1))
     edges = law.cuts(np.concatenate([tails, np.arange(1, count) / count, 1 - tails]))
-    if to_test and isinstance(law, Continuous):
+    if to_test and not law.is_discrete:
         # Where floats are too coarse to split the mass, rounding would pick the cell.
-        edges = edges[doubt(law, edges) < 1e-7]
+        edges = edges[law.span_mass(edges) < 1e-7]
     return pool(law, edges, 0.25 / (count * 4.0**tail_cuts))
 
 
@@ -113,14 +109,9 @@ def rare_mass(law: Law, effect: float = 1.0) -> float:
     return _ROUNDING * min(0.01, 0.1 * typical, max(10 * effect * effect, 1e-12))
 
 
-def rarest_first(law: Table) -> NDArray[np.intp]:
-    """Return an order of the outcomes in which a rare one has neighbours of like probability."""
-    return np.argsort(np.minimum(law.masses, rare_mass(law)), kind="stable")
-
-
 def standard_cells(law: Law, effect: float) -> Floats:
     """Return a cell for each outcome that is common or promised. Runs of others are pooled."""
-    if isinstance(law, Continuous):
+    if not law.is_discrete:
         return quantile_cells(law, _EQUAL_CELLS)
     edges = _wide_cells(law) if law.atoms is None else law.atoms
     rare = rare_mass(law, effect)
@@ -158,15 +149,6 @@ def _cuts(mass: Floats, alone: float, pooled: float) -> list[int]:
             kept.append(index)
             filled = total
     return kept
-
-
-def coarsening_cells(law: Law) -> list[Floats]:
-    """Return ever coarser cells, for a sample whose size cannot be raised."""
-    if law.atoms is None:
-        return [quantile_cells(law, count) for count in (_EQUAL_CELLS, 10, 5, 2)]
-    rare = rare_mass(law)
-    steps = range(math.ceil(math.log2(1 / rare)))
-    return [pool(law, law.atoms, rare * 2**step) for step in steps]
 
 
 def candidate_cells(law: Law) -> list[Floats]:

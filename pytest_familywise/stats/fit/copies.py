@@ -6,8 +6,9 @@ the others. Whatever its mean, the chances of a count of m - 1, m and m + 1 then
     a P(m - 1) + c P(m + 1) >= 2 sqrt(a c m / (m + 1)) P(m).
 
 So a bet on each value is at best fair if it wins that factor on a multiple of k, loses `a` on
-one less, and loses `c` on one more. The product of the bets reaches 1/p with chance p at most.
-With k copies of a stream, or of a part of it, nearly every bet wins.
+one less, and loses `c` on one more. The product of the bets is an e-value: by Markov's inequality
+it reaches 1/p with chance p at most. With k copies of a stream, or of a part of it, nearly every
+bet wins.
 """
 
 import math

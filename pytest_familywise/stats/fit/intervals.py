@@ -1,7 +1,9 @@
-"""The interval of CDF values that each sample may stand for.
+"""The probability integral transform, with an interval for each sample in place of a point.
 
-An interval covers an atom of the law, the rounding of the sample's type, and a tolerance. The
-tests that work on intervals need know nothing about those.
+If X follows a continuous law with the CDF F, then F(X) is uniform. An atom of the law, the rounding
+of the sample's type and a tolerance each leave that value uncertain. The invariant is that a
+sample's interval holds it. Every test takes the end that is kinder to the sampler, so its p-value
+stays valid, and it need know nothing about atoms or rounding.
 """
 
 import math
@@ -13,17 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bisection import Floats
-from ..precision import FLOAT64, Precision
-from .laws import Continuous, Function, Lattice, Law, float_crossing
+from ..precision import FLOAT32, FLOAT64, Precision
+from .laws import Function, Law, float_crossing
 
 Ranks = NDArray[np.int64]
 
-# Formats with a wider range than float16 may flush their smallest floats to 0.
-_FLUSHED_BELOW = 1e-30
-# A pile is an underflow only if the law has this much mass at so many times its size.
-_MASS_FAR_BEYOND, _FAR_BEYOND = 1e-5, 1e9
 # Enough samples to show ties, if they lie on a coarse grid.
 _NEIGHBOURS = 400
+# Rounded uniforms may heap this many times the mass of a tail on it.
+_MOST_HEAPED = 1000
 # Any more of the mass is not rare, and the main test sees it well.
 RARE = 1 / 16
 
@@ -71,76 +71,9 @@ class Ordered(NamedTuple):
         index = [bisect_right(self.values, x, key=float) for x in points.tolist()]
         return self.covered(np.array(index, int))
 
-    def underflow_piles(self, law: Law) -> tuple[float, float]:
-        """Return the value next to 0 on either side if it is a pile of underflows, and else 0.
-
-        A sampler that clamps at the smallest normal float, and then scales, leaves such a pile.
-        The law must reach far beyond it, or the pile could stand for all of a law that is tiny.
-        """
-        negative, not_positive = self.up_to(np.array([-math.ulp(0), 0]))
-
-        def pile(first: int) -> float:
-            if first < 0 or first + 1 >= self.size or self.precision.tiny > _FLUSHED_BELOW:
-                return 0.0
-            one, other = self.at(np.array([first, first + 1]))
-            if one != other or abs(one) > self.precision.underflow:
-                return 0.0
-            below, up_to = law.cdf(_FAR_BEYOND * abs(one) * np.array([-1.0, 1.0]))
-            return float(one) if below + 1 - up_to > _MASS_FAR_BEYOND else 0.0
-
-        return pile(negative - 2), pile(not_positive)
-
 
 def unrounded(x: Floats, precision: Precision, direction: int) -> Floats:
-    """Return how far in one direction each sample may have been before it became a float.
-
-    That is one whole step, which allows for the sampler's own arithmetic.
-    """
-    neighbours = precision.next(x, direction)
-    if precision.tiny > _FLUSHED_BELOW:
-        return neighbours
-    # Samplers underflow at different points, to 0 or to `tiny`, so those sizes are all alike.
-    return np.where(np.abs(x) <= precision.tiny, direction * precision.tiny, neighbours)
-
-
-def halfway(x: Floats, precision: Precision, direction: int) -> Floats:
-    """Return the furthest number in one direction that rounds to each short float."""
-    whole = unrounded(x, precision, direction)
-    half = (x + whole) / 2
-    half = np.where(precision.round(half) == x, half, np.nextafter(half, x))
-    flushed = (np.abs(x) <= precision.tiny) & (precision.tiny < _FLUSHED_BELOW)
-    return np.where(flushed | np.isinf(x) | np.isinf(whole), whole, half)
-
-
-def reach(law: Law, x: Floats, precision: Precision, exact: bool = False) -> tuple[Floats, Floats]:
-    """Return the least and the greatest value of the law that each sample may stand for.
-
-    With `exact`, short floats are taken to have been rounded once, to the nearest.
-    """
-    if isinstance(law, Continuous):
-        rule = halfway if exact else unrounded
-        return rule(x, precision, -1), rule(x, precision, 1)
-    if not isinstance(law, Lattice):
-        return x, x
-    steps = np.abs([precision.next(x, -1) - x, precision.next(x, 1) - x]) / 2
-    if law.loc % 1:
-        # Adding a fraction may round a second time, at the size of the fraction.
-        steps = np.maximum(steps, np.minimum(precision.eps * (np.abs(x) + abs(law.loc)), 0.25))
-    elif exact:
-        return halfway(x, precision, -1), halfway(x, precision, 1)
-    else:
-        steps = np.where(steps > 0.5, steps, 0)
-    overflowed = np.isinf(x)
-    return (
-        np.where(overflowed, precision.next(x, -1), x - steps[0]),
-        np.where(overflowed, precision.next(x, 1), x + steps[1]),
-    )
-
-
-def doubt(law: Law, x: Floats, precision: Precision = FLOAT64) -> Floats:
-    """Return the probability of all the values that each float may stand for."""
-    low, high = law.interval(*reach(law, x, precision))
-    return high - low
+    return precision.beyond(x, direction)
 
 
 def tail_ranks(n: int) -> Ranks:
@@ -165,6 +98,7 @@ class Knots(NamedTuple):
 class Intervals:
     """Sorted samples beside their law. The costly CDF is asked about few of them.
 
+    >>> from .laws import Lattice
     >>> coin = Lattice.equally_likely(0, 2)
     >>> knots = Intervals(coin, Ordered(np.array([0, 0, 0, 1]))).knots
     >>> knots.up_to.tolist(), knots.low.tolist(), knots.high.tolist()
@@ -178,7 +112,6 @@ class Intervals:
         self.slack = tolerance + law.error
         # The most mass over which the CDF has given NaN.
         self.unknown = 0.0
-        self._piles = samples.underflow_piles(law)
         n, tail = self.n, tail_ranks(self.n)
         even = np.arange(0, n, max(math.isqrt(n) // 4, n // 2**16, 1))
         self.knots = self.at(np.concatenate([tail - 1, even, n - tail]))
@@ -186,18 +119,14 @@ class Intervals:
     def at(self, ranks: Ranks) -> Knots:
         """Return the intervals of the samples at these ranks."""
         values, before, up_to = self.samples.runs(ranks)
-        least, most = reach(self.law, values, self.precision, self._exact)
-        if isinstance(self.law, Continuous):
-            below, above = self._piles
-            least = np.where(values == above, np.minimum(least, 0), least)
-            most = np.where(values == below, np.maximum(most, 0), most)
+        least, most = self.law.span(values, self.precision, self._exact)
         low, high = self._interval(least, most)
-        if self._exact and isinstance(self.law, Continuous):
+        if self._exact:
             # A sampler may keep off an end of the support, so the float next to it stands for it.
-            lowest, highest = self._interval(*reach(self.law, values, self.precision))
+            lowest, highest = self._interval(*self.law.span(values, self.precision))
             low, high = np.where(lowest <= 0, 0, low), np.where(highest >= 1, 1, high)
         atom = np.zeros_like(low)
-        if not (isinstance(self.law, Continuous) or self.unknown):
+        if self.law.is_discrete and not self.unknown:
             atom = np.where(most - least < 1, np.maximum(high - low, 0), 0)
         return Knots(values, before, up_to, low - self.slack, high + self.slack, atom)
 
@@ -217,7 +146,7 @@ class Intervals:
         return float(np.max(np.maximum.accumulate(self.knots.high) - self.knots.high))
 
     @property
-    def doubts(self) -> Floats:
+    def rounding_masses(self) -> Floats:
         """The part of each knot's interval that is due to rounding, or to a jump in a CDF."""
         return self.knots.high - self.knots.low - self.knots.atom - 2 * self.slack
 
@@ -229,7 +158,7 @@ class Intervals:
         bits make. On any grid, rounding takes no sample past another value that it gives.
         """
         knots, law, n = self.knots, self.law, self.n
-        if not isinstance(law, Continuous):
+        if law.is_discrete:
             return knots
         near = np.arange(_NEIGHBOURS)
         first, last = knots.up_to[0] + near, knots.before[-1] - 1 - near
@@ -239,8 +168,8 @@ class Intervals:
         previous = np.where(knots.before > 0, self.samples.at(knots.before - 1), -np.inf)
         following = np.where(knots.up_to < n, self.samples.at(knots.up_to % n), np.inf)
         finite = np.where(np.isinf(knots.values), np.nan, knots.values)
-        least = reach(law, np.fmax(previous, finite - step), self.precision)[0]
-        most = reach(law, np.fmin(following, finite + step), self.precision)[1]
+        least = law.span(np.fmax(previous, finite - step), self.precision)[0]
+        most = law.span(np.fmin(following, finite + step), self.precision)[1]
         low, high = self._interval(least, most)
         middle = self.samples.at(np.array([n // 2]))
         if high[0] <= 0:
@@ -249,8 +178,12 @@ class Intervals:
         if low[-1] >= 1:
             vanished = least[low >= 1][:1]
             low = np.minimum(low, 1 - _last_chance(lambda x: 1 - law.cdf(x), vanished, middle))
-        # PyTorch's uniforms wrap round to 0 when they would round up to 1.
-        slack = self.slack + self.precision.eps / 4
+        # A uniform of a short type may put a quarter step of mass on its last value, and PyTorch's
+        # wrap that round to 0. This excuses samples at an end of the support, but none far out.
+        start, end = knots.low + self.slack, knots.high - self.slack
+        is_at_end = (start < end) & ((start <= 0) | (end >= 1))
+        most_moved = np.where(is_at_end, 1, _MOST_HEAPED * np.minimum(end, 1 - start).clip(0))
+        slack = self.slack + np.minimum(self.precision.eps / 4, most_moved)
         low, high = np.minimum(low - slack, knots.low), np.maximum(high + slack, knots.high)
         return knots._replace(low=low, high=high)
 
@@ -262,7 +195,7 @@ def _grid_step(neighbours: Floats) -> float:
     """
     step = np.abs(np.diff(neighbours)).min(initial=np.inf)
     # Samplers underflow to 0 at different points, and the last may be a float32's.
-    return max(step, 2.0**-126) if step > 0 and neighbours.size == _NEIGHBOURS else np.inf
+    return max(step, FLOAT32.flushed) if step > 0 and neighbours.size == _NEIGHBOURS else np.inf
 
 
 def _last_chance(tail: Function, outside: Floats, inside: Floats) -> float:

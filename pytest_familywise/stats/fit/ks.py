@@ -1,4 +1,9 @@
-"""The Kolmogorov-Smirnov test, on intervals of CDF values."""
+"""The Kolmogorov-Smirnov test, on intervals of CDF values.
+
+The statistic is the largest distance between the samples' CDF and the law's, and its p-value is
+Kolmogorov's (SciPy's `kstwo`). Intervals can only make that distance smaller, so the p-value is
+valid for every law. The law's CDF is costly, so the largest distance is found by branch and bound.
+"""
 
 import math
 from typing import NamedTuple
@@ -18,7 +23,7 @@ _SMALLEST_GAP = 0.25
 _STRETCHES, _PARTS, _ROUNDS = 2048, 20, 8
 
 
-class Gap(NamedTuple):
+class CdfGap(NamedTuple):
     """The largest distance between the samples' CDF and the law's."""
 
     pvalue: float
@@ -33,7 +38,7 @@ class Gap(NamedTuple):
         return abs(self.observed - self.expected)
 
 
-def ks_test(intervals: Intervals) -> Gap:
+def ks_test(intervals: Intervals) -> CdfGap:
     """Return the largest CDF gap that the intervals leave, and its p-value.
 
     It starts from the knots, and looks between two of them only if a larger gap could be there.
@@ -66,7 +71,7 @@ def ks_test(intervals: Intervals) -> Gap:
         observed, expected = knots.up_to[index] / n, knots.high[index] - intervals.slack
     else:
         observed, expected = knots.before[index] / n, knots.low[index] + intervals.slack
-    return Gap(pvalue, at, side == 0, float(observed), float(expected))
+    return CdfGap(pvalue, at, side == 0, float(observed), float(expected))
 
 
 def _gaps(knots: Knots, n: int) -> Floats:

@@ -1,7 +1,9 @@
-"""Pearson's test on cells.
+"""Pearson's chi-square test on cells.
 
-A small count is skewed, and Pearson's term overstates a surplus there by far. Such a cell adds
-its deviance instead, if that is less, whose tail holds however few samples it expects.
+Pearson's term for a cell is (observed - expected)^2 / expected. A small count is skewed, and that
+term overstates a surplus there by far. Such a cell adds its deviance instead (the term of the G
+test), if that is less. The invariant is that the p-value is within a factor of 2 of valid, at any
+level. The limits below that keep it so were fitted to exact multinomial tails.
 """
 
 import math

@@ -1,4 +1,11 @@
-"""The power of Pearson's test: against the worst fault of a Cohen's w, or against a named one."""
+"""The power of Pearson's test: against the worst fault of a Cohen's w, or against a named one.
+
+The textbook takes the statistic to be noncentral chi-square, with the noncentrality n w^2. That
+ignores how a fault changes the scatter of the counts, and can overstate the power by far. Here the
+statistic's mean and variance under the fault come from the delta method, and its tail from the
+scaled noncentral chi-square that has the same two moments. The stated power is never above the
+textbook's. The tests hold it to exact binomial sums and to simulation.
+"""
 
 import math
 from typing import NamedTuple
@@ -17,6 +24,15 @@ _THINNED = np.array([0, 0.03, 0.12, 0.3, 0.6, 1])
 _SIZE_STEP = 1.002
 # Counts are skewed and discrete, which only the curve of the worst fault allows for.
 _MARGIN = 1.1
+# For a count with the mean m and the z-score Z, the deviance is about Z^2 - Z^3 / (3 sqrt(m)). A
+# rare cell adds that where Z > 0, and E[Z^3; Z > 0] = sqrt(2 / pi). So it loses this over sqrt(m).
+_DEVIANCE_LOSS = math.sqrt(2 / math.pi) / 3
+# A binomial's median is (1 - 2p) / 6 below its mean, by the Cornish-Fisher expansion. The factor
+# is rounded up, for the terms that this leaves out.
+_SKEW = 1 / 5
+# The delta method takes the deviance's slope at its mean, but the slope is steeper further down.
+# This allowance is not derived: it was fitted to the exact power of two cells.
+_CURVATURE = 1 / 5
 
 
 class _Weakness(NamedTuple):
@@ -26,10 +42,11 @@ class _Weakness(NamedTuple):
     # The mass of the rarest cell that the power covers, and whether that is a rare cell.
     weakest: float
     rare: bool
-    # A fault of size w in the other cells can lower their terms by w times this.
+    # A fault from p to q adds sum((q - p) / p) to the statistic's mean, beside n w^2. By the
+    # Cauchy-Schwarz inequality that is at least -w times this, over the other cells.
     unevenness: float
-    # Their deviances fall short of Pearson's terms by this, over the root of n.
-    shortfall: float
+    # Their deviances are less than Pearson's terms by this, over the root of n.
+    deviance_loss: float
 
     @classmethod
     def of(cls, masses: Floats, rare: float, promised: float) -> "_Weakness":
@@ -40,10 +57,8 @@ class _Weakness(NamedTuple):
         weakest = min(float(masses[index]), 0.5)
         others = np.delete(masses, index)
         uneven = np.sum(1 / others) - others.size**2 / max(others.sum(), 0.5)
-        shortfall = 0.27 * np.sum(others[others < rare] ** -0.5)
-        return cls(
-            max(others.size, 1), weakest, weakest < rare, math.sqrt(max(uneven, 0)), shortfall
-        )
+        loss = _DEVIANCE_LOSS * np.sum(others[others < rare] ** -0.5)
+        return cls(max(others.size, 1), weakest, weakest < rare, math.sqrt(max(uneven, 0)), loss)
 
 
 class Weaknesses(NamedTuple):
@@ -89,34 +104,52 @@ def _worst_power(effect: Floats, n: Floats, critical: Floats, cells: _Weakness) 
     """Return the least power over mixtures of the two kinds of fault that lose power.
 
     A surplus in the weakest cell makes its count scatter more. Thinning the rarer cells makes
-    theirs scatter less, which lowers the statistic. For each mixture we take the statistic's
-    mean and variance, and the tail of a scaled noncentral chi-square that has the same.
+    theirs scatter less, which lowers the statistic. The last axis runs over the mixtures.
     """
     textbook = noncentral_sf(critical, np.asarray(cells.df), n * effect**2)
     thinned = _THINNED if cells.unevenness > 1e-3 else _THINNED[:1]
     w, n, critical = (np.asarray(x)[..., np.newaxis] for x in (effect, n, critical))
-    p, surplus = cells.weakest, w * np.sqrt(1 - thinned)
-    q = np.minimum(p + surplus * math.sqrt(p * (1 - p)), 1)
-    # Counts are whole, which can cost half of one, and skewed, which lowers their median.
-    excess = np.maximum(surplus * math.sqrt(p * (1 - p)) - (0.5 + (1 - 2 * p) / 5) / n, 0)
-    # Past a half the count scatters less, but its skew turns against us.
-    scatter = np.where(q < 0.5, q * (1 - q), 0.25)
-    if cells.rare:
-        shift = n * (2 * special.kl_div(p + excess, p) + excess**2 / (1 - p))
-        slope, noise = np.log1p(excess / p) + excess / (1 - p), 1 - q
-        # The deviance is concave in its root, so it falls faster far below its mean.
-        slope *= 1 + (1 - p / q) * np.maximum(1 - critical / (shift + cells.df), 0) ** 2 / 5
-    else:
-        shift = n * excess**2 / (p * (1 - p))
-        slope, noise = excess / (p * (1 - p)), scatter / (p * (1 - p))
-    variance = 4 * n * slope**2 * scatter + 2 * noise**2
-    others = (cells.df - 1) * (1 - q) / (1 - p) - cells.shortfall / np.sqrt(n)
+    q, shift, noise, variance = _weakest_term(w * np.sqrt(1 - thinned), n, critical, cells)
+
+    # Each other cell adds about 1, less what it loses to the weakest, to deviances and to thinning.
+    others = (cells.df - 1) * (1 - q) / (1 - cells.weakest) - cells.deviance_loss / np.sqrt(n)
     others = np.maximum(others - w * np.sqrt(thinned) * cells.unevenness, 0)
-    variance += 2 * others + 4 * n * w**2 * thinned + np.minimum(cells.unevenness**2 / n, others)
-    shift, noise = shift + n * w**2 * thinned, np.maximum(noise + others, 0.01)
+    thinning = n * w**2 * thinned
+    # A noncentral chi-square has the variance 2 df + 4 shift. Unequal cells add the last term.
+    variance += 2 * others + 4 * thinning + np.minimum(cells.unevenness**2 / n, others)
+    shift, noise = shift + thinning, np.maximum(noise + others, 0.01)
+
+    # `scale` times one with the parameters below has the mean shift + noise, and this variance.
     scale = np.maximum(variance / (2 * noise + 4 * shift), 0.5)
     powers = noncentral_sf(critical / scale, noise / scale, shift / scale)
     return np.asarray(np.minimum(powers.min(axis=-1), textbook))
+
+
+def _weakest_term(w: Floats, n: Floats, critical: Floats, cells: _Weakness) -> tuple[Floats, ...]:
+    """Return the weakest cell's mass q under a surplus of this w, and three moments of its term.
+
+    The term is n g(x), where the cell's share x of the samples has the variance q (1 - q) / n. To
+    second order, its mean is a shift of n g(q) plus a noise of q (1 - q) g''(q) / 2. Its variance
+    is n g'(q)^2 q (1 - q) + 2 noise^2.
+    """
+    p = cells.weakest
+    surplus = w * math.sqrt(p * (1 - p))
+    q = np.minimum(p + surplus, 1)
+    # Counts are whole, which can cost half of one, and skewed, which lowers their median.
+    excess = np.maximum(surplus - (0.5 + _SKEW * (1 - 2 * p)) / n, 0)
+    # Past a half the count scatters less, but its skew turns against us.
+    scatter = np.where(q < 0.5, q * (1 - q), 0.25)
+    if cells.rare:
+        # g is the cell's deviance, plus Pearson's term for what all the others then lack.
+        shift = n * (2 * special.kl_div(p + excess, p) + excess**2 / (1 - p))
+        slope, noise = 2 * (np.log1p(excess / p) + excess / (1 - p)), 1 - q
+        depth = np.maximum(1 - critical / (shift + cells.df), 0)
+        slope *= 1 + _CURVATURE * (1 - p / q) * depth**2
+    else:
+        # g(x) = (x - p)^2 / (p (1 - p)).
+        shift = n * excess**2 / (p * (1 - p))
+        slope, noise = 2 * excess / (p * (1 - p)), scatter / (p * (1 - p))
+    return q, shift, noise, n * slope**2 * scatter + 2 * noise**2
 
 
 class Departure(NamedTuple):

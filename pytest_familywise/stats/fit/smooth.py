@@ -1,8 +1,9 @@
 """The smooth guard, against faults of width and shape, which KS sees poorly.
 
-A sample's score is the normal quantile of its CDF value, clipped at 3.5. On correct code the
-scores are normal, so each Hermite polynomial of them has a known law, and Chernoff's bound on its
-mean holds at any level. docs/methods/samples.md has the reasoning.
+It is a form of Neyman's smooth test. A sample's score is the normal quantile of its CDF value,
+clipped at 3.5 and put in one of 142 bins. On correct code each Hermite polynomial of the scores
+then has a known, finite law, so Chernoff's bound on its mean holds at any n and level. Where a
+score is uncertain the guard takes its expected value, and by Jensen's inequality the bound stands.
 """
 
 import math
@@ -24,7 +25,7 @@ _EXPONENTS = np.geomspace(1e-6, 10, 240)
 _MIRRORED = 0.35
 
 
-class Shape(NamedTuple):
+class WrongMoment(NamedTuple):
     """The Hermite polynomial whose mean is most clearly wrong."""
 
     pvalue: float
@@ -55,7 +56,7 @@ def _polynomials() -> _Polynomials:
     return _Polynomials(edges, values, np.log1p(growth))
 
 
-def smooth_test(knots: Knots) -> Shape:
+def smooth_test(knots: Knots) -> WrongMoment:
     """Test the means of the first four Hermite polynomials of the scores, in both directions.
 
     >>> from .intervals import Intervals, Ordered
@@ -83,7 +84,7 @@ def smooth_test(knots: Knots) -> Shape:
     asymmetry = np.max([least + least[::-1] - 1, 1 - most - most[::-1]])
     independent = n / 2 if asymmetry * math.sqrt(n) < _MIRRORED else n
     pvalue = min(1.0, rates.size * math.exp(-independent * max(rates[worst], 0)))
-    return Shape(pvalue, worst % _DEGREES + 1, worst < _DEGREES)
+    return WrongMoment(pvalue, worst % _DEGREES + 1, worst < _DEGREES)
 
 
 def _interleaved(first: Floats, second: Floats) -> Floats:

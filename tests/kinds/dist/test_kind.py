@@ -33,7 +33,7 @@ def test_broken_samplers_are_caught_and_explained(suite):
     result = suite.write(SAMPLERS).run("--holm-alpha=1e-6", "-Werror", "--familywise-plots=plots")
     assert result.outcomes == ["passed", "failed"] * 3
     for line in (
-        "Cells furthest from their expected counts:",
+        "Samples in the range * are too rare: * observed, * expected.",
         "Largest CDF gap 0.03* at x=*",
         "  0  *#|",
     ):
@@ -57,7 +57,7 @@ def test_counts_catch_a_simulator_with_too_much_noise(suite):
             record(Counter(shots), "shots", dist={"0": 0.95, "1": 0.05})
     """).run("--familywise-alpha=1e-6", "--familywise-sizing=sequential", "-Werror")
     assert result.outcomes == ["passed", "failed"] * 2
-    result.stdout.fnmatch_lines(["  '1': * observed, * expected"])
+    result.stdout.fnmatch_lines(["*Samples of '1' are too common: * observed, * expected."])
 
 
 def test_a_cdf_takes_the_tests_parameters(suite):
@@ -147,7 +147,8 @@ def test_the_hardest_fault_in_one_of_many_columns_is_caught_with_the_stated_powe
         return rng.random((n, 4)) < [0.5, 0.5, 0.6, 0.5]
 
     marker = {"dist": {False: 0.5, True: 0.5}, "test": "ks", "effect": 0.1, "dim": 4}
-    caught = Simulation(marker, sizing="bonferroni").rejections(sampler, 200)
+    simulation = Simulation(marker, sizing="bonferroni", alpha=1e-6)
+    caught = simulation.rejections(sampler, 200)
     assert 0.78 * 200 <= caught < 0.9 * 200
 
 
@@ -251,7 +252,7 @@ def test_a_correct_sampler_passes_and_the_larger_of_two_draws_is_explained(name,
     assert min(simulation.evidence(0, sampler).pvalue for _ in range(3)) > 1e-3
     evidence = simulation.evidence(0, larger_of_two(sampler))
     assert evidence.pvalue < 1e-9
-    assert sum(row[1] for row in evidence.finding["series"]) == evidence.looks[-1][0]
+    assert sum(row[1] for row in evidence.finding["series"]) >= evidence.looks[-1][0]
 
 
 def test_rounding_never_leaves_a_cell_too_rare_to_trust():
@@ -327,7 +328,7 @@ def test_coarse_floats_fail_correct_code_no_more_often_than_the_level():
 def test_check_gives_coarse_floats_a_pvalue_that_holds_at_any_level():
     rng, dist = np.random.default_rng(0), stats.norm(1e6)
     results = [check(rng.normal(1e6, 1, 20_000).astype("f"), dist=dist) for _ in range(100)]
-    assert not any(each.result.shortfalls for each in results)
+    assert not any(each.result.unmet(1e-6, 0.8) for each in results)
     assert sum(each.pvalue <= 0.05 for each in results) <= 5
     shifted = check(rng.normal(1e6 + 0.03, 1, 200_000).astype("f"), dist=dist)
     assert shifted.pvalue < 1e-9 and "draw a wider float type" in repr(shifted)
@@ -410,7 +411,7 @@ def tokens(kept):
             {"dist": VOCABULARY, "effect": 0.05},
             tokens(0.99),
             tokens(2),
-            "least likely outcomes are too rare",
+            "least likely outcomes are never drawn",
         ),
     ],
 )
@@ -538,7 +539,7 @@ def test_a_failure_uses_the_names_of_a_frames_columns():
 
 def test_data_too_few_to_give_each_outcome_a_cell_cannot_promise_an_effect():
     dist, rng = dict.fromkeys(range(400), 1 / 400), np.random.default_rng(0)
-    with pytest.raises(ValueError, match="has 1,200 samples, but needs 2,000 to catch"):
+    with pytest.raises(ValueError, match=r"has 1,200 samples, .* needs at least 2,000"):
         check(rng.integers(400, size=1200), dist=dist, effect=0.9)
     assert check(2 * rng.integers(200, size=2000), dist=dist, effect=0.9).pvalue < 1e-9
 

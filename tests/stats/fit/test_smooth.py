@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from pytest_familywise.stats.fit.intervals import Intervals, Ordered
-from pytest_familywise.stats.fit.laws import Continuous, Table
+from pytest_familywise.stats.fit.laws import Continuous, FiniteLaw
 from pytest_familywise.stats.fit.smooth import smooth_test
 from pytest_familywise.stats.precision import FLOAT64, Precision
 
@@ -57,7 +57,7 @@ def test_coarse_floats_keep_the_level(degree):
 
 @pytest.mark.parametrize(("n", "masses"), [(40, [0.3, 0.4, 0.3]), (45, [0.001, 0.949, 0.05])])
 def test_exact_size_on_three_atoms(n, masses):
-    law = Table(np.arange(3.0), np.array(masses))
+    law = FiniteLaw(np.arange(3.0), np.array(masses))
     counts = np.array([(a, n - a - b, b) for a in range(n + 1) for b in range(n + 1 - a)])
     samples = (Ordered(np.repeat(law.values, each)) for each in counts)
     pvalues = np.array([smooth_test(Intervals(law, each).loose).pvalue for each in samples])

@@ -1,0 +1,211 @@
+"""`test="conditional"`: each draw follows a law of its own, which may depend on earlier draws.
+
+The method is the randomized probability integral transform. Under its own law a draw has an
+interval of CDF values, and we take a random point in it. On correct code those points are
+independent and uniform, however each law depends on the past (Rosenblatt, 1952). So the tests of
+`dist=` apply to them unchanged.
+
+Each draw gives two points, for two orders of its law's outcomes. One runs from the least likely to
+the likeliest, along which temperature and truncation move mass. The other is by position or value.
+"""
+
+from collections.abc import Generator, Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ..contract.arguments import Argument, Arguments
+from ..contract.finding import Finding, Row
+from ..contract.kind import DEFAULT_GAP, Description
+from ..contract.look import Look
+from ..contract.result import Result, Shortfall, least_by_share
+from ..contract.samples import SampleKind
+from ..data.laws import Distribution
+from ..data.sample import Sample
+from ..data.steps import Step, read_step
+from ..errors import Problem, TooFew, shown
+from ..stats.bisection import Floats
+from ..stats.fit import tails
+from ..stats.fit.intervals import RARE
+from ..stats.fit.laws import Continuous
+from ..stats.order.dependence import serial_dependence
+from ..stats.quiet import quiet
+from .dist.kind import Dist
+from .dist.marker import FitClaim
+
+# The shares of the level for the tests of `dist=`, for thin tails, and for the order of the draws.
+_FIT_SHARE, _THIN_SHARE, _ORDER_SHARE = 0.89, 0.1, 0.01
+# Sums in float32 move a point by less than this.
+_SUM_ERROR = 1e-5
+_UNIFORM = Continuous(lambda u: u, 0, 1, lambda q: q, error=_SUM_ERROR)
+# The shares of a law, counted from either end, that the guard on thin tails and findings look at.
+_TAILS = RARE / 2.0 ** np.arange(0, 16, 0.5)
+_CUTS = np.concatenate([_TAILS, np.arange(2, 11) / 20])
+_CHART_EDGES = np.array([0, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1])
+_WANTED = "return (draws, law), or an iterable of such pairs"
+
+
+@dataclass(frozen=True)
+class Conditional(SampleKind):
+    """Draws against one law each."""
+
+    name = "conditional"
+    arguments = (Argument("tolerance"),)
+    effect_noun = "a CDF gap"
+    largest_effect = 1
+    needs_n = False
+
+    tolerance: float
+    # The Cohen's w by which the laws' float type may round them, as far as a call has shown.
+    rounding: float = 0.0
+
+    @classmethod
+    def default_effect(cls, arguments: Arguments) -> float:
+        return DEFAULT_GAP
+
+    @classmethod
+    def read(cls, arguments: Arguments) -> Sequence["Conditional"]:
+        if "chains" in arguments:
+            raise Problem('chains= does not go with test="conditional"; each step has its own law')
+        kind = cls(arguments.tolerance())
+        kind._fit.check_allowance(None)
+        return [kind]
+
+    @cached_property
+    def _fit(self) -> Dist:
+        laws = Distribution((), "their laws", rounding=self.rounding)
+        return Dist.by_ks(FitClaim(laws, self.tolerance, dim=2))
+
+    def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
+        return self._fit.size(effect, _FIT_SHARE * level, power)
+
+    def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
+        return self._fit.power(effect, n, _FIT_SHARE * level)
+
+    def describe(self) -> Description:
+        given = {"tolerance": self.tolerance} if self.tolerance else {}
+        return Description(self.name, {"test": self.name, **given}, "each draw against its own law")
+
+    def nothing_returned(self, n: int | None) -> str:
+        return f"the test returned None; {_WANTED}"
+
+    @classmethod
+    def drawn(cls, returned: Any) -> int:
+        if not isinstance(returned, Sized):
+            raise Problem("the batches can be read only once; give them as a list")
+        return sum(int(np.prod(np.shape(draws))) for draws, _ in map(_pair, _batches(returned)))
+
+    def judge(self, returned: Any, look: Look) -> Result:
+        steps = self._read_steps(returned, look)
+        points = np.concatenate([step.points for step in steps])
+        # How long a stream's last batch is may depend on the draws, so it must not count.
+        points = points if isinstance(returned, Sized) else points[: look.n]
+        kind = replace(self, rounding=max(self.rounding, *(step.rounding for step in steps)))
+        kind._fit.check_allowance(look.effect)
+        with quiet():
+            result = kind.test([Sample(points)], look._replace(level=self.share * look.level))
+        result = result._replace(
+            smallest=min(1.0, result.pvalue / self.share),
+            explain=result.explain or partial(kind._finding, points, steps[0].has_labels),
+        )
+        rounded = Shortfall("its laws are rounded to a short float type", kind)
+        return result if kind == self else result._replace(shortfalls=(*result.shortfalls, rounded))
+
+    def _read_steps(self, returned: Any, look: Look) -> list[Step]:
+        """Return the points of each batch, which is then let go. Raises Problem."""
+        steps, count, rng = [], 0, look.own_rng()
+        # This runs the user's generator, whose errors and warnings are the test's own.
+        for number, batch in enumerate(_batches(returned)):
+            where = None if isinstance(returned, tuple) else number
+            with quiet():
+                steps.append(read_step(*_pair(batch), where, not self.tolerance, rng))
+            count += len(steps[-1].points)
+            if look.n and count >= look.n and not isinstance(returned, Sized):
+                break
+        if isinstance(returned, Generator):
+            returned.close()
+        if count < (look.n or 1):
+            raise TooFew(
+                f"the test gave {count:,} draws, but needs {look.n:,}; take n and draw that many, "
+                "or return a generator that never ends"
+            )
+        return steps
+
+    def test(self, samples: Sequence[Sample], look: Look) -> Result:
+        """Return the p-value of the points. Only the guard on their order brings a finding."""
+        (sample,) = samples
+        points, n = sample.values, sample.size
+        fit = self._fit.test_against(sample, [_UNIFORM], look)._replace(explain=None)
+        # Exact points let us test for too few in a tail too, which `dist=` cannot.
+        least = _TAILS - self.tolerance - self.rounding * np.sqrt(_TAILS) - _SUM_ERROR
+        thin = tails.at_least(n - _counts_within(points, _TAILS), n, 1 - least)
+        parts = [(_FIT_SHARE, fit), (_THIN_SHARE, Result(min(1.0, thin.size * thin.min())))]
+        # Within a tolerance the points need not be independent.
+        order = Result(1.0) if self.tolerance else _order_result(points)
+        return least_by_share([*parts, (_ORDER_SHARE, order)])
+
+    def _finding(self, points: Floats, has_labels: bool) -> Finding:
+        """Return the share of the laws, from either end of either order, that is furthest off."""
+        n, counts = len(points), _counts_within(points, _CUTS)
+        allowed = np.clip(counts, n * (_CUTS - self.tolerance), n * (_CUTS + self.tolerance))
+        deviances = special.kl_div(counts, allowed) + special.kl_div(n - counts, n - allowed)
+        end, order, cut = np.unravel_index(deviances.argmax(), counts.shape)
+        seen, due = int(counts[end, order, cut]), n * _CUTS[cut]
+        sides = [("least likely", "likeliest"), ("first", "last")]
+        if not has_labels:
+            sides = [("outermost", "most central"), ("lowest", "highest")]
+        if order:
+            fault = f"favours the {sides[1][end if seen > due else 1 - end]} outcomes of its laws"
+        else:
+            fault = "is too peaked" if (seen > due) == end else "is too flat"
+        if not seen and (order or not end):
+            fault = "never draws from a tail"
+        headline = (
+            f"The sampler {fault}: {seen:,} of {n:,} draws are among the {sides[order][end]} "
+            f"outcomes that hold {100 * _CUTS[cut]:.2g}% of their law; {due:,.1f} are expected."
+        )
+        observed, expected = (
+            np.histogram(points[:, order], _CHART_EDGES)[0],
+            n * np.diff(_CHART_EDGES),
+        )
+        bands = zip(100 * _CHART_EDGES, 100 * _CHART_EDGES[1:], observed, expected, strict=False)
+        series: list[Row] = [
+            (f"{a:g}% to {b:g}%", int(x), m, max(m, 1) ** 0.5) for a, b, x, m in bands
+        ]
+        fact = "The chart runs through each law from its {} outcomes to its {}.".format(
+            *sides[order]
+        )
+        return Finding(headline=headline, facts=[fact], unit="samples", series=series)
+
+
+def _batches(returned: Any) -> Iterable[Any]:
+    if isinstance(returned, tuple):
+        return [returned]
+    if not isinstance(returned, Iterable) or isinstance(returned, Mapping):
+        raise Problem(f"the test gave {shown(returned)}; {_WANTED}")
+    return returned
+
+
+def _pair(batch: Any) -> tuple[Any, Any]:
+    if not (isinstance(batch, tuple) and len(batch) == 2):
+        raise Problem(f"the test gave {shown(batch)} as a batch; {_WANTED}, each a tuple")
+    return batch
+
+
+def _counts_within(points: Floats, shares: Floats) -> Floats:
+    """Return how many points are within each share of an end, with the axes (end, order, share)."""
+    ends = np.sort([points.T, 1 - points.T])
+    return np.array([[row.searchsorted(shares, "right") for row in end] for end in ends], float)
+
+
+def _order_result(points: Floats) -> Result:
+    found = serial_dependence(list(points.T))
+    headline = (
+        f"The draws are not independent given their laws: each tends to fall in the same part of "
+        f"its law as the draw {found.lag:,} before it."
+    )
+    finding = Finding(headline=headline, facts=[], unit="samples", series=[])
+    return Result(found.pvalue, lambda: finding)
