@@ -1,4 +1,7 @@
-"""`chains=`: Markov chains are thinned, and another kind judges what is left."""
+"""`chains=`: Markov chains are thinned, and another kind judges what is left.
+
+The lag is an estimate, so the p-value is trusted no further into its tail than a user's own.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,9 +26,9 @@ _LEAST_KEPT = 100
 # will differ a little, and a faint but long correlation does not show in short chains.
 _MARGIN, _SPARE_DRAWS = 1.25, 10_000
 # Chains that do not mix grow by this factor. They fail once they have this many draws each, or
-# this many numbers in all: the first pair if the fault is plain, and the second if it is faint.
+# this many numbers in all: the first pair if the fault is gross, and the second if it is faint.
 _GROWTH = 8
-_PATIENCE = {True: (50_000, 5e7), False: (400_000, 1e8)}
+_LONGEST = {True: (50_000, 5e7), False: (400_000, 1e8)}
 # A chain must be this many lags long for the estimate of the lag to be trusted.
 _LEAST_LAGS = 10
 # To save time, the estimates skip draws while this many remain, and this many in each lag.
@@ -40,12 +43,12 @@ class _Diagnosis(NamedTuple):
 
     # Draws this far apart are as good as independent.
     lag: int
-    # The autocorrelation time: how many draws are worth one independent draw.
+    # The autocorrelation time: the number of draws over their effective sample size.
     time: float
     # Why the draws cannot be used, if they cannot. Longer chains may cure it.
     fault: str = ""
     # Whether the fault is more than a faint correlation that will not die out.
-    plain: bool = True
+    is_gross: bool = True
 
 
 @dataclass(frozen=True)
@@ -143,8 +146,8 @@ class Chains(SampleKind):
             thinned = [_thinned(sample, self.chains, found.lag) for sample in samples]
             result = self.inner.test(thinned, look._replace(n=kept))
         except Problem as error:
-            shape = self.chains, length, *samples[0].shape
-            raise Problem(f"with chains of shape {shape} joined, {error}") from None
+            error.args += (f"the {self.chains:,} chains count as one sample here, end to end",)
+            raise
         wider = result.revised
         if wider:
             assert isinstance(wider.kind, SampleKind)
@@ -155,13 +158,14 @@ class Chains(SampleKind):
         return result._replace(
             remark="; ".join(filter(None, (remark, result.remark))),
             shortfalls=(Shortfall(reason, revised), *lasting),
+            is_ours=False,
         )
 
     def _lengthen(self, found: _Diagnosis) -> Result:
         """Ask for longer chains, unless these are long enough to show that they do not mix."""
-        most_draws, most_numbers = _PATIENCE[found.plain]
+        most_draws, most_numbers = _LONGEST[found.is_gross]
         longest = min(most_draws, int(most_numbers / self.chains / self.width))
-        if not found.plain and self.next_n == 1:
+        if not found.is_gross and self.next_n == 1:
             # Even in long chains, chance may give a faint correlation once.
             longest = max(longest, 2 * self.drawn_n)
         if self.drawn_n >= longest:
@@ -245,12 +249,12 @@ def _diagnose(samples: Sequence[Sample], chains: int) -> _Diagnosis:
             where = f" in {name}" if sample.width > 1 else ""
             # A view that strides over the other coordinates is slow to read.
             coordinate = np.ascontiguousarray(sample.rows[:, index]).reshape(chains, -1)
-            for find_fault in _stuck, _twins, _repeats:
+            for find_fault in _stuck, _duplicated, _repeats:
                 fault = find_fault(coordinate, where)
                 if fault:
                     return _Diagnosis(n, n, fault)
             found.append(_estimate(coordinate, where))
-            if found[-1].fault and found[-1].plain:
+            if found[-1].fault and found[-1].is_gross:
                 return found[-1]
     return max(found)._replace(time=max(diagnosis.time for diagnosis in found))
 
@@ -274,15 +278,15 @@ def _stuck(coordinate: NDArray[Any], where: str) -> str:
     )
 
 
-def _twins(coordinate: NDArray[Any], where: str) -> str:
+def _duplicated(coordinate: NDArray[Any], where: str) -> str:
     # Chains that share a seed but start apart soon meet, so only their ends are compared.
     ends = coordinate[:, coordinate.shape[1] // 2 :]
     first_with: dict[bytes, int] = {}
     for chain in np.flatnonzero(_moves(ends) >= _MANY_MOVES).tolist():
-        twin = first_with.setdefault(ends[chain].tobytes(), chain)
-        if twin != chain:
+        original = first_with.setdefault(ends[chain].tobytes(), chain)
+        if original != chain:
             return (
-                f"chains {twin} and {chain} make the very same draws{where}; "
+                f"chains {original} and {chain} make the very same draws{where}; "
                 "give each chain its own seed or stream"
             )
     return ""
@@ -318,7 +322,7 @@ def _estimate(coordinate: NDArray[Any], where: str) -> _Diagnosis:
         f"effective sample size of {chains * n / time:,.0f}, and stay correlated for too long. "
         f"{_IF_SLOW}"
     )
-    return _Diagnosis(lag, time, fault, plain=time * _LEAST_LAGS > n)
+    return _Diagnosis(lag, time, fault, is_gross=time * _LEAST_LAGS > n)
 
 
 def _disagreement(coordinate: NDArray[Any], r_hat: float, where: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract.arguments import Argument, Arguments, as_number
+from ..contract.bounds import read_bounds
 from ..contract.finding import Finding
 from ..contract.kind import Description
 from ..contract.look import Look
@@ -23,11 +24,9 @@ from ..stats.bisection import Bools, Floats, crossing
 
 # The directions in which a mean may not stray from each argument.
 _SIGNS = {"mean": (1, -1), "at_least": (-1,), "at_most": (1,)}
-_NO_BOUNDS = (-math.inf, math.inf)
-_BOUNDS = "two numbers (low, high), low < high, under 1e150 apart, or such a pair for each column"
 
 
-class Column(NamedTuple):
+class ColumnClaim(NamedTuple):
     """What the marker says of one column. Numbers too large for floats are Python's integers."""
 
     claim: float
@@ -75,10 +74,7 @@ class Column(NamedTuple):
 
 def _stand_in(sign: int, arguments: Arguments) -> object:
     """Return the claim that needs the most samples, to plan with until a fixture gives one."""
-    bounds = _numbers(arguments.given.get("bounds", _NO_BOUNDS)).astype(float)
-    if bounds.shape[-1:] != (2,):
-        return 0
-    low, high = np.moveaxis(bounds, -1, 0)
+    low, high = np.moveaxis(_bounds(arguments).astype(float), -1, 0)
     with np.errstate(invalid="ignore"):
         effect = np.minimum(arguments.effect() or 0, 0.999 * (high - low))
         middle = (low + high - sign * effect) / 2
@@ -106,7 +102,7 @@ class Mean(SampleKind):
     # The argument that holds the claim, and the shape of one sample.
     argument: str
     shape: tuple[int, ...]
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnClaim, ...]
     tolerance: float
 
     @classmethod
@@ -141,17 +137,19 @@ class Mean(SampleKind):
     def _is_bounded(self) -> bool:
         return all(math.isfinite(column.high - column.low) for column in self.columns)
 
-    def _side(self, column: Column, sign: int) -> tuple[float, float, float]:
-        """Return the fields of `means.Side`."""
+    def _side(self, column: ColumnClaim, sign: int) -> tuple[float, float, float]:
+        """Return the fields of `means.HoeffdingTail`."""
         room, width = column.room(sign) - self.tolerance, float(column.high - column.low)
         # A mean on a bound leaves the samples no variance, but they may still be rounded.
         return room * (1 - 1e-6) if room == width else room, width, column.variance
 
     @cached_property
-    def _sides(self) -> means.Side:
+    def _sides(self) -> means.HoeffdingTail:
         """The distinct sides on which a mean can fail, one to a row."""
         sides = {self._side(column, sign) for column in self.columns for sign in self._signs}
-        return means.Side(*np.array([side for side in sides if side[0] > 0]).T[..., np.newaxis])
+        return means.HoeffdingTail(
+            *np.array([side for side in sides if side[0] > 0]).T[..., np.newaxis]
+        )
 
     @cached_property
     def _variance(self) -> Floats:
@@ -183,18 +181,18 @@ class Mean(SampleKind):
         def caught(effect: Floats) -> Bools:
             return self.power(effect, n, level) >= power
 
-        reach = self.tolerance + means.LARGEST_SHIFT * float(np.sqrt(self._variance))
-        largest = np.full(n.shape, self.largest_effect if self._is_bounded else reach)
+        unbounded = self.tolerance + means.LARGEST_SHIFT * float(np.sqrt(self._variance))
+        largest = np.full(n.shape, self.largest_effect if self._is_bounded else unbounded)
         least = np.full(n.shape, self.tolerance)
         return np.where(caught(largest), crossing(caught, least, largest), np.nan)
 
     def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
         (sample,) = samples
         if sample.shape != self.shape and max(sample.width, len(self.columns)) > 1:
-            fix = f"return shape {(sample.size, *self.shape)}"
-            if not self.shape:
-                fix += f", or give {self.argument}= a list, with a number for each column"
-            raise Problem(f"the samples have shape {sample.values.shape}; {fix}")
+            raise Problem(
+                f"each sample has shape {sample.shape}, but {self.argument}= has shape "
+                f"{self.shape}; give {self.argument}= one number for each column of the samples"
+            )
         for index, column in enumerate(self.columns):
             column.refuse_outside(sample.column(index), sample.column_name(index))
 
@@ -207,13 +205,13 @@ class Mean(SampleKind):
         )
         return least_by_share((1 / len(self.columns), result) for result in results)
 
-    def _pvalue(self, column: Column, sample: Sample) -> float:
+    def _pvalue(self, column: ColumnClaim, sample: Sample) -> float:
         """Return the p-value of one column, whose sides share its level."""
         n, pvalues = sample.size, [1.0]
         if self._is_bounded:
             shift = column.shift(sample)
             for sign in self._signs:
-                side = means.Side(*np.array(self._side(column, sign)))
+                side = means.HoeffdingTail(*np.array(self._side(column, sign)))
                 if side.room > 0:
                     pvalues.append(float(side.pvalue(np.array(sign * shift - self.tolerance), n)))
             return len(self._signs) * min(pvalues)
@@ -266,11 +264,11 @@ class Mean(SampleKind):
         return Description(self.name, arguments)
 
 
-def _read_columns(arguments: Arguments, claims: NDArray[Any]) -> tuple[Column, ...]:
+def _read_columns(arguments: Arguments, claims: NDArray[Any]) -> tuple[ColumnClaim, ...]:
     """Return each claim with its bounds and its variance. Raises Problem."""
-    bounds = _numbers(arguments.given.get("bounds", _NO_BOUNDS))
-    if bounds.shape not in ((2,), (*claims.shape, 2)) or not _are_bounds(bounds):
-        arguments.refuse_value("bounds", _BOUNDS)
+    bounds = _bounds(arguments)
+    if bounds.shape[:-1] not in ((), claims.shape):
+        arguments.refuse_value("bounds", "one pair (low, high), or a pair for each column")
     variances = _numbers(arguments.given.get("variance", 1)).astype(float)
     positive = np.isfinite(variances) & (variances > 0)
     if variances.shape not in ((), claims.shape) or not positive.all():
@@ -286,25 +284,29 @@ def _read_columns(arguments: Arguments, claims: NDArray[Any]) -> tuple[Column, .
             'test="mean" needs bounds=(low, high), both finite, or variance=, '
             "an upper bound on the variance of one sample"
         )
-    return tuple(map(Column, claims.ravel(), lows, highs, variances.tolist()))
+    return tuple(map(ColumnClaim, claims.ravel(), lows, highs, variances.tolist()))
 
 
-def _are_bounds(bounds: NDArray[Any]) -> bool:
-    widths = (high - low for low, high in bounds.reshape(-1, 2))
-    return all(0 < width < 1e150 or width == math.inf for width in widths)
+def _bounds(arguments: Arguments) -> NDArray[Any]:
+    """Return `bounds=`, with low and high on the last axis. Raises Problem."""
+    given = np.asarray(arguments.given.get("bounds", (-math.inf, math.inf)), object)
+    pairs = [given[(*at, ...)].tolist() for at in np.ndindex(given.shape[:-1])]
+    ends = [read_bounds(pair, finite=False, number=_exact) for pair in pairs]
+    return np.array(ends, object).reshape(given.shape)
+
+
+def _exact(item: Any) -> float:
+    """Return a number as a float, or as an integer where floats skip some. All else is NaN."""
+    number = as_number(item)
+    if not HUGE <= abs(number) < 1e300:
+        return number
+    return int(item if isinstance(item, numbers.Integral) else number)
 
 
 def _numbers(value: object) -> NDArray[Any]:
-    """Return a number or nested lists as an array of Python's numbers, with NaN for the rest."""
-
-    def exact(item: Any) -> float:
-        number = as_number(item)
-        if not HUGE <= abs(number) < 1e300:
-            return number
-        return int(item if isinstance(item, numbers.Integral) else number)
-
+    """Return a number or nested lists as an array of Python's numbers."""
     items = np.asarray(value, object)
-    return np.array(list(map(exact, items.flat)), object).reshape(items.shape)
+    return np.array(list(map(_exact, items.flat)), object).reshape(items.shape)
 
 
 def _text(number: float) -> str:

@@ -73,6 +73,8 @@ class Private(ViewedKind):
         if not pair.labels:
             self.check_width(pair.width)
         outputs, codes = pair.outcomes()
+        if first.values.dtype == second.values.dtype == bool:
+            outputs = outputs.astype(bool)
         pvalue, event = worst_event(
             codes, _numbers(pair), self.epsilon, self.delta, rng, pair.names
         )
@@ -83,7 +85,7 @@ class Private(ViewedKind):
     def _finding(self, event: Event, pair: Pair, outputs: NDArray[Any]) -> Finding:
         more, fewer, n, ratio = event.more, event.fewer, event.n, math.exp(self.epsilon)
         likelier, other = _INPUTS[event.side], _INPUTS[1 - event.side]
-        least = least_epsilon(more, fewer, n, self.delta, (1 - _CONFIDENCE) / event.cost)
+        least = least_epsilon(more, fewer, n, self.delta, (1 - _CONFIDENCE) / event.factor)
         allowed = ratio * fewer / n + self.delta
         variance = more * (1 - more / n) + ratio**2 * (fewer + 1) * (1 - fewer / n)
         least = math.floor(least * 1000) / 1000

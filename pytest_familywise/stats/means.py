@@ -35,12 +35,12 @@ _CURVATURES = _TILTS**2 / 2 + _TILTS * (1 - _TILTS) ** 2 / 9
 LARGEST_SHIFT = 3.0
 
 
-class Side(NamedTuple):
+class HoeffdingTail(NamedTuple):
     """One direction in which a sample mean can stray from its claim, in the samples' units.
 
     A fair coin gives 60% heads or more in 1,000 tosses with at most this chance:
 
-    >>> side = Side(room=np.array(0.5), width=np.array(1.0), variance=np.array(0.25))
+    >>> side = HoeffdingTail(room=np.array(0.5), width=np.array(1.0), variance=np.array(0.25))
     >>> f"{side.pvalue(np.array(0.1), 1000):.1e}"
     '1.8e-09'
     """
@@ -82,7 +82,7 @@ class Side(NamedTuple):
         divergence = special.kl_div(seen, usual) + special.kl_div(1 - seen, 1 - usual)
         return np.where(distance > 0, np.maximum(divergence, 0), 0)
 
-    def _way_back(self, effect: Floats) -> "Side":
+    def _way_back(self, effect: Floats) -> "HoeffdingTail":
         """Return the opposite direction, seen from a mean that has moved by `effect`."""
         return self._replace(room=np.minimum(self.width - self.room + effect, self.width))
 

@@ -1,8 +1,8 @@
 """The search for an event that is likelier in one of two samples than privacy allows.
 
-The claim is that P(A) <= e^epsilon Q(A) + delta for every event A. An event's two counts each
-have an exact binomial tail, given the true P and Q. Fisher's method joins the two, and the
-p-value is the largest over all P and Q that the claim allows.
+The claim is that P(A) <= e^epsilon Q(A) + delta for every event A (Dwork and Roth, 2014). An
+event's two counts each have an exact binomial tail, given the true P and Q. Fisher's method joins
+the two, and the p-value is the largest over all P and Q that the claim allows.
 
 Each event is tested on draws that did not choose it, or is one of a known number that the
 draws could have chosen, so the p-value holds for the whole search.
@@ -34,7 +34,7 @@ _SETS_SHARE = 0.1
 # A set takes the cells whose excess is above so many standard errors.
 _SET_SCORES = (0, 1, 2.5)
 _RANGES = 48
-_BEYOND_DOUBT = 1e-100
+_CONCLUSIVE = 1e-100
 # Between two points of this grid each tail is bounded by its larger end.
 _GRID = np.linspace(0, 1, 129)
 
@@ -46,8 +46,8 @@ class Event(NamedTuple):
     more: int
     fewer: int
     n: int
-    # The event's p-value is multiplied by this, to pay for the search.
-    cost: float
+    # Bonferroni's factor for the search: the event's p-value is multiplied by this.
+    factor: float
     relation: Relation
     # The cut, the outputs' codes, or a row of (from, below) for each range.
     values: NDArray[Any]
@@ -97,7 +97,7 @@ def excess_power(effect: Floats, n: Floats, level: Floats, epsilon: float, delta
     """
     ratio = math.exp(epsilon)
     critical = -special.ndtri(np.exp(-special.gammainccinv(2, level)))
-    # Counts are whole, which can cost one of each.
+    # Counts are whole, which can lose one of each.
     seen = effect - (2 + ratio) / n
     return np.asarray(special.ndtr(seen * np.sqrt(n / _largest_variance(ratio, delta)) - critical))
 
@@ -137,8 +137,8 @@ def _shift_view(rows: Numbers, basis: int) -> View:
     return View("the coordinates that differ, together", formula, total[:, basis:])
 
 
-def _cost(n: Floats | int, view_total: float) -> Any:
-    """Return the search's price: a draw may end four half-lines a view, and name two outputs."""
+def _search_factor(n: Floats | int, view_total: float) -> Any:
+    """Return Bonferroni's factor: a draw may end four half-lines a view, and name two outputs."""
     return (4 * view_total + 2) * n / (1 - _SETS_SHARE)
 
 
@@ -147,7 +147,7 @@ def search_power(
 ) -> Floats:
     """Return the least power against an excess of `effect` in one half-line or single output."""
     tested = n - basis_size(n, view_total)
-    return excess_power(effect, tested, level / _cost(tested, view_total), epsilon, delta)
+    return excess_power(effect, tested, level / _search_factor(tested, view_total), epsilon, delta)
 
 
 def _strongest(more: Counts, fewer: Counts, ratio: float) -> list[int]:
@@ -169,7 +169,9 @@ def _sets(halves: Counts, ratio: float) -> Iterator[tuple[int, int, int, Counts]
             yield side, int(tested_more[cells].sum()), int(tested_fewer[cells].sum()), cells
 
 
-def _output_events(codes: Counts, ratio: float, cost: float, set_cost: float) -> Iterator[Event]:
+def _output_events(
+    codes: Counts, ratio: float, factor: float, set_factor: float
+) -> Iterator[Event]:
     n, size = codes.shape[1], int(codes.max()) + 1
     halves = np.array(
         [[np.bincount(half, minlength=size) for half in np.split(c, [n // 2])] for c in codes]
@@ -178,12 +180,12 @@ def _output_events(codes: Counts, ratio: float, cost: float, set_cost: float) ->
     for side in (0, 1):
         more, fewer = totals[side], totals[1 - side]
         for at in _strongest(more, fewer, ratio):
-            yield Event(side, int(more[at]), int(fewer[at]), n, cost, "one of", np.array([at]))
+            yield Event(side, int(more[at]), int(fewer[at]), n, factor, "one of", np.array([at]))
     for side, more, fewer, cells in _sets(halves, ratio):
-        yield Event(side, more, fewer, n - n // 2, set_cost, "one of", cells)
+        yield Event(side, more, fewer, n - n // 2, set_factor, "one of", cells)
 
 
-def _half_lines(view: View, ratio: float, cost: float) -> Iterator[Event]:
+def _half_lines(view: View, ratio: float, factor: float) -> Iterator[Event]:
     n = view.values.shape[1]
     ordered = [np.sort(sample[sample == sample]) for sample in view.values]
     for side in (0, 1):
@@ -201,10 +203,10 @@ def _half_lines(view: View, ratio: float, cost: float) -> Iterator[Event]:
                 ends = np.append(ends, np.inf if relation == "<" else -np.inf)
                 ranks = np.arange(more.size)
             for at in _strongest(more, ranks, ratio):
-                yield Event(side, int(more[at]), int(at), n, cost, relation, ends[[at]], view)
+                yield Event(side, int(more[at]), int(at), n, factor, relation, ends[[at]], view)
 
 
-def _range_events(view: View, ratio: float, cost: float) -> Iterator[Event]:
+def _range_events(view: View, ratio: float, factor: float) -> Iterator[Event]:
     n = view.values.shape[1]
     parts = [np.sort(h[h == h]) for sample in view.values for h in np.split(sample, [n // 2])]
     choosing = np.sort(np.concatenate(parts[::2]))
@@ -214,14 +216,14 @@ def _range_events(view: View, ratio: float, cost: float) -> Iterator[Event]:
     for side, more, fewer, cells in _sets(np.reshape(counts, (2, 2, -1)), ratio):
         chosen = np.isin(np.arange(edges.size + 1), cells)
         ranges = bounds[np.diff(chosen, prepend=False, append=False)].reshape(-1, 2)
-        yield Event(side, more, fewer, n - n // 2, cost, "within", ranges, view)
+        yield Event(side, more, fewer, n - n // 2, factor, "within", ranges, view)
 
 
 def _shortlist(events: list[Event], ratio: float) -> list[Event]:
-    """Return the strongest events of each cost, so that wide rows need no more exact tests."""
+    """Return the strongest events of each factor, so that wide rows need no more exact tests."""
     kept = []
-    for cost in sorted({event.cost for event in events}):
-        alike = [event for event in events if event.cost == cost]
+    for factor in sorted({event.factor for event in events}):
+        alike = [event for event in events if event.factor == factor]
         more, fewer = np.array([(event.more, event.fewer) for event in alike]).T
         kept += [alike[at] for at in _strongest(more, fewer, ratio)]
     return kept
@@ -246,15 +248,15 @@ def worst_event(
     width = 1 if numbers is None else numbers[0, 0].size
     view_total = fixed_view_count(width)
     basis = basis_size(n, view_total)
-    ratio, cost = math.exp(epsilon), _cost(n - basis, view_total)
-    set_cost = 2 * len(_SET_SCORES) * (view_total + 1) / _SETS_SHARE
-    events = list(_output_events(codes[samples, order[:, basis:]], ratio, cost, set_cost))
+    ratio, factor = math.exp(epsilon), _search_factor(n - basis, view_total)
+    set_factor = 2 * len(_SET_SCORES) * (view_total + 1) / _SETS_SHARE
+    events = list(_output_events(codes[samples, order[:, basis:]], ratio, factor, set_factor))
     for view in () if numbers is None else _fixed_views(numbers[samples, order], names):
-        events += [*_half_lines(view, ratio, cost), *_range_events(view, ratio, set_cost)]
+        events += [*_half_lines(view, ratio, factor), *_range_events(view, ratio, set_factor)]
         events = _shortlist(events, ratio)
     if not events:
         return 1.0, None
-    # Among events that are beyond doubt, show one that all the draws tested, with a large excess.
+    # Among events that are conclusive, show one that all the draws tested, with a large excess.
     events.sort(key=lambda e: (-e.n, ratio * e.fewer - e.more))
-    pvalues = [e.cost * event_pvalue(e.more, e.fewer, e.n, epsilon, delta) for e in events]
-    return min(1.0, *pvalues), events[int(np.maximum(pvalues, _BEYOND_DOUBT).argmin())]
+    pvalues = [e.factor * event_pvalue(e.more, e.fewer, e.n, epsilon, delta) for e in events]
+    return min(1.0, *pvalues), events[int(np.maximum(pvalues, _CONCLUSIVE).argmin())]

@@ -35,15 +35,27 @@ def then(test, change):
 def test_the_pvalues_of_correct_chains_are_those_of_independent_draws(test):
     """With no thinning, or too little, small p-values are too common."""
     run = simulation({"dist": stats.norm(), "n": 1000, "chains": 4})
-    pvalues = np.array([run.evidence(0, test).pvalue for _ in range(150)])
+    pvalues = np.array([run.evidence(0, test).looks[0][1] for _ in range(150)])
     assert stats.kstest(pvalues, "uniform", alternative="greater").pvalue > 0.05
     # The guards' share of the level makes each p-value a little larger.
     assert stats.kstest(pvalues, "uniform", alternative="less").statistic < 0.25
 
 
+def test_a_pvalue_that_rests_on_an_estimate_must_repeat_where_an_exact_one_need_not():
+    marker = {"test": "mean", "mean": 0, "variance": 1, "n": 3000}
+
+    def standing(marker, shift):
+        found = Simulation(marker).evidence(0, lambda n, rng: shift + rng.normal(size=n))
+        assert 1e-12 < found.pvalue < 1e-7
+        return found.standing.value
+
+    assert standing(marker, 0.12) == "overwhelming"
+    assert standing(marker | {"chains": 1}, 0.21) == "repeated"
+
+
 def test_the_power_holds():
     shifted = then(ar1(0.9), lambda x: x + 2 * stats.norm.ppf(0.55))
-    assert simulation(sizing="holm").rejections(shifted, 20) >= 16
+    assert Simulation(NORMAL).rejections(shifted, 20) >= 16
 
 
 @pytest.mark.parametrize(
@@ -229,7 +241,7 @@ def test_thinning_hides_no_impossible_draw(dist, draw, impossible):
 
 def test_a_fixed_n_says_what_it_can_catch_or_fails():
     run = simulation({"dist": stats.norm(), "n": 2000, "chains": 4})
-    effect = run.evidence(0, ar1(0.8)).plan_changes["effect"]
+    effect = run.evidence(0, ar1(0.8)).plan.effect
     assert effect / run.plans[0].effect == pytest.approx(3, rel=0.2)
     for test, message in [(ar1(0.97), "too short|too slowly"), (but(..., 0), "stuck")]:
         with pytest.raises(Problem, match=message):
@@ -273,7 +285,7 @@ def test_reports_and_replay(suite, stream):
     @chains
     def test_narrow(n{", rng" * (stream == "rng")}): return 0.6 * sample(n, {stream})
     """)
-    result = suite.run("--familywise-alpha=1e-6", "--familywise-sizing=sequential")
+    result = suite.run()
     assert result.outcomes == ["passed", "failed"]
     result.stdout.fnmatch_lines(["*PASSED*effective sample size *test_correct"])
     assert "effective sample size" in result.tests["test_correct"]["notes"][0]
@@ -299,10 +311,10 @@ def test_draws_that_cannot_be_made_again(suite):
     @familywise
     def test_stuck_recorded():
         record(np.zeros((4, 5000)), test="mean", mean=0, variance=1, chains=4)
-    """).run("--familywise-alpha=1e-6")
+    """).run()
     assert result.outcomes == ["failed"] * 4
     result.stdout.fnmatch_lines_random(
-        ["*a fixture keeps it from being called again*", "*has 5,000 samples, but needs*"]
+        ["*a fixture keeps it from being called again*", "*has 5,000 samples, too few*"]
     )
 
 

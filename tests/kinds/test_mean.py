@@ -142,6 +142,14 @@ def test_the_claim_may_come_from_a_fixture(suite):
     assert result.outcomes == ["passed", "passed", "passed", "failed"]
 
 
+def test_with_no_settings_a_failure_must_repeat():
+    run, shifts = Simulation({"test": "mean", **UNIT, "n": 1000}), iter([0.06])
+    once = run.evidence(0, lambda n, rng: GOOD * 0.8 + 0.1 + next(shifts, 0))
+    always = run.evidence(0, lambda n, rng: GOOD * 0.8 + 0.16)
+    assert once.looks[0][1] < 0.01 and once.pvalue == 1
+    assert always.standing.value == "repeated" and always.calls > 2
+
+
 def test_small_types_do_not_overflow():
     assert judged(np.full(1000, 100, np.int8), mean=100, bounds=(-128, 127)).pvalue == 1
     assert judged(np.zeros(1000, np.uint8), at_most=5, variance=1).pvalue == 1
@@ -164,8 +172,8 @@ GOOD = np.linspace(0, 1, 1000)
         (GOOD - 1, {"mean": 1, "variance": 1, "bounds": (0, np.inf)}, r"bounds \[0, inf\)"),
         (np.full(99, 2**60 + 1), {"mean": 2**59, "bounds": (0, 2**60)}, "99 of 99.*846977"),
         (np.c_[GOOD, -GOOD], {**UNIT, "mean": [0.5, 0.5]}, "999 of 1,000 samples in column 1"),
-        (np.c_[GOOD, GOOD], UNIT, r"return shape \(1000,\), or give mean= a list"),
-        (GOOD, {**UNIT, "mean": [0.5, 0.5]}, r"return shape \(1000, 2\)"),
+        (np.c_[GOOD, GOOD], UNIT, r"each sample has shape \(2,\), but mean= has shape \(\)"),
+        (GOOD, {**UNIT, "mean": [0.5, 0.5]}, r"but mean= has shape \(2,\)"),
     ],
 )
 def test_unusable_samples(samples, marker, message):
@@ -182,6 +190,14 @@ def test_unusable_samples(samples, marker, message):
         ({"mean": 0}, "needs bounds=.*or variance="),
         ({"mean": 1, "bounds": (0, np.inf)}, "both finite, or variance="),
         ({"mean": 1, "bounds": (np.inf, np.inf), "variance": 1}, "low < high"),
+        ({"mean": 1, "bounds": 2}, "bounds=2 must be two numbers"),
+        ({"mean": 1, "bounds": []}, "must be two numbers"),
+        ({"mean": 1, "bounds": (0, 1, 2)}, "must be two numbers"),
+        ({"mean": 1, "bounds": np.empty((0, 2))}, "or a pair for each column"),
+        ({"mean": [1, 1], "bounds": [(0, 2), (0, "2")]}, "must be two numbers"),
+        ({"mean": [1, 1], "bounds": [(0, 2), 2]}, "must be two numbers"),
+        ({"mean": [1, 1], "bounds": [(0, 2)] * 3}, "or a pair for each column"),
+        ({"mean": lambda: 1, "bounds": (2, 0)}, "low < high"),
         ({"mean": [], "variance": 1}, "a list with one for each column"),
         ({"mean": [0, "1"], "variance": 1}, "a finite number"),
         ({"mean": [0, [1, 2]], "variance": 1}, "a finite number"),

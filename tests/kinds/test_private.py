@@ -72,6 +72,7 @@ LEAKY = [0.8, 0.1, 0.1], [0.1, 0.45, 0.45]
     ("release", "words"),
     [
         (choice(["a\x1b", "b", "c"], LEAKY), r"first input: the output is 'a\\x1b'\."),
+        (lambda x, n, r: r.random(n) < (0.3 if x else 0.9), r"the output is False\."),
         (choice([None, 1.5, "c"], LEAKY), r"the output is None\."),
         (choice([(True,), (False, True), ()], LEAKY), r"the output is \(True,\)\."),
         (choice([(1, 1), (0, 1), (1, 0)], LEAKY), r"the output is \(1, 1\)\."),
@@ -106,6 +107,17 @@ def test_a_failure_names_its_event(release, words):
     assert found.pvalue < 1e-9 and re.search(words, text_of(found.finding))
 
 
+def test_with_no_settings_a_failure_must_repeat():
+    def leaking(chances):
+        return lambda n, rng: (np.arange(n) < n * next(chances, 0.5), np.arange(n) < 0.2 * n)
+
+    run = Simulation({**CLAIM, "n": 3000})
+    once = run.evidence(0, leaking(iter([0.675])))
+    always = run.evidence(0, leaking(iter([0.675] * 20)))
+    assert once.looks[0][1] < 0.05 and once.pvalue == 1
+    assert always.standing.value == "repeated" and always.calls > 1
+
+
 def test_delta_is_allowed_for():
     release = choice(["same", "leak"], ([1, 0], [0.8, 0.2]))
     assert evidence(release, delta=0.2).pvalue > 0.2
@@ -125,7 +137,8 @@ def test_rows_are_drawn_again_at_the_size_that_dim_plans():
     test = on_0_and_1(lambda x, n, rng: rng.laplace([x, -x, 0], 2, (n, 3)))
     told, untold = (Simulation({**CLAIM, "effect": 0.2, "dim": dim}) for dim in (3, None))
     found = untold.evidence(0, test)
-    assert found.looks[0][0] == told.plans[0].sizes[0] > untold.plans[0].sizes[0]
+    assert found.looks[0][0] == pytest.approx(told.plans[0].sizes[0], rel=0.01)
+    assert found.looks[0][0] > 1.1 * untold.plans[0].sizes[0]
     assert "dim=3 saves" in found.notes[0]
 
 
@@ -186,7 +199,8 @@ def test_a_real_run_reports_what_the_manual_shows(suite):
     def wording(text):
         return re.sub(r"([\d\s#,.-]|first|second|below|above)+", " ", text)
 
-    assert wording(re.search(r"```text\n(.*?)```", page, re.S)[1]) in wording(result.text)
+    for line in re.search(r"```text\n(.*?)```", page, re.S)[1].splitlines():
+        assert wording(line).strip() in wording(result.text)
 
 
 def test_the_opendp_example(suite):

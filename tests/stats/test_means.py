@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pytest_familywise.stats import means
-from pytest_familywise.stats.means import Side
+from pytest_familywise.stats.means import HoeffdingTail
 
 
 def rejection_rate(side, n, level, low, chance):
@@ -19,14 +19,14 @@ def rejection_rate(side, n, level, low, chance):
 @pytest.mark.parametrize(("low", "chance"), [(0, 0.5), (0, 0.01), (0.45, 0.05)])
 def test_false_alarms_stay_below_the_level_and_not_far_below(level, low, chance):
     variance = chance * (1 - chance) * (1 - low) ** 2
-    side = Side(*np.array([(1 - low) * (1 - chance), 1, variance]))
+    side = HoeffdingTail(*np.array([(1 - low) * (1 - chance), 1, variance]))
     assert level / 30 < rejection_rate(side, 1500, level, low, chance) <= level
 
 
 @pytest.mark.parametrize("claim", [0.02, 0.5, 0.9])
 @pytest.mark.parametrize(("level", "power"), [(0.05, 0.8), (1e-9, 0.8), (1e-6, 0.999)])
 def test_the_size_gives_the_power(claim, level, power):
-    side, effect = Side(*np.array([1 - claim, 1, 0.25])), np.array(0.05)
+    side, effect = HoeffdingTail(*np.array([1 - claim, 1, 0.25])), np.array(0.05)
     n = side.size(effect, level, power)
     assert side.power(effect, n - 1, level) < power <= side.power(effect, n, level)
     assert rejection_rate(side, int(n), level, 0, claim + 0.05) >= power

@@ -1,8 +1,9 @@
 """How far apart the draws of Markov chains must be to count as independent.
 
-These are estimates. They work on the normal scores of the ranks, for the location, and on the
-sizes of those scores, for the spread. Each chain is cut in two, so that a drift shows as a
-disagreement (Vehtari and others, 2021).
+The autocorrelation time and R-hat are those of rank-normalised draws, for the location, and of
+their absolute values, for the spread. Each chain is split in two, so that a drift shows as a
+disagreement (Vehtari and others, 2021). These are estimates and no bounds, so each choice errs
+towards a longer lag, and tests/benchmark/chains.py measures the false alarms.
 """
 
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ _IMPOSSIBLE = 1e-12
 class Mixing(NamedTuple):
     """How well some chains mix in one coordinate."""
 
-    # The autocorrelation time: how many draws are worth one independent draw.
+    # The autocorrelation time: the number of draws over their effective sample size.
     time: float
     # Draws this far apart are as good as independent.
     lag: float
@@ -84,13 +85,13 @@ def _mixing(scores: Floats) -> Mixing:
     chance = special.chdtrc(len(scores) - 1, between * scores.size / (2 * within))
     return Mixing(
         time,
-        max(TIMES_PER_LAG * time, 2 * _reach(correlations, within, scores)),
+        max(TIMES_PER_LAG * time, 2 * _last_correlated_lag(correlations, within, scores)),
         float(np.sqrt(1 / max(1 - between, 1e-12))),
         bool(between > _LEAST_DISAGREEMENT and chance < _IMPOSSIBLE),
     )
 
 
-def _reach(correlations: Floats, time: float, scores: Floats) -> int:
+def _last_correlated_lag(correlations: Floats, time: float, scores: Floats) -> int:
     """Return the last lag with a clear correlation.
 
     Geyer's sum stops too soon for one that oscillates, or is faint but lasts long. The first

@@ -1,8 +1,9 @@
-"""A test of whether draws resemble earlier ones, which holds for independent draws of any law.
+"""The order guard's test of whether draws resemble earlier ones, for draws of any law.
 
-Given their values, independent draws come in a random order. So the next draw's expected rank is
-the mean of the ranks that are left, and a bet that it follows an earlier draw is fair. The
-winnings reach 1/p with chance p at most. Each lag has a fixed share of the level, so the data may
+Given their values, independent draws come in a uniformly random order. So the next draw's expected
+rank is the mean of the ranks that are left, and a bet that it follows an earlier draw is fair. The
+product of such bets is a test martingale, and its last value is an e-value, which reaches 1/p with
+chance p at most (Shafer and others, 2011). Each lag has a fixed share of the level, so the data may
 choose which to bet on. All else here only withholds evidence, which keeps the p-value valid.
 """
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from ..bisection import Floats
 from . import designs
+from .groups import without_groups
 
 # Of a longer sample, this many draws at each end are examined. Copies are sought in all of it.
 WINDOW = 2**14
@@ -43,14 +45,14 @@ class Dependence(NamedTuple):
     start: int = 0
 
 
-class Guess(NamedTuple):
-    """That a draw follows the mean of `span` earlier ones, the nearest of them `lag` back."""
+class LagBet(NamedTuple):
+    """A bet that a draw follows the mean of `span` earlier ones, the nearest of them `lag` back."""
 
     lag: int
     span: int
-    # The log of the evidence, by the normal approximation.
+    # The log of its e-value, by the normal approximation.
     evidence: float
-    # The share of the level for this way to score the draws, and of that for this guess.
+    # The share of the level for this way to score the draws, and of that for this bet.
     scores_share: float
     share: float
 
@@ -59,7 +61,7 @@ class Guess(NamedTuple):
         return math.log(self.scores_share * self.share)
 
     @property
-    def promise(self) -> float:
+    def significance(self) -> float:
         """Roughly -log p."""
         return self.evidence + self.log_share
 
@@ -110,16 +112,16 @@ def lagged_sums(scores: Floats) -> Floats:
     return np.asarray(sums[: scores.size], np.float64)
 
 
-def best_scores(values: NDArray[Any], are_labels: bool) -> tuple[Floats, Guess]:
+def best_scores(values: NDArray[Any], are_labels: bool) -> tuple[Floats, LagBet]:
     """Return the scores of the draws in which they most clearly follow others, and how."""
     scores = designs.rank_scores(values)
     if not are_labels:
-        return scores, _best_guess(scores)
+        return scores, _best_bet(scores)
     # Labels that are alike may be far apart in the order of their codes.
     sides, choices = _label_sides(values)
     side_scores = designs.rank_scores(sides)
-    guess, other = _best_guess(scores, 0.5), _best_guess(side_scores, 0.5 / choices)
-    return (side_scores, other) if other.promise > guess.promise else (scores, guess)
+    bet, other = _best_bet(scores, 0.5), _best_bet(side_scores, 0.5 / choices)
+    return (side_scores, other) if other.significance > bet.significance else (scores, bet)
 
 
 def _label_sides(codes: NDArray[Any]) -> tuple[Floats, float]:
@@ -140,34 +142,36 @@ def _label_sides(codes: NDArray[Any]) -> tuple[Floats, float]:
 def _test_window(values: NDArray[Any], are_labels: bool) -> tuple[float, int]:
     """Return the p-value and the lag."""
     scores, first = best_scores(values, are_labels)
-    if first.promise <= 0 or designs.is_sorted(values):
+    if first.significance <= 0 or designs.is_sorted(values):
         return 1.0, 1
-    # The normal approximation promises too much for rare values, and what follows is slow.
-    if log_winnings(scores, first.lag, first.span) + first.log_share <= 0:
+    # The normal approximation overrates rare values, and what follows is slow.
+    if log_evalue(scores, first.lag, first.span) + first.log_share <= 0:
         return 1.0, 1
-    if designs.is_even(values, scores, first.lag) or designs.are_antithetic(values, first.lag):
+    if designs.is_stratified(values, scores, first.lag) or designs.are_antithetic(
+        values, first.lag
+    ):
         return 1.0, 1
-    rest = designs.without_groups(values, scores, first.lag)
-    guess = _best_guess(rest, first.scores_share)
+    rest = without_groups(values, scores, first.lag)
+    bet = _best_bet(rest, first.scores_share)
     # Mirrored draws repeat each product, which doubles the evidence that chance gives.
-    most = guess.evidence / 2 if _are_mirrored(rest) else guess.evidence
-    evidence = min(most, log_winnings(scores, guess.lag, guess.span))
-    return math.exp(min(0, -evidence - guess.log_share)), guess.lag
+    most = bet.evidence / 2 if _are_mirrored(rest) else bet.evidence
+    evidence = min(most, log_evalue(scores, bet.lag, bet.span))
+    return math.exp(min(0, -evidence - bet.log_share)), bet.lag
 
 
-def _best_guess(scores: Floats, scores_share: float = 1.0) -> Guess:
-    """Return the most promising guess. `scores` are in units of the ranks' standard deviation."""
+def _best_bet(scores: Floats, scores_share: float = 1.0) -> LagBet:
+    """Return the most significant bet. `scores` are in units of the ranks' standard deviation."""
     n = scores.size
     sums = lagged_sums(scores)[1:]
     # The longest lags have too few pairs for the normal approximation.
     z = sums / np.sqrt(np.maximum(np.arange(n - 1, 0, -1), n / 16))
-    guesses = []
+    bets = []
     for lag in {1, int(z.argmax()) + 1}:
-        guesses.append(Guess(lag, 1, max(z[lag - 1], 0) ** 2 / 2, scores_share, lag_share(lag, n)))
+        bets.append(LagBet(lag, 1, max(z[lag - 1], 0) ** 2 / 2, scores_share, lag_share(lag, n)))
     for span in _SPANS:
         evidence = max(sums[:span].sum(), 0) ** 2 / (2 * n * span)
-        guesses.append(Guess(1, span, evidence, scores_share, 0.5 / len(_SPANS)))
-    return max(guesses, key=lambda guess: guess.promise)
+        bets.append(LagBet(1, span, evidence, scores_share, 0.5 / len(_SPANS)))
+    return max(bets, key=lambda bet: bet.significance)
 
 
 def lag_share(lag: int, n: int) -> float:
@@ -184,10 +188,10 @@ def _are_mirrored(scores: Floats) -> bool:
     return bool(largest > _CLEAR_Z * math.sqrt(scores.size))
 
 
-def log_winnings(scores: Floats, lag: int, span: int = 1) -> float:
-    """Return the log of what bets win that each score follows `span` scores from `lag` back.
+def log_evalue(scores: Floats, lag: int, span: int = 1) -> float:
+    """Return the log e-value of bets that each score follows `span` scores from `lag` back.
 
-    Over all the orders of the scores, the winnings have a mean of 1.
+    Over all the orders of the scores, the e-value has a mean of 1.
     """
     n = scores.size
     expected = (np.cumsum(scores[::-1]) / np.arange(1, n + 1))[::-1][lag:]
@@ -225,8 +229,8 @@ def _test_distant_copy(values: NDArray[Any]) -> tuple[float, int]:
 
 def _test_copy(values: NDArray[Any], lag: int, length: int) -> float:
     """Return the p-value of the first `length` draws coming again after `lag`."""
-    guess = _best_guess(designs.rank_scores(values[:WINDOW]))
-    if guess.promise > _CLEAR_EVIDENCE:
+    bet = _best_bet(designs.rank_scores(values[:WINDOW]))
+    if bet.significance > _CLEAR_EVIDENCE:
         # The first draws have an order of their own, and their window judges it.
         return 1.0
     both = np.concatenate([values[:length], values[lag : lag + length]])
@@ -235,4 +239,4 @@ def _test_copy(values: NDArray[Any], lag: int, length: int) -> float:
     scores = designs.rank_scores(both)
     # The data chose the lag and the length.
     choices = len(values) * WINDOW // 2
-    return math.exp(min(0, math.log(choices) - log_winnings(scores, length)))
+    return math.exp(min(0, math.log(choices) - log_evalue(scores, length)))

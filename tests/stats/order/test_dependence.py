@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from pytest_familywise.stats.order.dependence import lag_share, log_winnings, serial_dependence
+from pytest_familywise.stats.order.dependence import lag_share, log_evalue, serial_dependence
 from pytest_familywise.stats.order.designs import rank_scores
 from tests.orders import DEPENDENT, LAWS, epochs, markov, repeated, shared_noise
 
@@ -18,9 +18,9 @@ def judged(law, uniforms):
 def test_the_bets_are_exactly_fair_over_all_orders(values, lag, span):
     """With Markov's inequality, this makes the p-value valid at every level."""
     orders = set(itertools.permutations(rank_scores(np.array(values))))
-    winnings = np.exp([log_winnings(np.array(order), lag, span) for order in orders])
-    assert winnings.mean() == pytest.approx(1, abs=1e-9)
-    assert winnings.max() > 1.2
+    evalues = np.exp([log_evalue(np.array(order), lag, span) for order in orders])
+    assert evalues.mean() == pytest.approx(1, abs=1e-9)
+    assert evalues.max() > 1.2
 
 
 def test_the_lags_share_half_of_the_level():
