@@ -58,10 +58,11 @@ class ItemScores(NamedTuple):
     @classmethod
     def of(cls, items: Items, argument: str, bounds: tuple[float, float] | None) -> "ItemScores":
         """Return the recording of a pass. It has bounds of 0 and 1 if those suit its scores."""
-        ids, scores = items
+        ids, scores = items.ids, items.scores
         if not bounds and np.all((scores == 0) | ((scores >= 1e-3) & (scores <= 1))):
             bounds = (0.0, 1.0)
-        entry = cls(argument, len(ids), digest(ids), *(bounds or (None, None)), 0, {})
+        low, high = bounds or (None, None)
+        entry = cls(argument, len(ids), digest(ids), low, high, 0, {})
         # JSON writes an integer with no ".0".
         kept = [
             int(x) if x.is_integer() and abs(x) < 1e15 else x

@@ -6,16 +6,7 @@ leave two readings, the data are refused.
 
 import hashlib
 from collections import Counter
-from collections.abc import (
-    Callable,
-    Collection,
-    Iterable,
-    Iterator,
-    Mapping,
-    MappingView,
-    Sequence,
-    Set,
-)
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from pathlib import PurePath
@@ -32,6 +23,7 @@ UNNAMED = "score"
 # Scores with no bounds must still have a finite sum of squares.
 NO_BOUNDS = (-1e149, 1e149)
 _LONGEST_ID = 60
+_LAZY: tuple[type[Any], ...] = (Iterator, MappingView)
 _ONE_NUMBER = Form(rows=False)
 _FORMS = "return one score for each item, as a list or array, or as a dict by id"
 
@@ -41,9 +33,11 @@ class Items(NamedTuple):
 
     ids: list[str]
     scores: Floats
+    # Whether the test gave True and False, which a failure then shows.
+    are_bools: bool = False
 
 
-class _Cells(NamedTuple):
+class _Keyed(NamedTuple):
     """Values as the test gave them, with their keys or index unless they go by position."""
 
     keys: Sequence[object] | None
@@ -56,7 +50,7 @@ def read_metrics(
     """Return the items of each metric, which include those `named` in the marker. Raises Problem.
 
     >>> read_metrics([{"id": 7, "f1": 0.5}, {"id": 9, "f1": 1.0}], [], lambda name: (0, 1))
-    {'f1': Items(ids=['7', '9'], scores=array([0.5, 1. ]))}
+    {'f1': Items(ids=['7', '9'], scores=array([0.5, 1. ]), are_bools=False)}
     """
     metrics = _split(_plain(_listed(returned)), named)
     for name in named:
@@ -68,7 +62,7 @@ def read_metrics(
     return {name: _items(cells, name, bounds_of(name)) for name, cells in metrics.items()}
 
 
-def _split(returned: Any, named: Collection[str]) -> dict[str, _Cells]:
+def _split(returned: Any, named: Collection[str]) -> dict[str, _Keyed]:
     if columns := frame_columns(returned):
         return _table([(name, _cells(part, name)) for name, part in columns], named)
     if isinstance(returned, Mapping):
@@ -86,12 +80,12 @@ def _split(returned: Any, named: Collection[str]) -> dict[str, _Cells]:
                 f"item {shown(item)} is {shown(row)}, but the first item has the metrics "
                 f"{shown(list(rows[0]))}; give every item the same ones"
             )
-    return _table([(str(key), _Cells(keys, [row[key] for row in rows])) for key in rows[0]], named)
+    return _table([(str(key), _Keyed(keys, [row[key] for row in rows])) for key in rows[0]], named)
 
 
 def _listed(value: Any) -> Any:
     """Return an iterator or a view as a list, and anything else as it is."""
-    return list(value) if isinstance(value, Iterator | MappingView) else value  # type: ignore[call-overload]
+    return list(value) if isinstance(value, _LAZY) else value
 
 
 def _plain(value: Any) -> Any:
@@ -104,7 +98,7 @@ def _plain(value: Any) -> Any:
 
 
 def _is_collection(value: Any) -> bool:
-    is_text_or_set = isinstance(value, str | bytes | Set)
+    is_text_or_set = isinstance(value, str | bytes | set | frozenset)
     return hasattr(value, "__len__") and getattr(value, "shape", None) != () and not is_text_or_set
 
 
@@ -120,9 +114,8 @@ def _has_metrics_as_keys(returned: Mapping[Any, Any], named: Collection[str]) ->
     is_named_inside = any(str(key) in named for key in first)
     if is_named != is_named_inside:
         return is_named
-    are_names = all(isinstance(key, str) for key in returned)
-    if are_names != all(isinstance(key, str) for key in first):
-        return are_names
+    if _are_text(returned) != _are_text(first):
+        return _are_text(returned)
     outer, inner = shown(next(iter(returned))), shown(next(iter(first), ""))
     raise Problem(
         f"the test returned a dict of dicts, in which {outer} or {inner} could be a metric; name "
@@ -131,9 +124,9 @@ def _has_metrics_as_keys(returned: Mapping[Any, Any], named: Collection[str]) ->
     )
 
 
-def _cells(data: Any, name: str) -> _Cells:
+def _cells(data: Any, name: str) -> _Keyed:
     if isinstance(data, Mapping):
-        return _Cells(list(data), list(data.values()))
+        return _Keyed(list(data), list(data.values()))
     if not _is_collection(data):
         where = "" if name == UNNAMED else f" for {shown(name)}"
         raise Problem(f"the test returned {shown(data)}{where}; {_FORMS}")
@@ -141,11 +134,11 @@ def _cells(data: Any, name: str) -> _Cells:
     index = getattr(data, "index", None)
     keys = list(index) if isinstance(index, Iterable) else None
     if str(getattr(data, "dtype", "object")) != "object":
-        return _Cells(keys, data)
-    values = data.to_pylist() if hasattr(data, "to_pylist") else list(data)
+        return _Keyed(keys, data)
+    values = _as_list(data)
     if keys is None and values and all(map(_is_pair, values)):
-        return _Cells([pair[0] for pair in values], [pair[1] for pair in values])
-    return _Cells(keys, values)
+        return _Keyed([pair[0] for pair in values], [pair[1] for pair in values])
+    return _Keyed(keys, values)
 
 
 def _is_pair(cell: Any) -> bool:
@@ -155,29 +148,39 @@ def _is_pair(cell: Any) -> bool:
     return not isinstance(cell[0], float | bool | np.floating | np.bool_)
 
 
-def _table(columns: Sequence[tuple[str, _Cells]], named: Collection[str]) -> dict[str, _Cells]:
+def _table(columns: Sequence[tuple[str, _Keyed]], named: Collection[str]) -> dict[str, _Keyed]:
     """Return the metrics among named columns, by the ids in the column "id" if there is one."""
     metrics = {printable(name): cells for name, cells in columns}
     if len(metrics) < len(columns):
         name = Counter(name for name, _ in columns).most_common(1)[0][0]
         raise Problem(f"two metrics are called {shown(name)}; give each its own name")
-    ids = metrics.pop("id", None)
+    # A name such as "doc_id" could be a metric's too, unless its values are text.
+    unclear = [name for name in metrics if name.endswith("_id") and name not in named]
+    of_text = (name for name in unclear if _are_text(metrics[name].values))
+    ids = metrics.pop("id" if "id" in metrics else next(of_text, "id"), None)
     if not metrics:
         raise Problem(f"the test returned no scores; {_FORMS}")
     if ids:
         return {name: _under_ids(ids, cells, name) for name, cells in metrics.items()}
-    for name in metrics:
-        if name.endswith("_id") and name not in named:
-            raise Problem(
-                f"{shown(name)} could hold ids or scores; for ids, call it 'id', and for scores, "
-                f'name it in the marker, as in at_least={{{shown(name)}: "baseline"}}'
-            )
+    if unclear:
+        raise Problem(
+            f"{shown(unclear[0])} could hold ids or scores; for ids, call it 'id', and for scores, "
+            f'name it in the marker, as in at_least={{{shown(unclear[0])}: "baseline"}}'
+        )
     return metrics
 
 
-def _under_ids(ids: _Cells, scores: _Cells, name: str) -> _Cells:
+def _are_text(keys: Any) -> bool:
+    return all(isinstance(key, str) for key in _as_list(keys))
+
+
+def _as_list(values: Any) -> list[Any]:
+    return list(values.to_pylist() if hasattr(values, "to_pylist") else values)
+
+
+def _under_ids(ids: _Keyed, scores: _Keyed, name: str) -> _Keyed:
     """Return scores with the id of the same index, or of the same position if they have none."""
-    values = ids.values.tolist() if hasattr(ids.values, "tolist") else list(ids.values)
+    values = _as_list(ids.values)
     if scores.keys in (None, ids.keys or list(range(len(values)))):
         return scores._replace(keys=values)
     id_at = dict(zip(ids.keys or (), values, strict=False))
@@ -189,7 +192,7 @@ def _under_ids(ids: _Cells, scores: _Cells, name: str) -> _Cells:
     return scores._replace(keys=[id_at[key] for key in scores.keys or ()])
 
 
-def _items(cells: _Cells, name: str, bounds: tuple[float, float] | None) -> Items:
+def _items(cells: _Keyed, name: str, bounds: tuple[float, float] | None) -> Items:
     """Return a metric's ids and scores. Raises Problem, which names the first bad item."""
     of, count = "" if name == UNNAMED else f" of {shown(name)}", len(cells.values)
     if not count:
@@ -213,7 +216,7 @@ def _items(cells: _Cells, name: str, bounds: tuple[float, float] | None) -> Item
             f"{outside.size:,} of {count:,} scores{of} are {fault}, such as "
             f"{scores[outside[0]]:.10g} for item {shown(ids[outside[0]])}; {fix}"
         )
-    return Items(ids, np.clip(scores, low, high))
+    return Items(ids, np.clip(scores, low, high), sample.values.dtype == bool)
 
 
 def _check_one(cell: Any, what: str) -> None:

@@ -26,7 +26,7 @@ class Graded:
 
 def read(returned, known=()):
     found = read_metrics(returned, known, lambda name: (0, 1))
-    return {name: dict(zip(*items, strict=True)) for name, items in found.items()}
+    return {name: dict(zip(items.ids, items.scores, strict=True)) for name, items in found.items()}
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,11 @@ def test_a_name_that_ends_in_id_is_never_taken_for_the_ids(form):
     with pytest.raises(Problem, match="call it 'id', and for scores, name it in the marker"):
         read(form(table))
     assert list(read(form(table), ["lang_id"])) == list(read(form(table | {"id": IDS}))) == [*table]
+
+
+@pytest.mark.parametrize("form", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_text_under_such_a_name_can_only_be_the_ids(form):
+    assert read(form({"question_id": IDS, "em": SCORES})) == {"em": BY_ID}
 
 
 def test_an_item_may_have_the_name_of_the_metric():

@@ -56,7 +56,7 @@ def test_a_failure_reads_like_a_review(file):
         "score fell from 0.9000 to 0.8570: 45 of 1,000 items got worse, and 2 better"
     )
     assert re.search(r"drop of 0.0430 .* \[0.02\d+, 0.0[67]\d+\]", finding["facts"][0])
-    assert finding["facts"][2] == "  q49: 1 -> 0" and "35 more" in finding["facts"][-1]
+    assert finding["facts"][2] == "  q49: True -> False" and "35 more" in finding["facts"][-1]
     assert details["worst"][0] == {"id": "q49", "old": 1, "new": 0}
     assert details["interval"][0] < details["change"] == pytest.approx(-0.043)
 
@@ -196,15 +196,28 @@ def test_without_bounds_a_set_says_what_it_cannot_do(file):
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
 def test_losses_that_rise_fail_a_run_after_one_pass(suite, flags):
     source = """
-        @pytest.mark.parametrize("rise", [0, {}], ids=["same", "worse"])
+        @pytest.mark.parametrize("rise", [0, {0}], ids=["same", "worse"])
         @familywise(test="benchmark", at_most="baseline")
         def test_it(rise, calls=[]):
             calls.append(rise)
             assert calls.count(1) <= 1
             return np.linspace(3, 8, 200) + rise
+
+        @familywise(test="benchmark", at_least="baseline")
+        def test_slight(): return np.arange(1000) >= 12 * {0}
+
+        @familywise(test="benchmark", at_least={{"lang_id": "baseline", "em": "baseline"}})
+        def test_names():
+            lang_id = dict(enumerate(np.linspace(0.5, 1, 100) - 0.4 * {0}))
+            return {{"em": dict.fromkeys(range(100), 1), "lang_id": lang_id}}
     """
     suite.write(source.format(0)).run(UPDATE)
-    tests = suite.write(source.format(1)).run(*flags).tests
+    result = suite.write(source.format(1)).run(*flags)
+    tests = result.tests
+    assert tests["test_names"]["message"].startswith("lang_id fell")
+    # One pass keeps Holm's verdict, far above the strict level, and the failure says so.
+    assert tests["test_slight"]["rejected"] and tests["test_slight"]["p"] > 1e-3
+    assert "cannot repeat" in result.text and "5% of runs" in result.text
     assert tests["test_it[same]"]["outcome"] == "passed"
     assert tests["test_it[worse]"]["message"] == (
         "score rose from 5.5000 to 6.5000: 200 of 200 items got worse, and 0 better"
@@ -262,7 +275,7 @@ def test_a_test_that_could_never_fail_does_not_pass(file, returned, says):
         (dict(list(RIGHT.items())[:-1]) | {"new": 1}, {}, "other ids;"),
         (list(RIGHT.values()), {}, "other ids"),
         ({"score": RIGHT, "em": RIGHT}, {"effect": {"em": 0.1}}, "lacks the metric 'em'"),
-        (RIGHT, {"bounds": (0, 2)}, "for bounds=(0.0, 1.0)"),
+        (RIGHT, {"bounds": (0, 2)}, "other bounds than (0.0, 2.0)"),
         (RIGHT, {"at_least": None, "at_most": "baseline"}, "at_least=, not at_most="),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -358,9 +371,9 @@ def right(item): return item % 7 > 0 and (item % 3 > 0 or "BROKEN" not in os.env
 def simple_evaluate(model, model_args, tasks, log_samples):
     # A group logs its samples under the names of its tasks, each of which counts from 0.
     return {"samples": {f"{tasks[0]}_{part}": [
-        {"doc_id": i, "doc": {}, "filter": name, "exact_match": np.float64(right(i))}
+        {"doc_id": i, "filter": name, "metrics": [metric], metric: np.float64(right(i))}
         for name in ("strict-match", "flexible-extract") for i in range(150)
-    ] for part in ("law", "maths")}}
+    ] for part, metric in [("law", "acc"), ("maths", "acc"), ("code", "exact_match")]}}
 sys.modules["lm_eval"] = types.SimpleNamespace(simple_evaluate=simple_evaluate)
 def grade(question, answer): return right(question.id)
 @pytest.fixture
@@ -375,7 +388,7 @@ def summaries():
     suite.write("\n".join([stand_ins, *pages]))
     suite.run(UPDATE).assert_outcomes(passed=3)
     stored = json.loads((suite.path / "familywise-baselines.json").read_text())["baselines"]
-    assert stored["test_it.py::test_harness"]["metrics"]["strict-match"]["items"] == 300
+    assert stored["test_it.py::test_harness"]["metrics"]["acc, strict-match"]["items"] == 300
     monkeypatch.setenv("BROKEN", "1")
     assert all("fell from" in test["message"] for test in suite.run().report["tests"])
 

@@ -17,5 +17,5 @@ torch = pytest.importorskip("torch")
     ],
 )
 def test_scores_and_ids_may_be_tensors(returned):
-    ((ids, scores),) = read_metrics(returned, [], lambda name: (0, 1)).values()
+    ((ids, scores, _),) = read_metrics(returned, [], lambda name: (0, 1)).values()
     assert (ids, scores.tolist()) == (["0", "1"], [1, 0])

@@ -153,7 +153,7 @@ class Benchmark(Kind):
         if old.argument != claim.side:
             raise self._mismatch(f"has scores{of} for {old.argument}=, not {claim.side}=")
         if claim.bounds not in (None, old.bounds):
-            raise self._mismatch(f"has scores{of} for bounds={old.bounds}")
+            raise self._mismatch(f"has scores{of} for other bounds than {claim.bounds}")
         missing = old.others.keys() - set(items.ids)
         if missing or old.ids != digest(items.ids):
             fault = f"has scores{of} for other ids"

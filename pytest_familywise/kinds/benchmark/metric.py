@@ -135,6 +135,8 @@ class Metric:
         before, after = self.number(self._before), self.number(self.mean)
         change = self.number(self.mean - self._before, "+")
         catch = f"could catch {self.detectable:.2g}" if self.is_bounded else "judged by ranks"
+        if self.is_bounded and self._guard_share:
+            catch += ", or less if many items share it"
         if self._old is None:
             return f"{after} for {self._claim.side}={self._before:.10g} ({change}), {catch}"
         worse, better = self._tally
@@ -158,11 +160,14 @@ class Metric:
 
     def _worst_items(self) -> list[tuple[str, float | None, float]]:
         """Return the id, the old score and the new one of the items that got worse by most."""
-        (ids, scores), old = self._items, self._old
+        ids, scores, old = self._items.ids, self._items.scores, self._old
         order = np.argsort(-self._losses, kind="stable")[: min(_LISTED, self._tally[0])]
         return [
             (ids[at], None if old is None else old[at].item(), scores[at].item()) for at in order
         ]
+
+    def _score_text(self, score: float) -> str:
+        return str(bool(score)) if self._items.are_bools and score in (0, 1) else f"{score:.6g}"
 
     def review(self) -> list[str]:
         """Return the change in the mean, and then the worst items."""
@@ -174,7 +179,8 @@ class Metric:
             change += f", 95% interval [{', '.join(map(self.number, self._interval))}]"
         lines, more = [change, "worst items:"], self._tally[0] - _LISTED
         for item, old, new in self._worst_items():
-            lines.append(f"  {item}: {'' if old is None else f'{old:.6g} -> '}{new:.6g}")
+            scores = (self._score_text(score) for score in (old, new) if score is not None)
+            lines.append(f"  {item}: {' -> '.join(scores)}")
         if more > 0 and self._old is not None:
             lines.append(f"  ... and {more:,} more that got worse")
         return lines
