@@ -11,7 +11,7 @@ from ..contract.look import Call
 from ..contract.trials.series import Series
 from .body import Body, refuse_awaitable
 from .procedure import Harness, Steps
-from .trials import Rules, Schedule
+from .trials import Dispatcher, Rules
 from .workers import await_trials, make_trials
 
 _NO_HARNESS, _NO_RULES = Harness(), Rules()
@@ -28,7 +28,7 @@ def feed(
             if isinstance(step, Call):
                 outcome = refuse_awaitable(body.bind(step)())
             else:
-                outcome = make_trials(Schedule(step, body, harness, rules))
+                outcome = make_trials(Dispatcher(step, body, harness, rules))
         except BaseException as error:
             step = _resumed(steps.throw, error)
         else:
@@ -45,7 +45,7 @@ async def feed_async(steps: Steps[None], body: Body, harness: Harness, rules: Ru
             if isinstance(step, Call):
                 outcome = refuse_awaitable(await body.bind(step)())
             else:
-                outcome = await await_trials(Schedule(step, body, harness, rules))
+                outcome = await await_trials(Dispatcher(step, body, harness, rules))
         except BaseException as error:
             step = _resumed(steps.throw, error)
         else:

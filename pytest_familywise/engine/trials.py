@@ -1,4 +1,4 @@
-"""The schedule of a series of trials: which call to make next, and what its ending means.
+"""Running a series of trials: which call to make next, and what its ending means.
 
 Outcomes are counted in the order of launch. Wrong answers often come back sooner, so the order of
 completion would bias an early stop, and no replay could repeat it.
@@ -7,7 +7,8 @@ completion would bias an early stop, and no replay could repeat it.
 import random
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..contract.look import Call
@@ -56,11 +57,18 @@ class Trial:
     retries = 0
     first_error_at: float | None = None
 
-    def __init__(self, call: Call, bound: Callable[[], Any]):
-        self.call, self.bound = call, bound
+    def __init__(self, call: Call, bound: Callable[[], Any], batch: int | None):
+        self.call, self.bound, self._batch = call, bound, batch
+
+    def keep(self, returned: object) -> None:
+        """Keep what the call returned. A lazy batch is read now, so its errors are the call's."""
+        __tracebackhide__ = True
+        if self._batch and isinstance(returned, Iterator):
+            returned = list(islice(returned, self._batch + 1))
+        self.returned = returned
 
 
-class Schedule:
+class Dispatcher:
     """Gives out the calls of one series, and takes them back once they have been made.
 
     Only the test's own thread or task uses it, so it needs no lock.
@@ -100,7 +108,7 @@ class Schedule:
         if not size:
             return None
         call = self._series.start(size)
-        trial = Trial(call, self._body.bind(call))
+        trial = Trial(call, self._body.bind(call), self._series.service.batch)
         self._launched.append(trial)
         self._in_flight += 1
         return trial

@@ -12,41 +12,41 @@ from types import ModuleType
 from typing import Any
 
 from ..contract.trials.series import Series
-from .trials import Schedule, Trial
+from .trials import Dispatcher, Trial
 
 # How many seconds a call gets to end by itself once it is no longer needed, or after a timeout.
 _GRACE = 2.0
 _POLL = 0.005
 
 
-def make_trials(schedule: Schedule) -> Series:
+def make_trials(dispatcher: Dispatcher) -> Series:
     """Make the calls of a plain body, and return the series that they have completed."""
     __tracebackhide__ = True
     stopping = threading.Event()
-    if schedule.concurrency > 1:
-        _in_threads(schedule, stopping)
-    while trial := schedule.next_trial():
-        schedule.take_back(_call(trial, stopping))
-    return schedule.close()
+    if dispatcher.concurrency > 1:
+        _in_threads(dispatcher, stopping)
+    while trial := dispatcher.next_trial():
+        dispatcher.take_back(_call(trial, stopping))
+    return dispatcher.close()
 
 
-async def await_trials(schedule: Schedule) -> Series:
+async def await_trials(dispatcher: Dispatcher) -> Series:
     """Make the calls of an async body, and return the series that they have completed."""
     __tracebackhide__ = True
-    if schedule.concurrency > 1:
-        await _Tasks(schedule).run()
-    while trial := schedule.next_trial():
+    if dispatcher.concurrency > 1:
+        await _Tasks(dispatcher).run()
+    while trial := dispatcher.next_trial():
         if trial.pause:
             await _running_library().sleep(trial.pause)
-        schedule.take_back(await _await(trial))
-    return schedule.close()
+        dispatcher.take_back(await _await(trial))
+    return dispatcher.close()
 
 
 def _call(trial: Trial, stopping: threading.Event) -> Trial:
     __tracebackhide__ = True
     try:
         if not (trial.pause and stopping.wait(trial.pause)):
-            trial.returned = trial.bound()
+            trial.keep(trial.bound())
     except BaseException as error:
         trial.error = error
     return trial
@@ -55,18 +55,18 @@ def _call(trial: Trial, stopping: threading.Event) -> Trial:
 async def _await(trial: Trial) -> Trial:
     __tracebackhide__ = True
     try:
-        trial.returned = await trial.bound()
+        trial.keep(await trial.bound())
     except BaseException as error:
         trial.error = error
     return trial
 
 
-def _in_threads(schedule: Schedule, stopping: threading.Event) -> None:
+def _in_threads(dispatcher: Dispatcher, stopping: threading.Event) -> None:
     """No thread can be killed, so at the end all are waited for, unless the test timed out."""
     __tracebackhide__ = True
     started, finished = SimpleQueue[Trial | None](), SimpleQueue[Trial]()
     threads: list[threading.Thread] = []
-    clock, deadline = schedule.rules.clock, None
+    clock, deadline = dispatcher.rules.clock, None
 
     def serve() -> None:
         __tracebackhide__ = True
@@ -74,11 +74,11 @@ def _in_threads(schedule: Schedule, stopping: threading.Event) -> None:
             finished.put(_call(trial, stopping))
 
     try:
-        while (trial := schedule.next_trial()) or schedule.is_waiting:
+        while (trial := dispatcher.next_trial()) or dispatcher.is_waiting:
             if not trial:
-                schedule.take_back(_next_of(finished))
+                dispatcher.take_back(_next_of(finished))
                 continue
-            if len(threads) < schedule.concurrency:
+            if len(threads) < dispatcher.concurrency:
                 # A ThreadPoolExecutor's threads would keep a timed-out run from exiting.
                 run = contextvars.copy_context().run
                 threads.append(threading.Thread(None, run, "familywise", [serve], daemon=True))
@@ -86,7 +86,7 @@ def _in_threads(schedule: Schedule, stopping: threading.Event) -> None:
             started.put(trial)
     except BaseException as error:
         # After Ctrl-C, it takes a second one to abandon the threads.
-        if schedule.stop_in(error) and not isinstance(error, KeyboardInterrupt):
+        if dispatcher.stop_in(error) and not isinstance(error, KeyboardInterrupt):
             deadline = clock() + _GRACE
         raise
     finally:
@@ -96,7 +96,7 @@ def _in_threads(schedule: Schedule, stopping: threading.Event) -> None:
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join(deadline and deadline - clock())
     while not finished.empty():
-        schedule.drop(finished.get())
+        dispatcher.drop(finished.get())
 
 
 def _next_of(finished: SimpleQueue[Trial]) -> Trial:
@@ -110,8 +110,8 @@ def _next_of(finished: SimpleQueue[Trial]) -> Trial:
 class _Tasks:
     """Makes calls in tasks of asyncio or Trio, which have the same `sleep` and `Event`."""
 
-    def __init__(self, schedule: Schedule):
-        self._schedule, self._clock = schedule, schedule.rules.clock
+    def __init__(self, dispatcher: Dispatcher):
+        self._dispatcher, self._clock = dispatcher, dispatcher.rules.clock
         self._library = _running_library()
         self._finished: deque[Trial] = deque()
         self._woken = self._library.Event()
@@ -121,7 +121,7 @@ class _Tasks:
         """Raises what ended the series only once the tasks are gone, as a group would wrap it."""
         __tracebackhide__ = True
         failure = None
-        async with _task_group(self._library, self._schedule.rules.uses_anyio) as start_soon:
+        async with _task_group(self._library, self._dispatcher.rules.uses_anyio) as start_soon:
             try:
                 await self._keep_busy(start_soon)
             except BaseException as error:
@@ -140,16 +140,16 @@ class _Tasks:
     def _is_urgent(self, error: BaseException | None) -> bool:
         """Whether the test was cancelled or timed out, and so must not wait for calls that hang."""
         is_cancelled = type(error).__name__ in ("CancelledError", "Cancelled")
-        return is_cancelled or self._schedule.stop_in(error) is not None
+        return is_cancelled or self._dispatcher.stop_in(error) is not None
 
     async def _keep_busy(self, start_soon: Callable[..., None]) -> None:
         __tracebackhide__ = True
-        schedule = self._schedule
-        while (trial := schedule.next_trial()) or schedule.is_waiting:
+        dispatcher = self._dispatcher
+        while (trial := dispatcher.next_trial()) or dispatcher.is_waiting:
             if trial:
                 start_soon(self._serve, trial)
             elif self._finished:
-                schedule.take_back(self._finished.popleft())
+                dispatcher.take_back(self._finished.popleft())
             else:
                 self._woken = self._library.Event()
                 await self._woken.wait()
@@ -171,7 +171,7 @@ class _Tasks:
         deadline = self._clock() + seconds
         while self._finished or (self._running and self._clock() < deadline):
             while self._finished:
-                self._schedule.drop(self._finished.popleft())
+                self._dispatcher.drop(self._finished.popleft())
             await self._library.sleep(_POLL)
 
 

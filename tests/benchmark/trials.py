@@ -17,6 +17,7 @@ from pytest_familywise.stats.trials.betting import CAP_SHARE
 from pytest_familywise.stats.trials.moments import Moments
 from pytest_familywise.stats.trials.rates import wilson_interval
 from pytest_familywise.stats.trials.wald import wald_rule
+from tests.simulation import Simulation
 from tests.stats.trials.paths import Boundaries, over_recordings, wald_boundaries
 from tests.stats.trials.test_betting import LEVEL, PAIRS, SCORES, beta, pairs, run
 
@@ -73,9 +74,7 @@ def rates():
         "most trials",
     )
     gates = {
-        '`test="rate"`, `sequential`': wald_boundaries(
-            wald_rule(RATE, EFFECT, LEVEL, POWER), LEVEL
-        ),
+        '`test="rate"`': wald_boundaries(wald_rule(RATE, EFFECT, LEVEL, POWER), LEVEL),
         "pytest-probability, `--prob-stop=curtail`": peer_gate(
             lambda passes, n: peer.clopper_pearson(passes, n, 1 - 2 * LEVEL), sequential=False
         ),
@@ -87,6 +86,20 @@ def rates():
         outcomes = [gate.outcome(rate) for rate in (1, RATE, RATE - EFFECT, 0)]
         errors = f"{outcomes[1].convicted:.1e}", f"{outcomes[2].convicted:.3f}"
         row(name, *errors, *(f"{o.mean_trials:,.0f}" for o in outcomes), f"{len(gate.clears):,}")
+
+
+def families(runs=2000):
+    """With no settings. The figures for `effect=` are exact, and that for a fixed n simulated."""
+    table("tests", "false alarms of a run", "power", "mean trials if healthy", "power at `n=100`")
+    for size in (1, 5, 20, 100):
+        level = Simulation({"test": "rate", "rate": RATE, "effect": EFFECT}, size).plans[0].level
+        gate = wald_boundaries(wald_rule(RATE, EFFECT, level, POWER), level)
+        healthy, broken = gate.outcome(RATE), gate.outcome(RATE - EFFECT)
+        fixed = Simulation({"test": "rate", "rate": RATE, "n": 100, "batch": 100}, size)
+        rate = RATE - fixed.plans[0].effect
+        power, error = fixed.power(lambda n, rng, rate=rate: rng.random(n) < rate, runs)
+        errors = f"{size * healthy.convicted:.1e}", f"{broken.convicted:.3f}"
+        row(size, *errors, f"{healthy.mean_trials:.0f}", f"{power:.3f} ({error:.3f})")
 
 
 def scores(runs=500):
@@ -180,6 +193,7 @@ def passes_needed():
 
 
 if __name__ == "__main__":
-    for measure in (rates, scores, baselines, score_baselines, concurrency, passes_needed):
+    measures = families, rates, scores, baselines, score_baselines, concurrency, passes_needed
+    for measure in measures:
         if measure.__name__ in sys.argv or not sys.argv[1:]:
             measure()

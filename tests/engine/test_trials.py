@@ -435,6 +435,20 @@ def test_an_exit_keeps_its_meaning_in_a_trial_that_is_not_needed(monkeypatch, fo
         run(marker, trial, form, between_calls=decided.set)
 
 
+@pytest.mark.parametrize("form", ["threads", "asyncio"])
+def test_an_error_in_a_lazy_batch_is_an_error_of_its_call(form):
+    def outcome(luck):
+        if luck < 0.1:
+            raise OSError if luck < 0.05 else unittest.SkipTest
+        return False
+
+    async def trial(rng, n):
+        return map(outcome, rng.random(n))
+
+    counts = run({**ALWAYS, "n": 80, "batch": 8, "retry_on": OSError}, trial, form).trials
+    assert (counts["count"], counts["passes"]) == (80, 0) and counts["retries"] and counts["skips"]
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_batches_overlap_and_are_retried_or_skipped_whole(form):
     def evidence(concurrency):

@@ -28,6 +28,6 @@ def test_anything_but_a_pair_fails(suite, returned):
 
 
 def test_the_power_holds_for_pairs_that_always_disagree():
-    simulation = Simulation({"test": "paired", "effect": 0.4}, alpha=0.01)
-    power, _ = simulation.power(lambda rng: (1, 0) if rng.random() < 0.7 else (0, 1), 400)
+    simulation = Simulation({"test": "paired", "effect": 0.6})
+    power, _ = simulation.power(lambda rng: (1, 0) if rng.random() < 0.8 else (0, 1), 300)
     assert 0.8 <= power < 0.93

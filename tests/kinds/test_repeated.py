@@ -1,5 +1,4 @@
 import pytest
-from scipy import stats
 
 
 def gated(marker, passes):
@@ -110,22 +109,22 @@ def test_an_error_or_a_returned_value_ends_the_test(suite, marker, action, outco
     assert says in result.text and result.text.count("trial\n") == 3
 
 
-def test_a_rate_test_runs_its_planned_trials_with_one_set_of_fixtures(suite):
+def test_a_rate_test_runs_its_trials_with_one_set_of_fixtures(suite):
     suite.write("""
     draws = []
     @pytest.fixture
     def once():
         yield draws.append(None)
-        assert len(set(draws)) == len(draws) == 170
+        assert len(set(draws)) == len(draws) == 21
     @familywise(test="rate", rate=0.95, effect=0.05)
     def test_it(once, rng):
         draws.append(rng.random())
-        assert len(draws) > 15, "wrong answer"
+        assert len(draws) > 30, "wrong answer"
     """)
     result = suite.run()
     result.assert_outcomes(failed=1)
-    assert result.tests["test_it"]["p"] == pytest.approx(stats.binom.cdf(155, 169, 0.95))
-    result.stdout.fnmatch_lines(["155 of 169 trials passed*", "*14 x test_it.py:*: wrong answer"])
+    assert result.tests["test_it"]["p"] == pytest.approx((0.05 / 0.1) ** 20)
+    result.stdout.fnmatch_lines(["*: 0 of 20 trials passed*", "*20 x test_it.py:*: wrong answer"])
 
 
 def test_at_rate_one_a_single_failure_rejects(suite):

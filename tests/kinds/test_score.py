@@ -37,8 +37,8 @@ def test_a_failure_gives_the_estimate_an_interval_and_the_worst(suite):
     result = suite.run("--familywise-alpha=1e-6")
     result.stdout.fnmatch_lines(
         [
+            "The scores are too high: mean score [4-7]* in * trials; * averages at most 2.",
             "*sized to catch a rise in the mean score of 1 *",
-            "*The scores are too high: mean score [4-7]* in * trials; healthy code averages at most 2.",
             "*95% interval [[][2-5].*, [6-9].*]",
             "*worst cases:",
             "*mean score 9 in * trials: cases[[]1] = 'long\\x1b'",
@@ -74,6 +74,20 @@ def test_a_claim_on_the_bound_falls_to_one_lower_score(suite):
     def test_it(score): return score
     """)
     assert suite.run("--familywise-alpha=1e-9", "-Werror").outcomes == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("trial", "n", "is_noted"),
+    [
+        (lambda rng: 0.9, 40, True),
+        (lambda rng: rng.uniform(0.8, 1), 40, False),
+        (lambda rng: 1, 40, False),
+        (lambda rng: 1, 100, True),
+    ],
+)
+def test_many_equal_scores_get_a_note(trial, n, is_noted):
+    notes = Simulation({"test": "score", "at_least": 0.8, "n": n}).evidence(0, trial).notes
+    assert any("the very same output" in note for note in notes) == is_noted
 
 
 def test_bad_arguments_are_refused(suite):

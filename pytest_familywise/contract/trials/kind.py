@@ -18,7 +18,7 @@ from ..finding import Finding, Row
 from ..kind import Kind, Safeguard
 from ..look import Look
 from ..result import Result
-from .outcomes import Outcomes
+from .outcomes import TrialOutcomes
 from .series import Series, Service
 
 
@@ -79,7 +79,7 @@ class TrialKind(Kind):
         """Return the claim in words, such as "healthy code passes at least 95%"."""
 
     @abstractmethod
-    def outcomes(self) -> Outcomes:
+    def outcomes(self) -> TrialOutcomes:
         """Return a new reader of what the trials give."""
 
     @abstractmethod
@@ -179,7 +179,7 @@ class _JudgedSeries(Series):
         )
 
 
-def moments_of(outcomes: Outcomes) -> Moments:
+def moments_of(outcomes: TrialOutcomes) -> Moments:
     return Moments.of_sums(outcomes.count, outcomes.total, outcomes.squares)
 
 

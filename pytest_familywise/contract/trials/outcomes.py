@@ -26,6 +26,8 @@ LONGEST_MESSAGE = 4000
 _MOST_PLACES = 100
 # Past this many, the messages of one assertion differ only in their values.
 _MOST_MESSAGES = 4
+# So many equal scores are worth a note. Good code often gives the best score every time.
+_MANY_ALIKE, _MANY_PERFECT = 12, 100
 _MANY_OUTCOMES = (
     "for several trials in one call give batch=, and for one pass over a fixed data set use "
     'test="benchmark"'
@@ -41,7 +43,7 @@ class FailedTrial(NamedTuple):
     render: Callable[[BaseException], str] = repr
 
 
-class Outcomes(ABC):
+class TrialOutcomes(ABC):
     """The outcomes of one test's trials, in constant memory."""
 
     # Whether a failed assertion is one failed trial, and not the end of the test.
@@ -75,6 +77,10 @@ class Outcomes(ABC):
     @abstractmethod
     def summary(self, mean: float, count: int) -> str:
         """Return some trials in words, from their mean score."""
+
+    def are_suspiciously_alike(self) -> bool:
+        """Whether many trials all returned the very same output."""
+        return False
 
     def failures(self) -> list[tuple[int, str, str]]:
         """Return the commonest failed assertions: how many, where, and the message."""
@@ -121,7 +127,7 @@ class _Place:
     messages: Counter[str] = field(default_factory=Counter)
 
 
-class Passes(Outcomes):
+class Passes(TrialOutcomes):
     """Trials that assert, and return nothing. A batch returns a bool for each."""
 
     counts_assertions = True
@@ -200,7 +206,7 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-class Scores(Outcomes):
+class Scores(TrialOutcomes):
     """Trials that each return a bool, or a number within the bounds."""
 
     def __init__(self, scale: Scale):
@@ -251,6 +257,11 @@ class Scores(Outcomes):
 
     def summary(self, mean: float, count: int) -> str:
         return f"mean score {self._scale.value(mean):.4g} in {_trials(count)}"
+
+    def are_suspiciously_alike(self) -> bool:
+        best = self._scale.best
+        many = _MANY_PERFECT if self._first in (best, (best, best)) else _MANY_ALIKE
+        return self.count >= many and not self.varied
 
     def worst(self, below: float) -> list[tuple[str, int | None]]:
         return [

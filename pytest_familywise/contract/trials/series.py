@@ -1,10 +1,9 @@
 """A series of trials: which calls it wants made, and what their outcomes add up to."""
 
 import heapq
-import itertools
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from ...stats.streams import Streams
 from ..arguments import Argument, Arguments
 from ..look import Call
 from ..result import Trials
-from .outcomes import LISTED, Outcomes
+from .outcomes import LISTED, TrialOutcomes
 
 SERVICE_ARGUMENTS = (
     Argument("cases", stand_in=lambda arguments: [None]),
@@ -97,7 +96,7 @@ class Series:
         streams: Streams,
         stream: Hashable,
         most: int,
-        outcomes: Outcomes,
+        outcomes: TrialOutcomes,
         stops: Callable[[float], bool],
         service: Service | None = None,
     ):
@@ -152,11 +151,7 @@ class Series:
             self.stopped = self._stops(self.outcomes.add(returned, None))
             return
         cases = self._waiting.popleft()
-        each = [returned]
-        if self.service.batch:
-            if isinstance(returned, Iterator):
-                returned = list(itertools.islice(returned, len(cases) + 1))
-            each = self.outcomes.split(returned, len(cases))
+        each = self.outcomes.split(returned, len(cases)) if self.service.batch else [returned]
         scores = []
         for outcome, case in zip(each, cases, strict=True):
             scores.append(self.outcomes.add(outcome, case))
@@ -216,11 +211,15 @@ class Series:
 
     def notes(self) -> tuple[str, ...]:
         """Return remarks for the summary. Each continues a sentence that starts with the test."""
-        note = (
-            f"ran one trial at a time, since it takes {self.shared_fixtures}, which is shared by "
-            "the whole process; use that in a fixture to let the trials overlap"
-        )
-        return (note,) if self.shared_fixtures else ()
+        notes = []
+        if self.outcomes.are_suspiciously_alike():
+            notes.append("gave the very same output in every trial; a cache may be answering")
+        if self.shared_fixtures:
+            notes.append(
+                f"ran one trial at a time, since it takes {self.shared_fixtures}, which is shared "
+                "by the whole process; use that in a fixture to let the trials overlap"
+            )
+        return tuple(notes)
 
     def replay_n(self) -> int | None:
         """Return the n that takes a replay as far as this got, if that is not the look's."""

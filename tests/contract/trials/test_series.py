@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from pytest_familywise.contract.trials.outcomes import Passes
+from pytest_familywise.contract.trials.series import Series, Service
 from pytest_familywise.errors import Problem
+from pytest_familywise.stats.streams import Streams
 from tests.simulation import Simulation
 
 
@@ -98,9 +101,16 @@ def test_the_order_within_a_batch_has_no_say(kind, mean, fails):
     assert all((pvalue <= 1e-6) == fails and count % 128 == 0 for pvalue, count in best_first)
 
 
-def test_sorted_batches_have_the_stated_power():
-    simulation = Simulation({"test": "rate", "rate": 0.9, "effect": 0.2, "batch": 32})
-    assert simulation.power(in_order(BATCHED["rate"][1], 0.7, -1), 300)[0] >= 0.8
+def test_a_stopping_rule_sees_sorted_batches_as_independent_trials():
+    rng, seen, batches = np.random.default_rng(0), [], 4000
+    streams, service = Streams(0, ""), Service(batch=3)
+    series = Series(streams, 0, 3 * batches, Passes(), lambda s: bool(seen.append(s)), service)
+    while size := series.next_size():
+        series.start(size)
+        series.add(np.sort(rng.random(size) < 0.7))
+    counts = Counter(map(tuple, np.reshape(seen, (batches, 3))))
+    expected = [batches * 0.7 ** sum(row) * 0.3 ** (3 - sum(row)) for row in counts]
+    assert stats.chisquare(list(counts.values()), expected).pvalue > 0.01
 
 
 def test_the_last_batch_is_short():

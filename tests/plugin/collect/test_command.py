@@ -93,8 +93,9 @@ def assert_replays(suite, result, monkeypatch, in_shell=False):
         code, text = again.ret, str(again.stdout)
     assert code == 1
     assert re.search(r"= 1 failed(, \d+ deselected)?(, \d+ warnings?)? in ", text)
-    headline = re.compile(r"^null hypothesis rejected: p=\S+|^\d+ of \d+ samples are .*", re.M)
-    assert headline.search(text)[0] == headline.search(result.text)[0]
+    # A failure's first line, up to the threshold, which depends on the family.
+    headline = re.compile(r"^_+ .*test_.* _+\n(.+?)( <= .*)?$", re.M)
+    assert headline.search(text)[1] == headline.search(result.text)[1]
 
 
 @posix_only

@@ -82,7 +82,8 @@ STYLES = {
     "pvalue": (
         'test="z", effect=0.3',
         "n, rng",
-        "def check(n, rng): return float(np.exp(-n * rng.normal({bug}, size=n).mean() ** 2 / 2))",
+        # So large a p-value needs every look.
+        "def check(n, rng): return 1e-9 + np.exp(-n * rng.normal({bug}, size=n).mean() ** 2 / 2)",
     ),
     "trials": (
         'test="rate", rate=0.9, effect=0.2, concurrency=3',
@@ -187,6 +188,22 @@ def test_a_trial_that_skips_excuses_no_other(suite):
     assert result.outcomes == ["failed", "passed", "skipped", "failed", "failed", "failed"]
     result.stdout.fnmatch_lines(["*PASSED*skipped=*test_healthy"])
     assert result.tests["test_repeated"]["trials"] == 20
+
+
+@pytest.mark.parametrize("service", ["", ", concurrency=3", ", retry_on=Exception"])
+def test_pytests_own_exceptions_keep_their_meaning_in_a_trial(suite, service):
+    suite.write(f"""
+    pytestmark = familywise({RATE}{service})
+    def test_xfail(): pytest.xfail("known")
+    def test_skip(): pytest.skip("no key")
+    @pytest.mark.xfail(raises=AssertionError, strict=True)
+    def test_expected(): assert False
+    def test_exit(): pytest.exit("enough", returncode=7)
+    def test_never_run(): pass
+    """)
+    result = suite.run()
+    result.assert_outcomes(xfailed=2, skipped=1)
+    assert result.ret == 7
 
 
 def test_trials_that_take_a_shared_fixture_do_not_overlap(suite):
