@@ -1,0 +1,1 @@
+"""`dist=` and `cdf=`: samples against a univariate law."""
