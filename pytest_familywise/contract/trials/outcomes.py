@@ -23,7 +23,7 @@ from ..bounds import Scale
 # How many of the worst trials, worst cases and commonest assertions a failure lists.
 LISTED = 5
 LONGEST_MESSAGE = 4000
-_MOST_PLACES = 100
+_MOST_ASSERTIONS = 100
 # Past this many, the messages of one assertion differ only in their values.
 _MOST_MESSAGES = 4
 # So many equal scores are worth a note. Good code often gives the best score every time.
@@ -118,7 +118,7 @@ def _unusable(returned: Any, message: str) -> Problem:
 
 
 @dataclass
-class _Place:
+class _Assertion:
     """One line that asserts, and its failures."""
 
     first: BaseException
@@ -134,7 +134,7 @@ class Passes(TrialOutcomes):
 
     def __init__(self) -> None:
         super().__init__()
-        self._places: dict[tuple[str, int], _Place] = {}
+        self._assertions: dict[tuple[str, int], _Assertion] = {}
 
     def add(self, returned: object, case: int | None) -> float:
         if returned is None:
@@ -153,14 +153,14 @@ class Passes(TrialOutcomes):
         frames = list(traceback.walk_tb(error.__traceback__))
         visible = [each for each in frames if not _is_hidden(each[0])] or frames
         where = (visible[-1][0].f_code.co_filename, visible[-1][1]) if visible else ("", 0)
-        if where not in self._places:
-            if len(self._places) == _MOST_PLACES:
+        if where not in self._assertions:
+            if len(self._assertions) == _MOST_ASSERTIONS:
                 return
-            self._places[where] = _Place(error, render)
-        place = self._places[where]
-        place.count += 1
-        if len(place.messages) <= _MOST_MESSAGES:
-            place.messages[_message(error)] += 1
+            self._assertions[where] = _Assertion(error, render)
+        assertion = self._assertions[where]
+        assertion.count += 1
+        if len(assertion.messages) <= _MOST_MESSAGES:
+            assertion.messages[_message(error)] += 1
 
     def split(self, returned: Any, size: int) -> list[Any]:
         outcomes = _read_batch(returned, size, 1, "True or False").rows[:, 0].tolist()
@@ -177,19 +177,19 @@ class Passes(TrialOutcomes):
 
     def failures(self) -> list[tuple[int, str, str]]:
         rows = []
-        for (path, line), place in self._places.items():
+        for (path, line), assertion in self._assertions.items():
             where = f"{os.path.basename(path)}:{line}"
-            if len(place.messages) > _MOST_MESSAGES:
-                rows.append((place.count, where, f"such as {next(iter(place.messages))}"))
+            if len(assertion.messages) > _MOST_MESSAGES:
+                rows.append((assertion.count, where, f"such as {next(iter(assertion.messages))}"))
             else:
-                rows += [(count, where, text) for text, count in place.messages.items()]
+                rows += [(count, where, text) for text, count in assertion.messages.items()]
         return sorted(rows, key=lambda row: -row[0])[:LISTED]
 
     def traceback(self) -> str:
-        if not self._places:
+        if not self._assertions:
             return ""
-        place = max(self._places.values(), key=lambda place: place.count)
-        return _encodable(place.render(place.first)).strip("\n")
+        assertion = max(self._assertions.values(), key=lambda assertion: assertion.count)
+        return _encodable(assertion.render(assertion.first)).strip("\n")
 
 
 def _is_hidden(frame: FrameType) -> bool:

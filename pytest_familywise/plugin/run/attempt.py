@@ -156,7 +156,8 @@ def ending_of(error: BaseException) -> Ending:
         return Ending.STOP
     if not isinstance(error, pytest.fail.Exception):
         return plain_ending(error)
-    # pytest-timeout raises the same class as `pytest.fail`.
+    # pytest-timeout raises the same class as `pytest.fail`, so only the error's own traceback tells
+    # them apart. The deadline cannot, since the timer does not fire under a debugger.
     frames = traceback.walk_tb(error.__traceback__)
     is_timeout = any(frame.f_globals.get("__name__") == "pytest_timeout" for frame, _ in frames)
     return Ending.STOP if is_timeout else Ending.FAILED
