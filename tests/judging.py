@@ -30,6 +30,7 @@ class Bfloat16:
     def __init__(self, values):
         bits = np.asarray(values, "f").view("u4")
         self.values = ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view("f")
+        self.ndim = self.values.ndim
 
     def detach(self):
         return self

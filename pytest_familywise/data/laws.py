@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,8 +66,9 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
     ('poisson([1, 2])', (2,), [0.1353])
     """
     if isinstance(value, Mapping):
-        plain = {label(outcome): label(mass) for outcome, mass in value.items()}
-        return Distribution([_read_mapping(name, value)], shown(plain), entries=len(value))
+        law = _read_mapping(name, value)
+        first = {label(each): float(f"{float(value[each]):.6g}") for each in islice(value, 5)}
+        return Distribution([law], shown(first), entries=len(value))
     probabilities = read_probabilities(f"{name}=", value)
     if probabilities:
         return _read_categorical(name, probabilities)

@@ -1,6 +1,7 @@
 """A batch of draws, each with a law of its own, as points between 0 and 1."""
 
 import math
+import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -39,11 +40,13 @@ def read_step(
 
     Raises Problem for a bad batch and, if `strict`, for an impossible draw.
     """
-    shape = np.shape(draws)
-    if not math.prod(shape):
-        return Step(np.empty((0, 2)), True, 0.0)
-    sample = read_sample(draws if shape else [draws], Form(), what="draws")
+    if not count_draws(draws):
+        return Step(np.empty((0, 2)), False, 0.0)
+    sample = read_sample(draws if _is_array(draws) else [draws], Form(), what="draws")
+    shape = sample.values.shape if _is_array(draws) else ()
     x = sample.values.astype(np.float64).reshape(shape)
+    # `check` has one fixed stream, but its calls on other draws must not share their noise.
+    rng = np.random.default_rng([int(rng.integers(2**63)), zlib.crc32(x.tobytes())])
     at_step = "" if number is None else f" at step {number:,}"
     table, library = read_probabilities(f"a law{at_step}", law), library_law(law)
     if table:
@@ -65,8 +68,18 @@ def read_step(
         # The outcomes that are furthest out stand in for the least likely.
         points = np.column_stack([1 - np.abs(2 * by_value - 1), by_value])
     if strict and impossible.any():
-        raise _impossible(x.ravel(), int(impossible.argmax()), number, table)
+        raise _impossible(x, int(impossible.argmax()), number, table)
     return Step(points.clip(0, 1), bool(table), table.rounding if table else 0.0)
+
+
+def count_draws(draws: Any) -> int:
+    if isinstance(draws, list | tuple):
+        return sum(map(count_draws, draws))
+    return math.prod(getattr(draws, "shape", ()))
+
+
+def _is_array(draws: Any) -> bool:
+    return isinstance(draws, list | tuple) or bool(getattr(draws, "shape", ()))
 
 
 def _check_shape(draws: tuple[int, ...], laws: tuple[int, ...], at_step: str) -> None:
@@ -78,14 +91,17 @@ def _check_shape(draws: tuple[int, ...], laws: tuple[int, ...], at_step: str) ->
 
 
 def _impossible(x: Floats, index: int, number: int | None, table: Probabilities | None) -> Problem:
-    where = f"step {index:,}" if number is None else f"step {number:,} (draw {index:,} of it)"
+    place = ", ".join(map(str, np.unravel_index(index, x.shape or 1)))
+    where = f"step {place}" if number is None else f"step {number:,} (draw {place} of it)"
     if not table:
-        return Problem(f"at {where}, the draw {x[index]:.9g} is outside the support of its law")
+        return Problem(
+            f"at {where}, the draw {x.flat[index]:.9g} is outside the support of its law"
+        )
     rows = table.rows.reshape(-1, table.rows.shape[-1])
-    rank = np.count_nonzero(rows[index % len(rows)]) + 1
+    possible = np.count_nonzero(rows[index % len(rows)])
     return Problem(
-        f"at {where}, the draw {x[index]:.0f} is impossible: it has probability 0, and so rank "
-        f"{rank:,} at best, after all {rank - 1:,} possible outcomes"
+        f"at {where}, the draw {x.flat[index]:.0f} is impossible: it has probability 0, so its "
+        f"rank is {possible + 1:,} at best, after all {possible:,} possible outcomes"
     )
 
 

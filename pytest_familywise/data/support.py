@@ -156,7 +156,8 @@ def _check_support(samples: Ordered, law: Law, text: str) -> None:
         examples += list(distinct[outside][:1])
     if count:
         example = int(examples[0]) + law.origin if law.origin else examples[0]
-        _refuse(count, samples.size, text, str(example))
+        is_between = law.is_discrete and law.low <= float(examples[0]) <= law.high
+        _refuse(count, samples.size, text, f"{example!s}{', where its pmf is 0' * is_between}")
 
 
 def _ends_decide(law: Law, values: NDArray[Any]) -> bool:

@@ -25,7 +25,7 @@ from ..contract.result import Result, Shortfall, least_by_share
 from ..contract.samples import SampleKind
 from ..data.laws import Distribution
 from ..data.sample import Sample
-from ..data.steps import Step, read_step
+from ..data.steps import Step, count_draws, read_step
 from ..errors import Problem, TooFew, shown
 from ..stats.bisection import Floats
 from ..stats.fit import tails
@@ -96,7 +96,7 @@ class Conditional(SampleKind):
     def drawn(cls, returned: Any) -> int:
         if not isinstance(returned, Sized):
             raise Problem("the batches can be read only once; give them as a list")
-        return sum(int(np.prod(np.shape(draws))) for draws, _ in map(_pair, _batches(returned)))
+        return sum(count_draws(draws) for draws, _ in map(_pair, _batches(returned)))
 
     def judge(self, returned: Any, look: Look) -> Result:
         steps = self._read_steps(returned, look)
@@ -109,7 +109,8 @@ class Conditional(SampleKind):
             result = kind.test([Sample(points)], look._replace(level=self.share * look.level))
         result = result._replace(
             smallest=min(1.0, result.pvalue / self.share),
-            explain=result.explain or partial(kind._finding, points, steps[0].has_labels),
+            explain=result.explain
+            or partial(kind._finding, points, any(s.has_labels for s in steps)),
         )
         rounded = Shortfall("its laws are rounded to a short float type", kind)
         return result if kind == self else result._replace(shortfalls=(*result.shortfalls, rounded))
@@ -119,7 +120,7 @@ class Conditional(SampleKind):
         steps, count, rng = [], 0, look.own_rng()
         # This runs the user's generator, whose errors and warnings are the test's own.
         for number, batch in enumerate(_batches(returned)):
-            where = None if isinstance(returned, tuple) else number
+            where = None if batch is returned else number
             with quiet():
                 steps.append(read_step(*_pair(batch), where, not self.tolerance, rng))
             count += len(steps[-1].points)
@@ -167,22 +168,19 @@ class Conditional(SampleKind):
             f"The sampler {fault}: {seen:,} of {n:,} draws are among the {sides[order][end]} "
             f"outcomes that hold {100 * _CUTS[cut]:.2g}% of their law; {due:,.1f} are expected."
         )
-        observed, expected = (
-            np.histogram(points[:, order], _CHART_EDGES)[0],
-            n * np.diff(_CHART_EDGES),
-        )
+        observed = np.histogram(points[:, order], _CHART_EDGES)[0]
+        expected = n * np.diff(_CHART_EDGES)
         bands = zip(100 * _CHART_EDGES, 100 * _CHART_EDGES[1:], observed, expected, strict=False)
         series: list[Row] = [
             (f"{a:g}% to {b:g}%", int(x), m, max(m, 1) ** 0.5) for a, b, x, m in bands
         ]
-        fact = "The chart runs through each law from its {} outcomes to its {}.".format(
-            *sides[order]
-        )
+        start, stop = sides[order]
+        fact = f"The chart runs through each law from its {start} outcomes to its {stop}."
         return Finding(headline=headline, facts=[fact], unit="samples", series=series)
 
 
 def _batches(returned: Any) -> Iterable[Any]:
-    if isinstance(returned, tuple):
+    if isinstance(returned, tuple) and not all(isinstance(each, tuple) for each in returned):
         return [returned]
     if not isinstance(returned, Iterable) or isinstance(returned, Mapping):
         raise Problem(f"the test gave {shown(returned)}; {_WANTED}")

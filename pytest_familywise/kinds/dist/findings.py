@@ -191,7 +191,11 @@ def of_tail(law: Law, samples: Ordered, tail: tails.HeavyTail) -> Finding:
 
 
 def of_rare(
-    law: Law, samples: Ordered, outcomes: OutcomeCounts, group: RareGroup, which: str = "least likely"
+    law: Law,
+    samples: Ordered,
+    outcomes: OutcomeCounts,
+    group: RareGroup,
+    which: str = "least likely",
 ) -> Finding:
     values, seen, masses = (each[group.outcomes] for each in outcomes)
     due = samples.size * masses

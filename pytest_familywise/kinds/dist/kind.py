@@ -1,29 +1,27 @@
 """`dist=` and `cdf=`: each column of the returned samples follows a univariate law."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
 
-from ...contract.arguments import DIST, Argument, Arguments, parameters_of
+from ...contract.arguments import DIST, Argument, Arguments
 from ...contract.kind import DEFAULT_GAP, DEFAULT_W, Description
 from ...contract.look import Look
 from ...contract.result import Result, Shortfall, least_by_share
 from ...contract.samples import SampleKind, with_facts
-from ...data.categorical import is_categorical
-from ...data.cdf import laws_of_cdf
 from ...data.labels import REAL
-from ...data.laws import Distribution, is_scipy_like, read_distribution
+from ...data.laws import Distribution
 from ...data.sample import Form, Sample, read_samples
 from ...data.support import TooCoarse, place
-from ...errors import Problem, Raised, printable, shown
+from ...errors import Problem, Raised
 from ...stats.bisection import Floats
-from ...stats.fit import cells, copies, pearson, tails
+from ...stats.fit import cells, pearson
 from ...stats.fit.intervals import Intervals, Ordered
 from ...stats.fit.ks import CdfGap, ks_test
 from ...stats.fit.laws import Law
@@ -41,7 +39,6 @@ from .methods import (
     Method,
     Target,
     cell_method,
-    differs,
     gap_method,
 )
 
@@ -466,5 +463,3 @@ def _refuse_counts(returned: Any, n: int | None, entries: int) -> None:
             f"the test gave {sample.size:,} whole numbers that sum to {total:,.0f}, and as samples "
             "they fail; if they are counts, as from bincount, return dict(enumerate(counts))"
         )
-
-

@@ -47,7 +47,13 @@ def read_fit_claim(dist: Distribution, arguments: Arguments) -> FitClaim:
         raise Problem(f"dim={given_dim} differs from the {dim:,} columns of {name}=; drop it")
     bugs, texts = _read_bugs(arguments.given.get("detect"), dist)
     test, tolerance = arguments.test_name, arguments.tolerance()
-    given = {"test": test, name: dist.text, "detect": texts, "dim": given_dim, "tolerance": tolerance}
+    given = {
+        "test": test,
+        name: dist.text,
+        "detect": texts,
+        "dim": given_dim,
+        "tolerance": tolerance,
+    }
     described = {key: value for key, value in given.items() if value}
     return FitClaim(dist, tolerance, dim, "n" in arguments, bugs, texts, described)
 

@@ -207,8 +207,8 @@ class Continuous(Law):
         # law is tiny or huge, since it could then stand for all of the law.
         if (np.abs(x) <= small).any() and self._within(small * _FAR_INSIDE) < 1 - _ORDINARY_MASS:
             atoms.append((-small, small))
-        if np.isinf(x).any() and self._within(huge / _FAR_INSIDE) > _ORDINARY_MASS:
-            least, most = np.where(x == np.inf, huge, least), np.where(x == -np.inf, -huge, most)
+        if (np.abs(x) >= huge).any() and self._within(huge / _FAR_INSIDE) > _ORDINARY_MASS:
+            atoms += [(-math.inf, -huge), (huge, math.inf)]
         for start, end in atoms:
             inside = (start <= x) & (x <= end)
             least[inside], most[inside] = least[inside].clip(max=start), most[inside].clip(min=end)
@@ -365,7 +365,11 @@ class Lattice(Law):
         on_lattice = super().possible(x) & (nearest + self.loc == x)
         asked = np.clip(np.where(on_lattice, nearest, 0), self._first, self._last)
         # A NaN says only that the pmf has given up.
-        return np.asarray(on_lattice & (self._pmf(asked) != 0))
+        is_zero = self._pmf(asked) == 0
+        if is_zero.any() and not self.has_holes:
+            # At huge parameters a pmf can underflow in error, even in the bulk of its law.
+            is_zero[is_zero] = self._integer_cdf(asked[is_zero]) % 1 == 0
+        return np.asarray(on_lattice & ~is_zero)
 
     def span(self, x: Floats, precision: Precision, exact: bool = False) -> tuple[Floats, Floats]:
         below, above = precision.next(x, -1), precision.next(x, 1)

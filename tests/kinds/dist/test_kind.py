@@ -634,3 +634,41 @@ def test_our_pvalue_falls_as_the_fault_grows(test, n):
         judge(x + shift, dist=stats.norm(), test=test).pvalue for shift in (0.03, 0.4, 2, 40)
     ]
     assert (np.diff(pvalues) <= 0).all() and pvalues[-1] < 1e-25
+
+
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:divide")
+@pytest.mark.parametrize("test", ["ks", "chisquare"])
+def test_overflow_passes_at_the_laws_own_rate_and_no_other(test):
+    for dist in stats.genextreme(1000), stats.lomax(0.001):
+        samples = dist.rvs(5000, random_state=0)
+        assert np.isinf(samples).mean() > 0.1
+        assert check(samples, dist=dist, test=test).pvalue > 0.01
+        samples[:1000] = samples[np.isinf(samples)][0]
+        with pytest.raises(ValueError, match="inf, where overflow explains"):
+            check(samples, dist=dist, test=test)
+    with pytest.raises(ValueError, match=r"outside the support of t.*inf"):
+        check(stats.t.rvs(0.01, size=5000, random_state=0), dist=stats.t(0.01), test=test)
+
+
+@pytest.mark.parametrize("short", [Bfloat16, lambda x: Bfloat16(x).values, np.float16])
+def test_short_floats_excuse_no_outliers(short):
+    samples = np.random.default_rng(0).normal(0, 0.02, 30_000)
+    samples[::500] = -2
+    assert check(short(samples), dist=stats.norm(0, 0.02)).pvalue < 1e-50
+
+
+def test_a_pmf_that_underflows_in_the_bulk_of_its_law_rules_nothing_out():
+    samples = 10**18 + np.random.default_rng(0).normal(0, 1e9, 2000).astype(int)
+    assert check(samples, dist=stats.poisson(1e18)).pvalue > 0.01
+    with pytest.raises(ValueError, match="such as 1000, where its pmf is 0"):
+        check([3] * 99 + [1000], dist=stats.poisson(3))
+
+
+def test_a_search_does_not_blame_the_sampler_where_scipys_formulas_raise(suite):
+    result = suite.write("""
+        @familywise(dist=lambda k: stats.randint(0, k), over={"k": [2**b for b in range(53, 65)]},
+                    effect=0.1)
+        def test_integers(k, n, rng):
+            return rng.integers(k, size=n, dtype="u8")
+    """).run()
+    assert result.outcomes == ["passed"]
