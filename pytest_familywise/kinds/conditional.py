@@ -45,6 +45,8 @@ _UNIFORM = Continuous(lambda u: u, 0, 1, lambda q: q, error=_SUM_ERROR)
 _TAILS = RARE / 2.0 ** np.arange(0, 16, 0.5)
 _CUTS = np.concatenate([_TAILS, np.arange(2, 11) / 20])
 _CHART_EDGES = np.array([0, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1])
+# A tail that expects so many draws is empty by chance once in 500 million times.
+_SURELY_DRAWN = 20
 _WANTED = "return (draws, law), or an iterable of such pairs"
 
 
@@ -107,11 +109,9 @@ class Conditional(SampleKind):
         kind._fit.check_allowance(look.effect)
         with quiet():
             result = kind.test([Sample(points)], look._replace(level=self.share * look.level))
-        result = result._replace(
-            smallest=min(1.0, result.pvalue / self.share),
-            explain=result.explain
-            or partial(kind._finding, points, any(s.has_labels for s in steps)),
-        )
+        has_labels = any(step.has_labels for step in steps)
+        explain = result.explain or partial(kind._finding, points, has_labels)
+        result = result._replace(smallest=min(1.0, result.pvalue / self.share), explain=explain)
         rounded = Shortfall("its laws are rounded to a short float type", kind)
         return result if kind == self else result._replace(shortfalls=(*result.shortfalls, rounded))
 
@@ -175,8 +175,11 @@ class Conditional(SampleKind):
             (f"{a:g}% to {b:g}%", int(x), m, max(m, 1) ** 0.5) for a, b, x, m in bands
         ]
         start, stop = sides[order]
-        fact = f"The chart runs through each law from its {start} outcomes to its {stop}."
-        return Finding(headline=headline, facts=[fact], unit="samples", series=series)
+        facts = [f"The chart runs through each law from its {start} outcomes to its {stop}."]
+        empty = _CUTS[counts[0, 0] == 0].max(initial=0)
+        if seen and n * empty > _SURELY_DRAWN:
+            facts.insert(0, f"The {sides[0][0]} {100 * empty:.2g}% of the laws is never drawn.")
+        return Finding(headline=headline, facts=facts, unit="samples", series=series)
 
 
 def _batches(returned: Any) -> Iterable[Any]:

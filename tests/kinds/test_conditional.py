@@ -157,6 +157,14 @@ def test_a_failure_speaks_of_likely_and_unlikely_outcomes(true, stated, words):
     assert result.pvalue < 1e-9 and words in result.result.explain()["headline"]
 
 
+def test_a_truncation_that_also_makes_a_sampler_too_peaked_is_mentioned():
+    batches = [*itertools.islice(decode(np.random.default_rng(0), top(20)), 20)]
+    batches += itertools.islice(decode(np.random.default_rng(1), top(100)), 20)
+    finding = conditional(batches).result.explain()
+    assert "too peaked" in finding["headline"]
+    assert finding["facts"][0] == "The least likely 4.4% of the laws is never drawn."
+
+
 def test_an_sde_step_with_too_much_noise_or_a_wrong_drift_is_explained():
     noise = np.random.default_rng(0).normal(size=20_000)
     for steps, words in (1.1 * noise, "is too flat"), (noise + 0.1, "favours the highest"):

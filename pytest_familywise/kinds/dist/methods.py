@@ -150,8 +150,8 @@ def _worst_target(chosen: Cells, tolerance: float) -> Target:
     if tolerance:
         test = pearson_power.Tolerant.against_worst(chosen, tolerance)
         return Target(pearson_power.tolerant_size, pearson_power.tolerant_power, test, CELLS_SHARE)
-    weaknesses = pearson_power.Weaknesses.of(chosen)
-    return Target(pearson_power.worst_size, pearson_power.worst_power, weaknesses, CELLS_SHARE)
+    alternative = pearson_power.LeastFavourable.of(chosen)
+    return Target(pearson_power.worst_size, pearson_power.worst_power, alternative, CELLS_SHARE)
 
 
 def _bug_target(chosen: Cells, law: Law, bug: Law, tolerance: float) -> Target:

@@ -22,7 +22,8 @@ from .pearson import COUNT_SLACK, Cells, nearest_within, small_terms, trusted_co
 _THINNED = np.array([0, 0.03, 0.12, 0.3, 0.6, 1])
 # Sizes are searched in steps of this ratio.
 _SIZE_STEP = 1.002
-# Counts are skewed and discrete, which only the curve of the worst fault allows for.
+# Counts are skewed and discrete, which only the curve of the worst fault allows for. The other
+# curves divide their noncentrality by this margin, which was chosen and not derived.
 _MARGIN = 1.1
 # For a count with the mean m and the z-score Z, the deviance is about Z^2 - Z^3 / (3 sqrt(m)). A
 # rare cell adds that where Z > 0, and E[Z^3; Z > 0] = sqrt(2 / pi). So it loses this over sqrt(m).
@@ -35,12 +36,12 @@ _SKEW = 1 / 5
 _CURVATURE = 1 / 5
 
 
-class _Weakness(NamedTuple):
+class _CellSummary(NamedTuple):
     """What the worst fault depends on, of a set of cells."""
 
     df: float
     # The mass of the rarest cell that the power covers, and whether that is a rare cell.
-    weakest: float
+    rarest: float
     rare: bool
     # A fault from p to q adds sum((q - p) / p) to the statistic's mean, beside n w^2. By the
     # Cauchy-Schwarz inequality that is at least -w times this, over the other cells.
@@ -49,33 +50,33 @@ class _Weakness(NamedTuple):
     deviance_loss: float
 
     @classmethod
-    def of(cls, masses: Floats, rare: float, promised: float) -> "_Weakness":
+    def of(cls, masses: Floats, rare: float, promised: float) -> "_CellSummary":
         masses = np.sort(masses)
         index = int(np.searchsorted(masses, promised * (1 - 1e-9)))
         # A fault in the likeliest cell is one in all the others together.
         index = min(index, max(masses.size - 2, 0))
-        weakest = min(float(masses[index]), 0.5)
+        rarest = min(float(masses[index]), 0.5)
         others = np.delete(masses, index)
         uneven = np.sum(1 / others) - others.size**2 / max(others.sum(), 0.5)
         loss = _DEVIANCE_LOSS * np.sum(others[others < rare] ** -0.5)
-        return cls(max(others.size, 1), weakest, weakest < rare, math.sqrt(max(uneven, 0)), loss)
+        return cls(max(others.size, 1), rarest, rarest < rare, math.sqrt(max(uneven, 0)), loss)
 
 
-class Weaknesses(NamedTuple):
-    """The weakness of a set of cells, and what it becomes if every count is small."""
+class LeastFavourable(NamedTuple):
+    """What decides the least favourable alternative: as planned, and if every count is small."""
 
-    usual: _Weakness
-    small: _Weakness
+    usual: _CellSummary
+    small: _CellSummary
     least_common: float
 
     @classmethod
-    def of(cls, cells: Cells) -> "Weaknesses":
+    def of(cls, cells: Cells) -> "LeastFavourable":
         promised = min(cells.rare, LEAST_PROMISED)
-        usual, small = (_Weakness.of(cells.masses, rare, promised) for rare in (cells.rare, 2))
+        usual, small = (_CellSummary.of(cells.masses, rare, promised) for rare in (cells.rare, 2))
         return cls(usual, small, cells.least_common)
 
 
-def worst_power(effect: Floats, n: Floats, level: Floats, cells: Weaknesses) -> Floats:
+def worst_power(effect: Floats, n: Floats, level: Floats, cells: LeastFavourable) -> Floats:
     """Return the least power over all faults of this effect. Below 0.5 it is an estimate."""
     critical = special.chdtri(cells.usual.df, level)
     power = _worst_power(effect, n, critical, cells.usual)
@@ -85,7 +86,7 @@ def worst_power(effect: Floats, n: Floats, level: Floats, cells: Weaknesses) -> 
     return power
 
 
-def worst_size(effect: Floats, level: Floats, power: Floats, cells: Weaknesses) -> Floats:
+def worst_size(effect: Floats, level: Floats, power: Floats, cells: LeastFavourable) -> Floats:
     """Return the first n that has this power, to within 0.2%, if its counts can be trusted."""
     critical, power = special.chdtri(cells.usual.df, level), np.maximum(power, 0.5)
     textbook = chisquare_size(effect, level, power, np.asarray(cells.usual.df))
@@ -100,19 +101,19 @@ def worst_size(effect: Floats, level: Floats, power: Floats, cells: Weaknesses) 
     return np.where(np.isfinite(textbook), size(steps), textbook)
 
 
-def _worst_power(effect: Floats, n: Floats, critical: Floats, cells: _Weakness) -> Floats:
+def _worst_power(effect: Floats, n: Floats, critical: Floats, cells: _CellSummary) -> Floats:
     """Return the least power over mixtures of the two kinds of fault that lose power.
 
-    A surplus in the weakest cell makes its count scatter more. Thinning the rarer cells makes
+    A surplus in the rarest cell makes its count scatter more. Thinning the rarer cells makes
     theirs scatter less, which lowers the statistic. The last axis runs over the mixtures.
     """
     textbook = noncentral_sf(critical, np.asarray(cells.df), n * effect**2)
     thinned = _THINNED if cells.unevenness > 1e-3 else _THINNED[:1]
     w, n, critical = (np.asarray(x)[..., np.newaxis] for x in (effect, n, critical))
-    q, shift, noise, variance = _weakest_term(w * np.sqrt(1 - thinned), n, critical, cells)
+    q, shift, noise, variance = _rarest_term(w * np.sqrt(1 - thinned), n, critical, cells)
 
-    # Each other cell adds about 1, less what it loses to the weakest, to deviances and to thinning.
-    others = (cells.df - 1) * (1 - q) / (1 - cells.weakest) - cells.deviance_loss / np.sqrt(n)
+    # Each other cell adds about 1, less what it loses to the rarest, to deviances and to thinning.
+    others = (cells.df - 1) * (1 - q) / (1 - cells.rarest) - cells.deviance_loss / np.sqrt(n)
     others = np.maximum(others - w * np.sqrt(thinned) * cells.unevenness, 0)
     thinning = n * w**2 * thinned
     # A noncentral chi-square has the variance 2 df + 4 shift. Unequal cells add the last term.
@@ -125,14 +126,14 @@ def _worst_power(effect: Floats, n: Floats, critical: Floats, cells: _Weakness) 
     return np.asarray(np.minimum(powers.min(axis=-1), textbook))
 
 
-def _weakest_term(w: Floats, n: Floats, critical: Floats, cells: _Weakness) -> tuple[Floats, ...]:
-    """Return the weakest cell's mass q under a surplus of this w, and three moments of its term.
+def _rarest_term(w: Floats, n: Floats, critical: Floats, cells: _CellSummary) -> tuple[Floats, ...]:
+    """Return the rarest cell's mass q under a surplus of this w, and three moments of its term.
 
     The term is n g(x), where the cell's share x of the samples has the variance q (1 - q) / n. To
     second order, its mean is a shift of n g(q) plus a noise of q (1 - q) g''(q) / 2. Its variance
     is n g'(q)^2 q (1 - q) + 2 noise^2.
     """
-    p = cells.weakest
+    p = cells.rarest
     surplus = w * math.sqrt(p * (1 - p))
     q = np.minimum(p + surplus, 1)
     # Counts are whole, which can cost half of one, and skewed, which lowers their median.
@@ -164,7 +165,12 @@ class Departure(NamedTuple):
 
 
 def departure(expected: Floats, broken: Floats) -> Departure:
-    """Return Cohen's w between two sets of cell probabilities, and how the counts scatter."""
+    """Return Cohen's w between two sets of cell probabilities, and how the counts scatter.
+
+    With r = broken / expected, one broken sample in cell i moves the statistic's root by
+    (r_i - 1) / w to first order. Its mean is w, and its variance is the spread. The noise is the
+    sum over the cells of Var(count) / expected count.
+    """
     ratio = broken / expected
     squared = float(np.sum(expected * (ratio - 1) ** 2))
     along = float(np.sum(broken * (ratio - 1 - squared) ** 2)) / max(squared, 1e-300)
@@ -211,12 +217,17 @@ class Tolerant(NamedTuple):
 
     @classmethod
     def against_worst(cls, cells: Cells, tolerance: float) -> "Tolerant":
-        weakness = Weaknesses.of(cells).usual
-        return cls(tolerance, int(weakness.df), (weakness.weakest, 1 - weakness.weakest))
+        summary = LeastFavourable.of(cells).usual
+        return cls(tolerance, int(summary.df), (summary.rarest, 1 - summary.rarest))
 
 
 def _tolerant_terms(effect: Floats, test: Tolerant) -> tuple[Floats, Floats]:
-    """Return what one broken sample adds to the statistic, and the scatter of the latter's root."""
+    """Return what one broken sample adds to the statistic, and the scatter of the latter's root.
+
+    The statistic is about n times the deviance D of the broken masses from the nearest allowed
+    ones. A sample in cell i moves it by 2 log(broken_i / nearest_i), so by the delta method its
+    root has the variance E[log^2] / D. Only the cells with a surplus can take that above 1.
+    """
     masses = np.array(test.masses)
     if test.broken:
         broken, most = np.array(test.broken), np.full_like(effect, np.inf)

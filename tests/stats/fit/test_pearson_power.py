@@ -5,14 +5,14 @@ import pytest
 from scipy import special, stats
 
 from pytest_familywise.stats.fit.pearson import Cells, trusted_count
-from pytest_familywise.stats.fit.pearson_power import Weaknesses, worst_power, worst_size
+from pytest_familywise.stats.fit.pearson_power import LeastFavourable, worst_power, worst_size
 
 RARE = 0.00999
 
 
 def planned_n(masses, effect, level, power, rare=RARE):
     cells = Cells(np.arange(len(masses) - 1.0), np.array(masses), rare)
-    (n,) = worst_size(*np.array([[effect], [level], [power]]), Weaknesses.of(cells))
+    (n,) = worst_size(*np.array([[effect], [level], [power]]), LeastFavourable.of(cells))
     return int(max(n, cells.least_n(trusted_count(level))))
 
 
@@ -51,11 +51,11 @@ def test_a_few_samples_less_would_not_do(p, share, power):
 @pytest.mark.parametrize("n", [60, 400, 3000])
 @pytest.mark.parametrize("p", [0.02, 0.2, 0.5])
 def test_the_power_holds_where_n_is_too_small_for_pearsons_terms(p, n):
-    weaknesses = Weaknesses.of(Cells(np.zeros(1), np.array([p, 1 - p]), RARE))
+    alternative = LeastFavourable.of(Cells(np.zeros(1), np.array([p, 1 - p]), RARE))
     rare = 1 if n * p < trusted_count(1e-8) else RARE
     effects = np.geomspace(0.08, 0.99, 25)
     for effect, power in zip(
-        effects, worst_power(effects, np.array(n), np.array(1e-8), weaknesses), strict=True
+        effects, worst_power(effects, np.array(n), np.array(1e-8), alternative), strict=True
     ):
         assert power < 0.5 or exact_power(p, effect, n, 1e-8, rare) >= power - 1e-6
 
