@@ -1,20 +1,50 @@
 """Writing reports and baselines so that neither a reader nor a kill meets half a file."""
 
 import errno
+import hashlib
 import os
 import re
 import shutil
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 _Value = TypeVar("_Value")
 _TRIES, _PAUSE = 60, 0.05
+_LOCK_SECONDS = 60
 _MOST_LINKS = 40
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/\d+)/fd/(\d+)")
+
+
+def file_name(nodeid: str, suffix: str, copy: int = 1) -> str:
+    """Return a name that is safe on every file system, and distinct for distinct tests."""
+    digest = hashlib.sha256(ascii((nodeid, copy)).encode()).hexdigest()[:8]
+    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', nodeid)[-100:].strip('-')}-{digest}{suffix}"
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes from updating the file meanwhile, and leave no lock file behind."""
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(f"{target}.lock", timeout=_LOCK_SECONDS):
+            yield
+    else:
+        import fcntl
+
+        # The file itself is replaced at each save, so the lock is on its folder.
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
 
 
 def is_stream(path: Path) -> bool:

@@ -4,7 +4,7 @@ In a finding, the first sample plays the expected part, and the second the obser
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -18,8 +18,9 @@ from ..data.pairs import Pair
 from ..data.sample import Form, Sample
 from ..errors import Problem, shown
 from ..stats.bisection import Floats
+from ..stats.compare.rank_sum import rank_sum_pvalue
 from ..stats.compare.two_samples import (
-    Gap,
+    CdfGap,
     gap_power,
     gap_pvalue,
     gap_size,
@@ -28,7 +29,7 @@ from ..stats.compare.two_samples import (
     largest_gap,
     widest_views,
 )
-from ..stats.compare.views import View, view_count
+from ..stats.compare.views import View, called, view_count
 from .arguments import Argument, Arguments
 from .finding import Curve, Finding, Row
 from .kind import DEFAULT_GAP, Description
@@ -40,6 +41,8 @@ _Self = TypeVar("_Self", bound="Comparison")
 
 # How many views, cells and labels a finding shows, and how many points its curve has.
 _VIEWS, _CELLS, _LABELS, _CURVE_POINTS = 3, 10, 12, 200
+# A failure also names each other difference whose own p-value is below this.
+CLEARLY = 0.001
 _LABEL_ORDER = "numbers, times, tuples, text, and all others"
 
 
@@ -97,6 +100,8 @@ class Comparison(ViewedKind):
     rows_needed: ClassVar[int] = 1
     joint_only: ClassVar[bool] = False
     least_width: ClassVar[int] = 1
+    # The share of the level for rank sums, which see a shift soonest but promise no power.
+    rank_share: ClassVar[float] = 0.1
 
     tolerance: float = 0.0
 
@@ -107,7 +112,7 @@ class Comparison(ViewedKind):
         return [cls(dim, comparisons, read_tolerance(arguments))]
 
     @classmethod
-    def default_effect(cls, arguments: Arguments) -> float:
+    def default_effect(cls, arguments: Arguments) -> float | None:
         return DEFAULT_GAP
 
     def describe(self) -> Description:
@@ -120,16 +125,22 @@ class Comparison(ViewedKind):
         """The sizes tell only single numbers from rows, which have several views."""
         return 1 if self.comparisons == 1 else 2
 
+    @property
+    def gap_share(self) -> float:
+        """The share of the level for CDF gaps. A rank sum cannot allow for a tolerance."""
+        return 1 if self.tolerance or self.joint_only else 1 - self.rank_share
+
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        each = gap_size(effect, level / self.comparisons, power, self.tolerance, self._width)
+        level = level * self.gap_share / self.comparisons
+        each = gap_size(effect, level, power, self.tolerance, self._width)
         return self.rows_needed * each
 
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        each = np.floor(n / self.rows_needed)
-        return gap_power(effect, each, level / self.comparisons, self.tolerance, self._width)
+        each, level = np.floor(n / self.rows_needed), level * self.gap_share / self.comparisons
+        return gap_power(effect, each, level, self.tolerance, self._width)
 
     def compare(self, pair: Pair, look: Look) -> Result:
-        """Return the p-value of two samples of one size. Raises Problem."""
+        """Return the p-value of two samples, of one size under a tolerance. Raises Problem."""
         if not pair.labels:
             return self.compare_views(pair, look)
         # With a tolerance, tuples are not compared by rank, so none of their floats is seen.
@@ -137,9 +148,9 @@ class Comparison(ViewedKind):
         if pair.width > 1 and self.dim:
             found = self.compare_views(pair, look)
             return found._replace(shortfalls=found.shortfalls + unseen)
-        outcomes, codes = pair.outcomes()
-        shares = self.compare_shares(pair, outcomes, codes)
-        repeat = len(outcomes) <= len(pair.first)
+        counts = pair.counts()
+        shares = self.compare_shares(pair, *counts)
+        repeat = 2 * len(counts[0]) <= len(pair.first) + len(pair.second)
         has_numbers = (pair.labels.sorts <= TIME).any()
         if self.tolerance and (repeat if pair.width > 1 else not has_numbers):
             # Small differences in many labels add up to a gap that is beyond the tolerance.
@@ -152,67 +163,100 @@ class Comparison(ViewedKind):
         wider = self.widened(view_count(pair.width, self.joint_only) / 0.5, pair.width)
         return found._replace(shortfalls=wider + unseen)
 
-    def compare_views(self, pair: Pair, look: Look, share: float = 1) -> Result:
-        """Compare the CDFs of every view, on this share of the level. Raises Problem."""
+    def compare_views(self, pair: Pair, look: Look) -> Result:
+        """Compare the CDFs of every view, and the rank sums of every column. Raises Problem."""
         self.check_width(pair.width)
         first, second = pair.first, pair.second
         if pair.labels:
             columns = np.concatenate([first, second]).reshape(-1, pair.width).T
-            first, second = np.split(np.column_stack(list(map(pair.labels.numbers, columns))), 2)
-        count = view_count(pair.width, self.joint_only) / share
+            rows = np.column_stack(list(map(pair.labels.numbers, columns)))
+            first, second = np.split(rows, [len(first)])
+        numbers = pair._replace(first=first, second=second)
+        gaps = self.gap_share, self.compare_gaps(numbers, look)
+        return least_by_share([gaps, *self._shifts(numbers)], look.level)
+
+    def compare_gaps(self, pair: Pair, look: Look) -> Result:
+        """Compare the CDFs of every view of two samples of numbers."""
+        count = view_count(pair.width, self.joint_only)
         hold_out = look.own_rng("views") if self.tolerance else None
-        names = pair.names or None
-        widest = widest_views(first, second, _VIEWS, self.joint_only, pair.step, names, hold_out)
+        options = self.joint_only, pair.step, pair.names or None, hold_out
+        widest = widest_views(pair.first, pair.second, _VIEWS, *options)
+        m, n = (each.size for each in _samples_of(*widest[0]))
         pvalues = [
-            min(1.0, count * gap_pvalue(gap.size, len(view.values) // 2, self.tolerance))
-            for view, gap in widest
+            min(1.0, count * gap_pvalue(gap.size, n, self.tolerance, m)) for _, gap in widest
         ]
-        guilty = widest[: max(1, sum(pvalue < 0.001 for pvalue in pvalues))]
-        explain = partial(self._views_finding, guilty, pair)
+        guilty = widest[: max(1, sum(pvalue < CLEARLY for pvalue in pvalues))]
+        explain = partial(self.views_finding, guilty, pair)
         return Result(pvalues[0], explain, shortfalls=self.widened(count, pair.width))
 
-    def compare_shares(self, pair: Pair, outcomes: NDArray[Any], codes: NDArray[Any]) -> Result:
-        """Compare how often each of `pair.outcomes()` came up."""
-        first, second = (np.bincount(each, minlength=len(outcomes)) for each in codes)
+    def _shifts(self, pair: Pair) -> Iterator[tuple[float, Result]]:
+        """Yield the rank-sum test of each column, with its share of the level."""
+
+        def explain(at: int) -> Finding:
+            name, values = called(pair.names, at), np.append(first[at], second[at])
+            widest = View(name, "its value", values), largest_gap(first[at], second[at])
+            return self.views_finding([widest], pair)
+
+        first, second = (each.reshape(len(each), -1).T for each in (pair.first, pair.second))
+        share = (1 - self.gap_share) / pair.width
+        for at in range(pair.width) if share else ():
+            yield share, Result(rank_sum_pvalue(first[at], second[at], share), partial(explain, at))
+
+    def compare_shares(
+        self, pair: Pair, outcomes: NDArray[Any], first: NDArray[Any], second: NDArray[Any]
+    ) -> Result:
+        """Compare how often each outcome came up, as `pair.counts()` gives that."""
         pvalue, worst = label_pvalue(first, second, self.tolerance)
         return Result(pvalue, partial(self._shares_finding, pair, outcomes, first, second, worst))
 
     def compare_order(self, pair: Pair) -> Result:
-        """Compare the CDFs of single labels in their order."""
+        """Compare single labels in their order."""
         assert pair.labels
         ranks = pair.labels.ranks
         if self.tolerance:
             # Only numbers and times have a CDF that the tolerance speaks of.
             ranks = np.minimum(ranks, np.count_nonzero(pair.labels.sorts <= TIME))
-        gap = largest_gap(ranks[pair.first.ravel()], ranks[pair.second.ravel()])
-        end, n = pair.labels.distinct[ranks.searchsorted(gap.at)], len(pair.first)
+        first, second = ranks[pair.first.ravel()], ranks[pair.second.ravel()]
+        gap, m, n = largest_gap(first, second), first.size, second.size
+        end = pair.labels.distinct[ranks.searchsorted(gap.at)]
         finding = Finding(
             headline=self._gap_headline(gap, n, "", shown(end)),
-            facts=[f"labels are in this order: {_LABEL_ORDER}", *self._tolerance_facts()],
+            facts=[f"labels are in this order: {_LABEL_ORDER}", *self._common_facts(pair)],
             unit="samples",
             series=[
-                count_row("at or below", gap.first, gap.second),
-                count_row("above", n - gap.first, n - gap.second),
+                count_row("at or below", gap.first, gap.second, gap.ratio),
+                count_row("above", m - gap.first, n - gap.second, gap.ratio),
             ],
             names=self.sample_names[::-1],
         )
-        return Result(gap_pvalue(gap.size, n, self.tolerance), lambda: finding)
+        parts = [(self.gap_share, Result(gap_pvalue(gap.size, n, self.tolerance, m)))]
+        if self.gap_share < 1:
+            parts.append((self.rank_share, Result(rank_sum_pvalue(first, second, self.rank_share))))
+        return least_by_share(parts)._replace(explain=lambda: finding)
 
     def _tolerance_facts(self) -> list[str]:
         return [f"the tolerance is {self.tolerance:g}"] if self.tolerance else []
 
+    def _common_facts(self, pair: Pair) -> list[str]:
+        m, n = len(pair.first), len(pair.second)
+        scaled = f"the chart scales the {m:,} draws ({self.sample_names[0]}) to {n:,}"
+        return [scaled] if m != n else self._tolerance_facts()
+
     def _against(self, first: float, second: float) -> str:
         return f"{second:.2%} ({self.sample_names[1]}) against {first:.2%} ({self.sample_names[0]})"
 
-    def _gap_headline(self, gap: Gap, n: int, where: str, at: str) -> str:
-        shares = self._against(gap.first / n, gap.second / n)
-        return f"Largest CDF gap {gap.size / n:.3g}{where}: the share at or below {at} is {shares}."
+    def _gap_headline(self, gap: CdfGap, n: int, where: str, at: str) -> str:
+        shares = self._against(gap.first * gap.ratio / n, gap.second / n)
+        return f"The samples differ{where}: the share at or below {at} is {shares}."
 
-    def _views_finding(self, widest: Sequence[tuple[View, Gap]], pair: Pair) -> Finding:
+    def views_finding(self, widest: Sequence[tuple[View, CdfGap]], pair: Pair) -> Finding:
+        """Return the finding of the first of these views, which also names the others."""
         (view, gap), *others = widest
-        samples, pooled = np.sort(view.values.reshape(2, -1)), np.sort(view.values)
-        n, shape = samples.shape[1], pair.first.shape[1:]
-        where, facts = "", self._tolerance_facts()
+        if pair.are_bools and pair.width == 1:
+            return self._shares_finding(pair, *pair.counts(), -1)
+        samples, pooled = list(map(np.sort, _samples_of(view, gap))), np.sort(view.values)
+        n, shape = samples[1].size, pair.first.shape[1:]
+        where, facts = "", [f"that is a CDF gap of {gap.size / n:.3g}", *self._common_facts(pair)]
         if pair.width > 1:
             where = f" in {view.name}"
             facts.append(f"the chart's numbers: {view.formula}")
@@ -221,12 +265,14 @@ class Comparison(ViewedKind):
             facts.append(f"coordinates number the entries of each {shape} array row by row, from 0")
         if pair.labels:
             facts.append(f"a column's labels are numbered from 0, in this order: {_LABEL_ORDER}")
+        if pair.are_bools and pooled.dtype.kind != "f":
+            pooled, gap = pooled.astype(bool), gap._replace(at=bool(gap.at))
         at = f"{gap.at:.7g}" if isinstance(gap.at, float) else str(gap.at)
         return Finding(
             headline=self._gap_headline(gap, n, where, at),
             facts=facts,
             unit="samples",
-            series=_cells(samples, pooled),
+            series=_cells(samples, pooled, gap.ratio),
             names=self.sample_names[::-1],
             curve=_curve(samples, pooled, gap, self.sample_names),
         )
@@ -239,7 +285,7 @@ class Comparison(ViewedKind):
         second: NDArray[Any],
         worst: int,
     ) -> Finding:
-        n, facts = first.sum(), self._tolerance_facts()
+        m, n, facts = int(first.sum()), int(second.sum()), self._common_facts(pair)
         charted = np.argsort(-label_evidence(first, second), kind="stable")[:_LABELS]
         texts = {at: shown(pair.outcome(outcomes[at])) for at in (worst, *charted)}
         if pair.names:
@@ -250,18 +296,23 @@ class Comparison(ViewedKind):
             )
         return Finding(
             headline=f"The label {texts[worst]} differs most clearly: its share is "
-            f"{self._against(first[worst] / n, second[worst] / n)}.",
+            f"{self._against(first[worst] / m, second[worst] / n)}.",
             facts=facts,
             unit="samples",
-            series=[count_row(texts[at], int(first[at]), int(second[at])) for at in charted],
+            series=[count_row(texts[at], int(first[at]), int(second[at]), n / m) for at in charted],
             names=self.sample_names[::-1],
         )
 
 
 def unseen_labels(pair: Pair, look: Look, floats_seen: int = 1) -> tuple[Shortfall, ...]:
     """Return the shortfall of labels that never repeat, if there are many."""
-    reasons = pair.unseen_labels(look.effect or 0, floats_seen)
-    return tuple(Shortfall(f"the test {reason}") for reason in reasons)
+    share = pair.unseen_share(look.effect or 0, floats_seen)
+    where = f" in {shown(pair.names[0])}" if len(pair.names) == 1 else ""
+    reason = (
+        f"the test can see little of the {share:.0%} of its draws whose label{where} occurs just "
+        "once; return numbers, rows of numbers of one length, or what repeats, such as a first word"
+    )
+    return (Shortfall(reason),) if share else ()
 
 
 def read_tolerance(arguments: Arguments) -> float:
@@ -277,9 +328,9 @@ def halves(n: int, rng: np.random.Generator) -> NDArray[np.int64]:
     return rng.permutation(n)[n % 2 :].reshape(2, -1)
 
 
-def count_row(label: str, first: int, second: int) -> Row:
-    """Return the row of a chart for something that each of two samples has so many times."""
-    return label, second, first, math.sqrt(max(first + second, 1))
+def count_row(label: str, first: int, second: int, ratio: float = 1) -> Row:
+    """Return a chart's row for two counts. `ratio` is the second sample's size over the first's."""
+    return label, second, first * ratio, math.sqrt(max((first + second) * ratio, 1))
 
 
 def draw_text(draw: NDArray[Any], digits: int | None = None) -> str:
@@ -287,7 +338,11 @@ def draw_text(draw: NDArray[Any], digits: int | None = None) -> str:
     return " ".join(np.array2string(draw, precision=digits, threshold=20, separator=", ").split())
 
 
-def _texts(values: NDArray[Any], fewest: int) -> list[str]:
+def _samples_of(view: View, gap: CdfGap) -> list[NDArray[Any]]:
+    return np.split(view.values, [round(view.values.size / (1 + gap.ratio))])
+
+
+def distinct_texts(values: NDArray[Any], fewest: int) -> list[str]:
     """Return the values with enough digits to tell them apart."""
     if values.dtype.kind != "f":
         return list(map(str, values.tolist()))
@@ -298,28 +353,30 @@ def _texts(values: NDArray[Any], fewest: int) -> list[str]:
     return texts
 
 
-def _cells(samples: NDArray[Any], pooled: NDArray[Any]) -> list[Row]:
+def _cells(samples: Sequence[NDArray[Any]], pooled: NDArray[Any], ratio: float) -> list[Row]:
     """Return a row for each value if there are few, or else for cells of about equal counts."""
     edges = np.unique(pooled)
     if edges.size <= _LABELS:
-        labels, edges = _texts(edges, 6), edges[:-1]
+        labels, edges = distinct_texts(edges, 6), edges[:-1]
     else:
         edges = np.unique(pooled[np.arange(1, _CELLS) * pooled.size // _CELLS])
         edges = edges[edges < pooled[-1]] if edges[0] < pooled[-1] else np.unique(pooled)[-2:-1]
-        ends = _texts(edges, 3)
+        ends = distinct_texts(edges, 3)
         labels = [f"<= {ends[0]}", *(f"({a}, {b}]" for a, b in pairwise(ends)), f"> {ends[-1]}"]
     first, second = (
         np.diff([0, *sample.searchsorted(edges, "right"), sample.size]).tolist()
         for sample in samples
     )
-    return list(map(count_row, labels, first, second))
+    return list(map(partial(count_row, ratio=ratio), labels, first, second))
 
 
-def _curve(samples: NDArray[Any], pooled: NDArray[Any], gap: Gap, names: tuple[str, str]) -> Curve:
-    n = samples.shape[1]
-    points = np.unique(pooled[np.linspace(0, 2 * n - 1, _CURVE_POINTS).astype(int)])
-    first, second = (sample.searchsorted(points, "right") / n for sample in samples)
-    largest = gap.first / n, (gap.second - gap.first) / n
+def _curve(
+    samples: Sequence[NDArray[Any]], pooled: NDArray[Any], gap: CdfGap, names: tuple[str, str]
+) -> Curve:
+    m, n = map(len, samples)
+    points = np.unique(pooled[np.linspace(0, m + n - 1, _CURVE_POINTS).astype(int)])
+    first, second = (sample.searchsorted(points, "right") / sample.size for sample in samples)
+    largest = gap.first / m, gap.second / n - gap.first / m
     return Curve(
         x_label=f"{names[0]} CDF",
         y_label=f"{names[1]} CDF - {names[0]} CDF",

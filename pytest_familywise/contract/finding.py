@@ -52,6 +52,11 @@ class Finding(_Required, total=False):
     # Headings to use in place of "observed" and "expected".
     names: tuple[str, str]
     curve: Curve
+    # For records: a row for each output that moved, under a row of headings. In text it takes the
+    # place of the chart.
+    table: list[list[str]]
+    # Lines that end the finding, such as the command that records again.
+    advice: list[str]
     # Of one failed trial, or of the error at a point of a search.
     traceback: str
     # For a search: the failure's first line, rows that say where it fails, and all its points.

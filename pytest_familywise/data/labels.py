@@ -4,11 +4,14 @@ import datetime
 import decimal
 import math
 import numbers
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..stats.precision import Precision
 
 # The sorts of label, in their order.
 NUMBER, TIME, TUPLE, TEXT, UNORDERED = range(5)
@@ -54,8 +57,21 @@ def detached(value: Any) -> Any:
     value = value.detach()
     if hasattr(value, "cpu"):
         value = value.cpu()
-    is_short = str(value.dtype).startswith(("torch.bfloat16", "torch.float8"))
-    return value.float() if is_short else value
+    return value.float() if short_float(value) else value
+
+
+def short_float(value: object) -> Precision | None:
+    """Return the format of floats that NumPy lacks, such as bfloat16. A float32 holds each."""
+    dtype = getattr(value, "dtype", None)
+    name = str(dtype).rpartition(".")[2]
+    if "float" not in name or hasattr(np, name):
+        return None
+    # The library that defines the type knows its limits: PyTorch, or ml_dtypes for JAX.
+    library = sys.modules[getattr(dtype, "type", type(dtype)).__module__]
+    if library is np or not hasattr(library, "finfo"):
+        return None
+    limits = library.finfo(dtype)
+    return Precision(float(limits.eps), float(limits.tiny), float(limits.max))
 
 
 def _plain_time(value: Any) -> object:

@@ -1,5 +1,6 @@
 """Two samples in one form, so that equal values in them compare equal."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -40,7 +41,7 @@ class Labels(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """Two samples of numbers, rows or matrices, with one shape and one type."""
+    """Two samples of numbers, rows or matrices, whose draws have one shape and one type."""
 
     first: NDArray[Any]
     second: NDArray[Any]
@@ -50,42 +51,48 @@ class Pair(NamedTuple):
     names: tuple[str, ...] = ()
     # For labels: what the values are indices into.
     labels: Labels | None = None
+    # Whether the values stand for False and True.
+    are_bools: bool = False
 
     @property
     def width(self) -> int:
-        return int(self.first[0].size)
+        return math.prod(self.first.shape[1:])
 
     def outcomes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        """Return the distinct draws in order, and for each sample its draws' indices."""
+        """Return the distinct draws of two samples of one size, and each sample's indices there."""
         distinct, codes = distinct_draws(np.concatenate([self.first, self.second]))
         return distinct, codes.reshape(2, -1)
+
+    def counts(self) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
+        """Return the distinct draws in order, and how often each sample has each of them."""
+        distinct, codes = distinct_draws(np.concatenate([self.first, self.second]))
+        first, second = np.split(codes, [len(self.first)])
+        size = len(distinct)
+        return distinct, np.bincount(first, minlength=size), np.bincount(second, minlength=size)
 
     def outcome(self, draw: Any) -> Any:
         """Return one draw as the user wrote it."""
         if np.ndim(draw):
             return tuple(map(self.outcome, draw))
-        return self.labels.distinct[draw] if self.labels else draw.item()
+        if self.labels:
+            return self.labels.distinct[draw]
+        return bool(draw) if self.are_bools else draw.item()
 
-    def unseen_labels(self, effect: float, floats_seen: int = 1) -> tuple[str, ...]:
-        """Return the blind spot of labels that never repeat, if there are many.
+    def unseen_share(self, effect: float, floats_seen: int = 1) -> float:
+        """Return the share of the draws whose label never repeats, or 0 if that hides little.
 
         Of such a label a test sees only its rank, which shows `floats_seen` of a tuple's floats.
         """
         if not self.labels:
-            return ()
+            return 0
         distinct, sorts = self.labels.distinct, self.labels.sorts
         counts = np.bincount(np.append(self.first, self.second), minlength=len(distinct))
         singles = np.flatnonzero((counts == 1) & (sorts > TIME))
         doubles = np.count_nonzero((counts == 2) & (sorts > TIME))
-        share = singles.size / counts.sum()
+        share = float(singles.size / counts.sum())
         rows = sum(len(list(_fractions(distinct[at]))) > floats_seen for at in singles)
         never_repeat = share > _MOST_SINGLES and doubles < _FEWEST_DOUBLES * singles.size
-        if not (never_repeat or rows > effect * counts.sum()):
-            return ()
-        return (
-            f"can see little of the {share:.0%} of its draws whose label occurs just once; return "
-            "numbers, rows of numbers of one length, or what repeats, such as a first word",
-        )
+        return share if never_repeat or rows > effect * counts.sum() else 0
 
 
 def of_one_size(first: Sample, second: Sample, rng: np.random.Generator) -> list[Sample]:
@@ -147,7 +154,9 @@ def paired(first: Sample, second: Sample, what: str, exact: bool = False) -> Pai
         _refuse_merged(second.values, pair.second)
     shape = -1, *max(first.shape, second.shape, key=len)
     names = first.names or second.names
-    return Pair(pair.first.reshape(shape), pair.second.reshape(shape), pair.step, names)
+    are_bools = one.dtype == other.dtype == bool
+    one, other = pair.first.reshape(shape), pair.second.reshape(shape)
+    return Pair(one, other, pair.step, names, are_bools=are_bools)
 
 
 def _in_order_of(first: Sample, second: Sample, what: str) -> Sample:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import Problem, TooFew, described, shown
 from ..stats.precision import Precision
-from .labels import REAL, detached, encode, label
+from .labels import REAL, detached, encode, label, short_float
 
 # Long arrays are read this many values at a time, which keeps temporary arrays small.
 _BLOCK = 2**16
@@ -25,12 +25,6 @@ HUGE = 2**53
 # Arithmetic may carry a value past its bounds by this share of their width.
 _ROUNDING = 1e-6
 _ROW = (list, tuple, np.ndarray)
-# The formats of JAX and PyTorch that NumPy lacks. A float32 holds each exactly.
-_SHORT_FLOATS = {
-    "bfloat16": Precision(2.0**-7, 2.0**-126, 255 * 2.0**120),
-    "float8_e4m3fn": Precision(2.0**-3, 2.0**-6, 448.0),
-    "float8_e5m2": Precision(2.0**-2, 2.0**-14, 57344.0),
-}
 
 
 class Form(NamedTuple):
@@ -115,9 +109,9 @@ class Sample:
             column = Sample(codes, labels=tuple(self.labels[code] for code in used))
         elif self.types and self.types[index].kind != "O":
             source = self.values if self.exact is None else self.exact
-            column = _from_array(source[at].astype(self.types[index]))
+            column = from_array(source[at].astype(self.types[index]))
         elif self.exact is not None:
-            column = _from_array(self.exact[at])
+            column = from_array(self.exact[at])
         else:
             column = Sample(self.values[at], self.precision)
         return replace(column, weights=self.weights, is_ordered=self.is_ordered)
@@ -149,7 +143,7 @@ class Sample:
         if not (whole_rows and self.shape):
             return sample
         distinct, index = distinct_draws(sample.values)
-        codes, labels = encode(map(label, _objects(sample.labels or ())[distinct].tolist()))
+        codes, labels = encode(map(label, objects(sample.labels or ())[distinct].tolist()))
         return replace(sample, values=codes[index], labels=labels, names=())
 
     def counts(self) -> dict[Any, int]:
@@ -190,7 +184,7 @@ def read_samples(
     if form.labels == "always" or (form.labels == "allowed" and has_labels):
         samples = [sample.as_labels() for sample in samples]
     for sample, what in zip(samples, whats, strict=True):
-        _check_size(sample, n, what)
+        check_size(sample, n, what)
         _check_form(sample, form, what)
     return samples
 
@@ -244,7 +238,7 @@ def distinct_draws(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]
     return values[order[is_new]], index
 
 
-def _check_size(sample: Sample, n: int | None, what: str) -> None:
+def check_size(sample: Sample, n: int | None, what: str) -> None:
     if n is None or sample.size >= n:
         return
     if sample.weights is not None:
@@ -302,8 +296,8 @@ def _read(data: Any, n: int | None, what: str) -> Sample:
             return _from_counts(data, what)
         columns = frame_columns(data)
         if columns:
-            return _from_columns(columns, what)
-        array = _as_array(data, what)
+            return from_columns(columns, what)
+        array = as_array(data, what)
         if not array.ndim:
             wanted = f"its {what}" if n is None else f"its {n:,} {what}"
             raise Problem(f"the test returned {shown(data)}; return a list or array of {wanted}")
@@ -311,8 +305,8 @@ def _read(data: Any, n: int | None, what: str) -> Sample:
         if array.dtype == object and array.ndim == 1 and isinstance(array[0], _ROW):
             # A column whose cells are rows.
             data = array.tolist()
-            array = _as_array(data, what)
-        sample = _from_array(array)
+            array = as_array(data, what)
+        sample = from_array(array)
     except (TypeError, ValueError, RuntimeError) as error:
         fix = "return a list, an array, a data frame or counts"
         if "unhashable" in str(error):
@@ -321,7 +315,7 @@ def _read(data: Any, n: int | None, what: str) -> Sample:
     first = data[0] if isinstance(data, list | tuple) else data
     return replace(
         sample,
-        precision=_short_float(first) or sample.precision,
+        precision=short_float(first) or sample.precision,
         from_tuples=isinstance(data, list | tuple) and isinstance(first, tuple),
     )
 
@@ -356,6 +350,7 @@ def frame_columns(data: Any) -> list[tuple[str, Any]]:
         return []
     import narwhals
 
+    data = narwhals.to_native(data, pass_through=True)
     if narwhals.dependencies.is_pandas_like_dataframe(data):
         # Only pandas lets columns share a name, which narwhals refuses.
         return [(str(name), column) for name, column in data.items()]
@@ -365,12 +360,12 @@ def frame_columns(data: Any) -> list[tuple[str, Any]]:
     return [(column.name, column.to_native()) for column in frame.iter_columns()]
 
 
-def _from_columns(columns: list[tuple[str, Any]], what: str) -> Sample:
+def from_columns(columns: list[tuple[str, Any]], what: str) -> Sample:
     names = tuple(name for name, _ in columns)
-    arrays = [_as_array(column, what) for _, column in columns]
+    arrays = [as_array(column, what) for _, column in columns]
     _refuse_empty(arrays[0], what)
     # A cell that holds a row is one label.
-    parts = [_from_array(array if array.ndim == 1 else _objects(array)) for array in arrays]
+    parts = [from_array(array if array.ndim == 1 else objects(array)) for array in arrays]
     if any(part.labels is not None or part.is_complex for part in parts):
         columns_of_labels = [part.as_labels(whole_rows=True) for part in parts]
         codes, labels = joint_codes(columns_of_labels)
@@ -392,7 +387,7 @@ def _is_beyond_floats(array: NDArray[Any]) -> bool:
     return array.dtype.kind == "O"
 
 
-def _as_array(data: Any, what: str) -> NDArray[Any]:
+def as_array(data: Any, what: str) -> NDArray[Any]:
     """Return an array of any type that holds the data exactly."""
     if isinstance(data, list | tuple):
         return _list_as_array(data, what)
@@ -408,34 +403,36 @@ def _as_array(data: Any, what: str) -> NDArray[Any]:
 def _list_as_array(items: Sequence[Any], what: str) -> NDArray[Any]:
     kinds = set(map(type, items))
     if any(issubclass(kind, np.ma.MaskedArray) or hasattr(kind, "detach") for kind in kinds):
-        items = [_as_array(item, what) for item in items]
+        items = [as_array(item, what) for item in items]
     if any(issubclass(kind, str | bytes) for kind in kinds):
-        return _objects(items)
+        return objects(items)
     try:
         array = np.asarray(items)
     except ValueError:
         # Rows of unequal lengths are labels.
-        return _objects(items)
+        return objects(items)
     if not array.size:
-        return _objects(items) if tuple in kinds else array
+        return objects(items) if tuple in kinds else array
+    if kinds == {int} and array.dtype == np.float64 and array.min() >= 0:
+        return np.array(items, np.uint64)
     # NumPy makes text of numbers beside text, and floats of huge integers beside floats.
     if array.dtype.kind in "US" or (array.dtype == np.float64 and (np.abs(array) >= HUGE).any()):
         return np.array(items, object)
     return array
 
 
-def _objects(items: Any) -> NDArray[Any]:
+def objects(items: Any) -> NDArray[Any]:
     """Return a flat array with one cell for each item, even if that is a row."""
     return np.fromiter(items, object, len(items))
 
 
-def _from_array(array: NDArray[Any]) -> Sample:
+def from_array(array: NDArray[Any]) -> Sample:
     if array.dtype == object and all(map(_is_number, set(map(type, array.flat)))):
         return _from_number_objects(array)
-    if _short_float(array):
-        return Sample(array.astype(np.float32), _short_float(array))
+    if short_float(array):
+        return Sample(array.astype(np.float32), short_float(array))
     if array.dtype.kind == "c":
-        return replace(_from_array(np.stack([array.real, array.imag], axis=-1)), is_complex=True)
+        return replace(from_array(np.stack([array.real, array.imag], axis=-1)), is_complex=True)
     if array.dtype.kind not in "biuf":
         codes, labels = _encoded(array)
         return Sample(codes, labels=labels)
@@ -453,9 +450,9 @@ def _from_number_objects(array: NDArray[Any]) -> Sample:
     items = array.ravel().tolist()
     typed = np.array(items)
     if typed.dtype.kind in "biuc" or typed.dtype in (np.float16, np.float32):
-        return _from_array(typed.reshape(array.shape))
+        return from_array(typed.reshape(array.shape))
     floats = list(map(nearest_float, items))
-    sample = _from_array(np.reshape(floats, array.shape))
+    sample = from_array(np.reshape(floats, array.shape))
     # A huge integer stays one, even where a float happens to hold it.
     is_exact = all(
         isinstance(item, float) or (item == nearest and abs(nearest) < HUGE)
@@ -479,7 +476,3 @@ def _encoded(array: NDArray[Any]) -> tuple[NDArray[np.intp], tuple[Any, ...]]:
     distinct = np.unique(array)
     codes, labels = encode(distinct if array.dtype.kind in "mM" else distinct.tolist())
     return codes[distinct.searchsorted(array)], labels
-
-
-def _short_float(value: object) -> Precision | None:
-    return _SHORT_FLOATS.get(str(getattr(value, "dtype", "")).removeprefix("torch."))

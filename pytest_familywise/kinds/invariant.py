@@ -71,14 +71,14 @@ class Invariant(Comparison):
         pair = as_labels(before.as_labels(whole_rows=True), after.as_labels(whole_rows=True))
         refuse_copies(pair, before, after)
         assert pair.labels
-        outcomes, codes = pair.outcomes()
-        excess = np.subtract(*(np.bincount(each, minlength=len(outcomes)) for each in codes))
+        outcomes, first, second = pair.counts()
+        excess = first - second
         by_rank = np.bincount(pair.labels.ranks[outcomes], excess)
         surplus, gap = np.abs(excess).max(), np.abs(by_rank.cumsum()).max()
         found = (
             self.compare_order(pair)
             if gap > surplus
-            else self.compare_shares(pair, outcomes, codes)
+            else self.compare_shares(pair, outcomes, first, second)
         )
         pvalue = 2 * _COUNTS_COST * math.exp(-(float(max(surplus, gap)) ** 2) / (2 * before.size))
         larger = self.revised(_COUNTS_COST, "it returned counts, which need more states")

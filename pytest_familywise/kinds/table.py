@@ -15,8 +15,10 @@ from .pvalue import Bare, ChiSquare, CustomSize, KolmogorovSmirnov, TTest, ZTest
 from .rate import Rate
 from .same import Same
 from .score import Score
+from .snapshot import Snapshot
 
 KINDS: list[type[Kind]] = [
+    Snapshot,
     Density,
     Multivariate,
     Dist,

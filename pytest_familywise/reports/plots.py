@@ -1,9 +1,7 @@
 """A Finding as a PNG. Matplotlib is optional, so import this module late."""
 
-import hashlib
 import math
 import random
-import re
 import textwrap
 from itertools import combinations, islice
 from pathlib import Path
@@ -12,8 +10,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .. import atomic
 from ..contract.finding import Axis, Curve, Finding, Points, Row, headline_of
-from .text import names_of, residual
+from .text import names_of, residual, table_lines
 
 _OBSERVED, _EXPECTED, _BAND = "#2a6fb0", "#222222", "#e4e4e4"
 _FAULT = "#c0392b"
@@ -23,23 +22,29 @@ _MOST_VIEWS, _COLUMNS = 15, 3
 
 
 def file_name(nodeid: str, copy: int) -> str:
-    """Return a name that is safe on every file system, and distinct for distinct tests."""
-    digest = hashlib.sha256(ascii((nodeid, copy)).encode()).hexdigest()[:8]
-    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', nodeid)[-100:].strip('-')}-{digest}.png"
+    return atomic.file_name(nodeid, ".png", copy)
 
 
 def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
-    """Draw a row of panels for the finding's series, and below it the points of a search."""
+    """Draw the finding's table, a row of panels for its series, and the points of a search."""
     search = finding.get("points")
     views = _views(search) if search else []
     search_rows = math.ceil(len(views) / _COLUMNS)
-    heights = [3.8] if finding["series"] else []
+    table = table_lines(finding)
+    heights = [0.19 * len(table)] if table else []
+    heights += [3.8] if finding["series"] else []
     heights += [2.0 if views == [(0,)] else 3.4] * search_rows
     # Node ids and outcomes are text, whatever dollar signs they hold.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
         figure = Figure(figsize=(10, 0.8 + sum(heights)), layout="constrained")
         figure.suptitle(_caption(nodeid, finding), fontsize=10)
         rows = list(figure.add_gridspec(len(heights), 1, height_ratios=heights))  # type: ignore[call-overload]
+        if table:
+            panel = figure.add_subplot(rows.pop(0))
+            panel.set_axis_off()
+            panel.text(
+                0, 1, "\n".join(table), family="monospace", size=9, va="top", in_layout=False
+            )
         if finding["series"]:
             left, right = map(figure.add_subplot, rows.pop(0).subgridspec(1, 2))
             _draw_series(left, finding)
@@ -60,7 +65,7 @@ def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
 def _caption(nodeid: str, finding: Finding) -> str:
     facts = "; ".join(fact.strip(" .") for fact in finding["facts"]).replace(":;", ":")
     title, headline = finding.get("title", ""), headline_of(finding)
-    sentences = [nodeid, title, facts if title.endswith(headline) else f"{headline} {facts}"]
+    sentences = [nodeid, title, "" if title.endswith(headline) else headline, facts]
     return "\n".join(line for text in sentences for line in textwrap.wrap(text, 115, max_lines=3))
 
 

@@ -6,7 +6,7 @@ from ..contract.finding import Finding, Row, headline_of
 from ..errors import printable
 
 _LONGEST_LINE = 200
-_MOST_ROWS = 12
+_MOST_ROWS, _MOST_TABLE_ROWS = 12, 50
 _HALF_BAR = 12
 _FURTHEST = 1e300
 
@@ -64,11 +64,20 @@ def names_of(finding: Finding) -> tuple[str, str]:
 
 
 def finding_lines(finding: Finding) -> list[str]:
-    """Return a finding's headline, its facts and its chart."""
-    lines = [headline_of(finding), *(f"  {fact}" for fact in finding["facts"])]
-    if finding["series"]:
-        lines += ["", *_chart_lines(finding)]
-    return lines
+    """Return a finding's headline, its facts with its table or else its chart, and its advice."""
+    lines, facts = [headline_of(finding)], [f"  {fact}" for fact in finding["facts"]]
+    if "table" in finding:
+        lines += ["", *table_lines(finding), "", *facts]
+    else:
+        lines += [*facts, "", *_chart_lines(finding)] if finding["series"] else facts
+    return [*lines, "", *finding["advice"]] if "advice" in finding else lines
+
+
+def table_lines(finding: Finding) -> list[str]:
+    """Return a finding's table, or nothing if it has none."""
+    rows = finding.get("table", [])
+    lines, hidden = aligned(rows[: 1 + _MOST_TABLE_ROWS]), len(rows) - 1 - _MOST_TABLE_ROWS
+    return [*lines, f"  ({hidden:,} more rows are in the JSON report)"] if hidden > 0 else lines
 
 
 def finding_below_title(finding: Finding | None) -> str:

@@ -12,6 +12,7 @@ from pytest_familywise.data.labels import label
 from pytest_familywise.data.sample import Form, allowed_range, read_sample, read_samples
 from pytest_familywise.errors import Problem
 from pytest_familywise.stats.precision import FLOAT64, Precision
+from tests.tensors import BFLOAT16
 
 
 def count_labels(data, n=None):
@@ -31,7 +32,7 @@ class Tensor:
         return Tensor(self.data, "torch.float32", self.requires_grad)
 
     def __array__(self, dtype=None, copy=None):
-        if self.requires_grad or self.dtype == "torch.bfloat16":
+        if self.requires_grad or self.dtype == BFLOAT16:
             raise RuntimeError("not for NumPy")
         return np.asarray(self.data, np.float32)
 
@@ -55,8 +56,8 @@ def test_an_array_is_neither_copied_nor_widened(dtype):
         (np.ma.array([1, 2], mask=False), [1, 2], None, False),
         (pd.Series([1, 2], index=[7, 8], dtype="category"), [1, 2], None, False),
         (Tensor([0.5, 2]), [0.5, 2], 2**-23, False),
-        (Tensor([0.5, 2], "torch.bfloat16"), [0.5, 2], 2**-7, False),
-        ([Tensor(0.5, "torch.bfloat16"), Tensor(2, "torch.bfloat16")], [0.5, 2], 2**-7, False),
+        (Tensor([0.5, 2], BFLOAT16), [0.5, 2], 2**-7, False),
+        ([Tensor(0.5, BFLOAT16), Tensor(2, BFLOAT16)], [0.5, 2], 2**-7, False),
     ],
 )
 def test_numbers_keep_their_values_and_their_precision(returned, values, eps, rounded):

@@ -8,7 +8,8 @@ from tests.simulation import Simulation
 
 
 def simulation(effect=0.1, alpha=1e-6, sizing="sequential"):
-    return Simulation({"test": "independent", "effect": effect}, alpha=alpha, sizing=sizing)
+    marker = {"test": "independent", "effect": effect}
+    return Simulation(marker, alpha=alpha, strict_alpha=alpha, sizing=sizing)
 
 
 def mixed_laws(n, rng):

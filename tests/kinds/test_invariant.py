@@ -15,7 +15,7 @@ from tests.simulation import Simulation
 
 def simulation(effect, alpha=1e-6, sizing="sequential", power=0.8):
     marker = {"test": "invariant", "effect": effect, "power": power}
-    return Simulation(marker, alpha=alpha, sizing=sizing)
+    return Simulation(marker, alpha=alpha, strict_alpha=alpha, sizing=sizing)
 
 
 def bounded_walk(n, rng, broken):

@@ -20,7 +20,8 @@ CHOLESKY = np.linalg.cholesky([[1, 0.6, 0.3], [0.6, 1, 0.5], [0.3, 0.5, 1]])
 
 
 def simulation(effect=0.1, alpha=1e-6, sizing="bonferroni", **marker):
-    return Simulation({"test": "same", "effect": effect, **marker}, alpha=alpha, sizing=sizing)
+    marker = {"test": "same", "effect": effect, **marker}
+    return Simulation(marker, alpha=alpha, strict_alpha=alpha, sizing=sizing)
 
 
 def evidence(test, **options):
@@ -114,7 +115,7 @@ UNEQUAL = {
     ),
     "times": (
         lambda n, rng: [times(rng, n, most, "M8[ns]") for most in (10**9, 10**10)],
-        "Largest CDF gap 0.9",
+        "1970-01-01T00:00:00.9",
     ),
     "text that never repeats": (
         lambda n, rng: [sometimes(rng, [f"{c}{u}" for u in rng.random(n)], "") for c in "ab"],
@@ -137,7 +138,10 @@ UNEQUAL = {
         lambda n, rng: (people(rng, n), people(rng, n, link=2)),
         "in columns 'team' and 'pay' together",
     ),
-    "shift": (lambda n, rng: (rng.random(n), rng.random(n) + 0.25), "Largest CDF gap 0.2"),
+    "shift": (
+        lambda n, rng: (rng.random(n), rng.random(n) + 0.25),
+        "The samples differ: the share at or below",
+    ),
     "large integers": (
         lambda n, rng: (np.full(n, 2**60), np.full(n, 2**60 + 1, np.uint64)),
         f"at or below {2**60} is 0.00% (second) against 100.00% (first)",
@@ -195,7 +199,10 @@ def twice(sample):
         (lambda n, rng: (rng.normal(1e4, size=n), np.full(n, 1e4, "f2")), "cannot see its effect"),
         (lambda n, rng: (x := Counter(rng.integers(300, size=n)), dict(x)), "equal, value for"),
         (lambda n, rng: rng.random(n), r"array of shape \(\d+,\); give two samples"),
-        (lambda n, rng: (people(rng, n), people(rng, n)[["age"]]), "columns .'age',.; give"),
+        (
+            lambda n, rng: (people(rng, n), people(rng, n)[["age"]]),
+            "lacks 'team', 'pay'; give both",
+        ),
         (lambda n, rng: 0.5, "gave 0.5; give two samples"),
         (lambda n, rng: None, "return two samples"),
         (lambda n, rng: (rng.random((n, 2)), rng.random((n, 3))), r"give shape \(\d+, 2\)"),

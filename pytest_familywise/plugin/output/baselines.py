@@ -1,17 +1,17 @@
 """`--familywise-update-baselines`: the controller saves the baselines of tests that end well."""
 
-import os
 import shlex
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pytest
-from filelock import FileLock
 
+from ...atomic import locked, replace_file
 from ...baselines.file import UPDATE_FLAG, Baseline, BaselinesFile, Entry, read_entry
+from ...baselines.recordings import recording_path
 from ...errors import Problem, described, printable
 from ...reports.text import aligned, counted
 from ...settings import Settings
@@ -20,7 +20,6 @@ from ..verdict.outcomes import evidence_of
 
 # Each save rewrites the whole file. Saving may take this many seconds, plus this share of the run.
 _FREE_SECONDS, _SHARE_OF_RUN = 1.0, 0.2
-_LOCK_SECONDS = 60
 
 
 @dataclass
@@ -42,11 +41,13 @@ class BaselineUpdates:
     def __init__(self, settings: Settings):
         """Refuses now what would otherwise waste a recording."""
         self._file = BaselinesFile(settings.baselines, shlex.join(settings.launcher))
-        self._lock = FileLock(_lock_path(), timeout=_LOCK_SECONDS)
         # By node id and xdist worker.
         self._attempts: dict[tuple[str, object], _Attempt] = {}
         self._unsaved: dict[str, Entry] = {}
         self._rows: dict[str, list[list[str]]] = {}
+        # What became of each test's recording, and how many of them could not be saved.
+        self._recordings: dict[str, str] = {}
+        self._lost_recordings = 0
         self._left_out: dict[str, str] = {}
         self._error = ""
         self._started, self._seconds_saving = real_seconds(), 0.0
@@ -58,9 +59,8 @@ class BaselineUpdates:
                     f"{UPDATE_FLAG} would record baselines too coarse for their markers; "
                     "add --familywise-effect-scale=1"
                 )
-            with self._lock:
+            with locked(self._file.path):
                 self._file.reload()
-            settings.baselines.parent.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=settings.baselines.parent).close()
         except (Problem, OSError) as error:
             raise pytest.UsageError(f"familywise: {self._explain(error)}") from None
@@ -95,14 +95,27 @@ class BaselineUpdates:
         if not attempt.measured:
             return
         nodeid, entry = attempt.measured
+        path = recording_path(self._file.path, nodeid) if "recording" in entry else None
         if not attempt.passed:
             self._left_out[nodeid] = "it did not pass"
-        elif attempt.is_xfail and nodeid in self._file.entries:
+        elif attempt.is_xfail and (path.exists() if path else nodeid in self._file.entries):
             # What a test measures while it is known to fail must not replace a good value.
             self._left_out[nodeid] = "it is marked xfail; add --runxfail to replace its baseline"
         else:
             self._left_out.pop(nodeid, None)
-            self._unsaved[nodeid] = read_entry(nodeid, entry)
+            if path:
+                self._recordings[nodeid] = self._save_recording(path, entry)
+            else:
+                self._unsaved[nodeid] = read_entry(nodeid, entry)
+
+    def _save_recording(self, path: Path, entry: Mapping[str, Any]) -> str:
+        """Return what became of it. A recording has a file to itself, so it needs no lock."""
+        try:
+            replace_file(path, entry["recording"], durable=True)
+        except OSError as error:
+            self._lost_recordings += 1
+            return f"a recording could not be saved to {path}: {described(error)}"
+        return f"wrote {counted(entry['runs'], 'run')} to {path}"
 
     def _save(self) -> None:
         """Save what waits. After an error it goes on waiting, for the next try."""
@@ -110,7 +123,7 @@ class BaselineUpdates:
             return
         started = real_seconds()
         try:
-            with self._lock:
+            with locked(self._file.path):
                 self._file.reload()
                 rows = {
                     nodeid: _rows(nodeid, self._file.entries.get(nodeid), new)
@@ -130,7 +143,7 @@ class BaselineUpdates:
             return (yield)
         finally:
             self._save()
-            session.testsfailed += len(self._unsaved)
+            session.testsfailed += len(self._unsaved) + self._lost_recordings
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         write = terminalreporter.write_line
@@ -139,7 +152,10 @@ class BaselineUpdates:
             write(line)
         for nodeid, reason in sorted(self._left_out.items()):
             write(f"  not saved: {printable(nodeid)}, since {reason}")
-        write(f"familywise: wrote {counted(len(self._rows), 'baseline')} to {self._file.path}")
+        for nodeid in sorted(self._recordings):
+            write(f"familywise: {self._recordings[nodeid]}")
+        if self._rows or not self._recordings:
+            write(f"familywise: wrote {counted(len(self._rows), 'baseline')} to {self._file.path}")
         if self._unsaved:
             lost = counted(len(self._unsaved), "baseline")
             write(f"familywise: {lost} could not be saved: {self._error}", red=True)
@@ -158,12 +174,3 @@ def _means(entry: Entry) -> list[tuple[str, float, str]]:
     if isinstance(entry, Baseline):
         return [(entry.argument, entry.mean, counted(entry.trials, "trial"))]
     return [(name, scores.mean, counted(scores.items, "item")) for name, scores in entry.items()]
-
-
-def _lock_path() -> Path:
-    """Return the lock that all of a user's runs share. It stays, so it is outside the project."""
-    # Not TMPDIR if we can help it, which tox can set differently for each of its parallel runs.
-    has_tmp = os.name == "posix" and os.access("/tmp", os.W_OK)
-    folder = Path("/tmp" if has_tmp else tempfile.gettempdir())
-    user = os.getuid() if hasattr(os, "getuid") else 0
-    return folder / f"pytest-familywise-{user}.lock"

@@ -1,6 +1,9 @@
-"""Tests of whether two samples of one size come from one distribution, or from two close ones.
+"""Tests of whether two samples come from one distribution, or from two close ones.
 
-Every p-value is exact or a proven bound. docs/methods/guards.md has the proofs for a tolerance.
+Numbers get the Kolmogorov-Smirnov test, and labels get Fisher's exact test. Under the null,
+every split of the pooled values into samples of these sizes is equally likely. Each p-value is the
+exact share of the splits that are as extreme, or a proven bound on it, so it holds at any level.
+With a tolerance the samples must have one size, and docs/methods/guards.md has the proofs.
 """
 
 import math
@@ -26,19 +29,22 @@ _HELD_OUT = 10
 _TWO = np.asarray(True)
 
 
-class Gap(NamedTuple):
+class CdfGap(NamedTuple):
     """Where two samples' CDFs are furthest apart: how many of each are at or below `at`."""
 
     at: float
     first: int
     second: int
+    # The second sample's size over the first's.
+    ratio: float = 1
 
     @property
-    def size(self) -> int:
-        return abs(self.first - self.second)
+    def size(self) -> float:
+        """The gap times the second sample's size."""
+        return abs(self.first * self.ratio - self.second)
 
 
-class Tail(NamedTuple):
+class HeavyTail(NamedTuple):
     """The column whose tail beyond `value` is most clearly heavier than the reference's."""
 
     pvalue: float
@@ -50,50 +56,93 @@ class Tail(NamedTuple):
     reference: int
 
 
-def _largest_lead(ahead: Numbers, behind: Numbers) -> Gap:
+Tail = HeavyTail
+
+
+class Outliers(NamedTuple):
+    """The values of one sample that lie beyond all of the other's, at one end."""
+
+    pvalue: float
+    upper: bool
+    # The other sample's most extreme value, and the share of each sample beyond it.
+    edge: float
+    first: float
+    second: float
+
+
+def _largest_lead(ahead: Numbers, behind: Numbers) -> CdfGap:
     """Return where the first of two sorted samples has its CDF furthest above the other's."""
     # The lead grows by at most 1 a sample, so a coarse pass rules out most stretches.
     stride = 1 + math.isqrt(ahead.size) // 8
     starts = np.arange(0, ahead.size, stride)
-    leads = starts - behind.searchsorted(ahead[starts], "right")
+    ratio = ahead.size / behind.size
+    leads = starts - ratio * behind.searchsorted(ahead[starts], "right")
     promising = starts[leads + stride > leads.max(), np.newaxis]
     ranks = np.minimum(promising + np.arange(stride), ahead.size - 1).ravel()
     passed = behind.searchsorted(ahead[ranks], "right")
-    best = (ranks - passed).argmax()
-    return Gap(ahead[ranks[best]].item(), int(ranks[best]) + 1, int(passed[best]))
+    best = (ranks - ratio * passed).argmax()
+    return CdfGap(ahead[ranks[best]].item(), int(ranks[best]) + 1, int(passed[best]), 1 / ratio)
 
 
-def largest_gap(first: Numbers, second: Numbers) -> Gap:
-    """Return the two-sample KS statistic, exact with ties, for samples of one size and dtype.
+def largest_gap(first: Numbers, second: Numbers) -> CdfGap:
+    """Return the two-sample KS statistic, exact with ties, for samples of one dtype.
 
     >>> largest_gap(np.array([1, 2, 2, 5]), np.array([2, 4, 6, 7]))
-    Gap(at=2, first=3, second=1)
+    CdfGap(at=2, first=3, second=1, ratio=1.0)
     """
     first, second = np.sort(first), np.sort(second)
     # This only removes places to cut, so the gap cannot grow.
     join_near_ties(first, second)
     above, below = _largest_lead(first, second), _largest_lead(second, first)
-    return above if above.size >= below.size else Gap(below.at, below.second, below.first)
+    below = CdfGap(below.at, below.second, below.first, above.ratio)
+    return above if above.size >= below.size else below
 
 
-def gap_pvalue(count: int, n: int, tolerance: float = 0.0) -> float:
+def gap_pvalue(count: float, n: int, tolerance: float = 0.0, m: int | None = None) -> float:
     """Return the chance of a CDF gap of count / n, if the true gap is at most `tolerance`.
 
-    With no tolerance it is 2 C(2n, n - count) / C(2n, n), by reflection. Ties only lower it.
+    The second sample has n values, and the first has m, by default as many. With no tolerance, the
+    chance is then 2 C(2n, n - count) / C(2n, n), by reflection. Ties only lower it.
 
     >>> f"{gap_pvalue(150, 1000):.2g}", f"{gap_pvalue(150, 1000, tolerance=0.05):.2g}"
     ('3.1e-10', '0.00073')
     """
+    if m and m != n:
+        return min(1.0, 2 * _chance_of_lead(round(count * m), min(m, n), max(m, n)))
     if tolerance:
-        reach = max(count / n - tolerance, 0) * math.sqrt(n)
-        return min(1.0, float(_tolerant_factor(reach)) * math.exp(-(reach**2)))
+        excess = max(count / n - tolerance, 0) * math.sqrt(n)
+        return min(1.0, float(_tolerant_factor(excess)) * math.exp(-(excess**2)))
     log_ratio = 2 * math.lgamma(n + 1) - math.lgamma(n - count + 1) - math.lgamma(n + count + 1)
     return min(1.0, 2 * math.exp(log_ratio))
 
 
-def _tolerant_factor(reach: Floats | float) -> Floats:
-    """Return what multiplies exp(-reach**2) in the bound, for labels and for a CDF alike."""
-    return np.asarray(np.maximum(16, 1 + 2 * math.sqrt(math.pi) * reach))
+def _chance_of_lead(lead: int, n: int, m: int) -> float:
+    """Bound the chance that the CDF of n values is ever lead / (n m) above that of m >= n others.
+
+    An order of the values is a lattice path. If it gets so far ahead, it falls back for a last
+    time, after some j of the n. So sum over j the paths that fall back there, times a bound from
+    the ballot theorem on the share of them that never regain the lead. The result is exact if n
+    divides m, and about twice too large at most. docs/methods/comparing.md has the proof.
+    """
+    if lead <= 0:
+        return 1.0
+    j = np.arange(-(-lead // m), n + 1)
+    i = (j * m - lead) // n
+    up, down = n - j, m - i
+    stays_behind = np.minimum(
+        (down - m // n * up) / (down + up), (down - m / n * up + 1) / (down + 1)
+    )
+    paths = _log_paths(j, i) + _log_paths(up, down) - _log_paths(n, m)
+    return float(np.exp(paths) @ stays_behind)
+
+
+def _log_paths(up: Counts | int, down: Counts | int) -> Floats:
+    return np.asarray(-np.log(up + down + 1) - special.betaln(up + 1, down + 1))
+
+
+def _tolerant_factor(excess: Floats | float) -> Floats:
+    """Return what multiplies exp(-excess**2) in the bound, for labels and for a CDF alike."""
+    return np.asarray(np.maximum(16, 1 + 2 * math.sqrt(math.pi) * excess))
 
 
 def _exact_level(level: Floats, tolerance: float) -> Floats:
@@ -128,15 +177,16 @@ def gap_power(
     return sizes.ks_power(excess, judged, _exact_level(level, tolerance), _TWO)
 
 
-def _may_exceed(values: Numbers, n: int, count: int) -> bool:
+def _may_exceed(values: Numbers, m: int, count: float) -> bool:
     """Return False if a histogram, which is quicker than a sort, shows a gap of at most `count`."""
     if values.dtype != np.float32 or not -1 <= values.min() <= values.max() <= 1:
         return True
-    scale = 16 * math.isqrt(n)
-    bins = ((values + 1) * scale).astype(np.intp).reshape(2, n)
-    first, second = (np.bincount(half, minlength=2 * scale + 1) for half in bins)
-    lead = np.cumsum(first - second)
-    return bool(max((lead + second).max(), (first - lead).max()) > count)
+    scale = 16 * math.isqrt(m)
+    bins = np.split(((values + 1) * scale).astype(np.intp), [m])
+    first, second = (np.bincount(each, minlength=2 * scale + 1) for each in bins)
+    scaled = first * (bins[1].size / m)
+    lead = np.cumsum(scaled - second)
+    return bool(max((lead + second).max(), (scaled - lead).max()) > count)
 
 
 def widest_views(
@@ -147,32 +197,32 @@ def widest_views(
     step: float = 0.0,
     names: Sequence[str] | None = None,
     hold_out: np.random.Generator | None = None,
-) -> list[tuple[View, Gap]]:
+) -> list[tuple[View, CdfGap]]:
     """Return the `keep` views with the largest gaps, largest first.
 
     A view's values are those of the first sample and then those of the second. With a tolerance
     the samples may differ, so views must not be fitted to the rows that they judge. `hold_out`
     then picks the rows that define them, which are left out of the values.
     """
-    n, held = len(first), 0
+    m, n, held = len(first), len(second), 0
     parts = [first, second]
     if hold_out is not None and first[0].size > 1:
         # Fewer rows than 10 cannot convict, whatever defines their views.
         held = n // _HELD_OUT
         defining, judged = np.split(hold_out.permutation(n), [held])
         parts = [first[defining], second[defining], first[judged], second[judged]]
-        n -= held
-    in_first = np.repeat([True, False, True, False], [held, held, n, n])
-    widest: list[tuple[View, Gap]] = []
+        m = n = n - held
+    in_first = np.repeat([True, False, True, False], [held, held, m, n])
+    widest: list[tuple[View, CdfGap]] = []
     for whole in views(np.concatenate(parts), joint_only, 2 * held, step, names, in_first):
         view = whole._replace(values=whole.values[2 * held :])
-        if len(widest) < keep or _may_exceed(view.values, n, widest[-1][1].size):
-            widest.append((view, largest_gap(view.values[:n], view.values[n:])))
+        if len(widest) < keep or _may_exceed(view.values, m, widest[-1][1].size):
+            widest.append((view, largest_gap(view.values[:m], view.values[m:])))
             widest = sorted(widest, key=lambda pair: -pair[1].size)[:keep]
     return widest
 
 
-def heaviest_tail(reference: Numbers, rows: Numbers, step: float) -> Tail:
+def heaviest_tail(reference: Numbers, rows: Numbers, step: float) -> HeavyTail:
     """Test how many rows lie beyond the reference's 1st, 2nd, 4th ... most extreme value.
 
     It does so at both ends of each column. `step` is the floats' relative spacing.
@@ -193,15 +243,36 @@ def heaviest_tail(reference: Numbers, rows: Numbers, step: float) -> Tail:
     count, allowed = int(beyond[column, upper, at]), int(ranks[at]) - 1
     pvalue = beyond.size * scipy.stats.hypergeom.sf(count - 1, 2 * n, n, max(count + allowed, 1))
     value = float(cuts[column, upper, at])
-    return Tail(min(1.0, float(pvalue)), int(column), bool(upper), value, count, allowed)
+    return HeavyTail(min(1.0, float(pvalue)), int(column), bool(upper), value, count, allowed)
+
+
+def outliers(first: Numbers, second: Numbers) -> Outliers:
+    """Test the longest run of one sample's values at either end of the pooled values.
+
+    It sees a few wild values, which make only a small CDF gap. If a sample has the share s of the
+    pooled values, it holds the k largest with a chance of at most s**k.
+
+    >>> outliers(np.arange(90.0), np.array([1.0, 2, 3, 4, 95, 96, 97, 98, 99, 100]))[1:]
+    (True, 89.0, 0.0, 0.6)
+    """
+    samples = np.sort(first), np.sort(second)
+    join_near_ties(*samples)
+    ends, found = np.array([each[[0, -1]] for each in samples]), []
+    for upper, edge in (False, ends[:, 0].max()), (True, ends[:, 1].min()):
+        one, other = (int(np.sum(each > edge if upper else each < edge)) for each in samples)
+        share = (first.size if one else second.size) / (first.size + second.size)
+        pvalue = min(1.0, 4 * share ** (one + other))
+        found.append(Outliers(pvalue, upper, edge.item(), one / first.size, other / second.size))
+    return min(found)
 
 
 def label_evidence(first: Counts, second: Counts) -> NDArray[np.float64]:
     """Return roughly -log p for each label, given its count in each sample."""
-    n, total = first.sum(), first + second
-    seen = np.array([first, second, n - first, n - second])
-    due = np.array([total, total, 2 * n - total, 2 * n - total]) / 2
-    return np.asarray(special.rel_entr(seen, due).sum(axis=0) + np.log(total / (2 * n)))
+    m, n = first.sum(), second.sum()
+    share = (first + second) / (m + n)
+    seen = np.array([first, second, m - first, n - second])
+    due = np.array([m * share, n * share, m * (1 - share), n * (1 - share)])
+    return np.asarray(special.rel_entr(seen, due).sum(axis=0) + np.log(share))
 
 
 def label_pvalue(first: Counts, second: Counts, tolerance: float = 0.0) -> tuple[float, int]:
@@ -215,11 +286,14 @@ def label_pvalue(first: Counts, second: Counts, tolerance: float = 0.0) -> tuple
     >>> pvalue < 1e-7, label
     (True, 2)
     """
-    n = int(first.sum())
+    m, n = int(first.sum()), int(second.sum())
     if tolerance:
         gaps = np.abs(first - second)
         return gap_pvalue(int(gaps.max()), n, tolerance), int(gaps.argmax())
     tested = np.argsort(-label_evidence(first, second), kind="stable")[:_LABELS_TESTED]
-    total, larger = (first + second)[tested], np.maximum(first, second)[tested]
-    pvalues = 2 * scipy.stats.hypergeom.sf(larger - 1, 2 * n, total, n) * (2 * n / total)
+    first, second = first[tested], second[tested]
+    # The sample in which the label is commoner: the label's count there, and its size.
+    count, size = np.where(first * n > second * m, [first, 0 * first + m], [second, 0 * second + n])
+    total = first + second
+    pvalues = 2 * scipy.stats.hypergeom.sf(count - 1, m + n, total, size) * ((m + n) / total)
     return min(1.0, float(pvalues.min())), int(tested[pvalues.argmin()])

@@ -1,7 +1,8 @@
 """Views: functions that turn each row of numbers into one number.
 
-A view is built from the rows of both samples together, and ignores which sample a row
-came from. So a two-sample test that is exact for numbers is exact for every view.
+A view is built from the rows of both samples together, and ignores which sample a row came from.
+So a permutation test that is exact for numbers is exact for every view, and Bonferroni's rule joins
+the views. docs/methods/comparing.md says what each of them shows.
 """
 
 import math
@@ -20,13 +21,15 @@ Ranks = NDArray[np.float32]
 
 # Columns are ranked, and their radius found, in blocks of this many.
 _BLOCK = 32
+# The radius is found for this many rows at a time, which bounds the memory.
+_ROWS_AT_ONCE = 2**14
 # This many pairs of columns are viewed, which is all of them up to a width of 32.
 _PAIRS_VIEWED = math.comb(32, 2)
 # Pairs are screened in tiles of this many columns and rows, which bounds the memory.
 _TILE = 256
 # Wider rows than this are screened on a part of the rows, which keeps the time linear in the width.
 _WIDEST_SCREENED_IN_FULL = 2048
-# The screen counts a column's variance as this at least, so that rare events cannot crowd it.
+# The screen counts a column's variance as this at least, so that rare events cannot fill it.
 _LEAST_VARIANCE = 0.005
 # The radius ignores how far out the most extreme values are, so that heavy tails cannot rule it.
 _CLIPPED_SHARE = 0.001
@@ -48,13 +51,13 @@ def view_count(width: int, joint_only: bool = False) -> int:
     It counts every pair of columns, so the data may choose which pairs to view.
 
     >>> view_count(1), view_count(3), view_count(1000)
-    (1, 17, 1002002)
+    (1, 16, 1002001)
     """
     if width == 1:
         return 1
     singles = 0 if joint_only else 2 * width
-    triples, whole_rows = width - 2, 4
-    return singles + 2 * math.comb(width, 2) + triples + whole_rows
+    triples, whole_rows, determinant = width - 2, 3, math.isqrt(width) ** 2 == width
+    return singles + 2 * math.comb(width, 2) + triples + whole_rows + determinant
 
 
 def views(
@@ -87,20 +90,23 @@ def views(
     basis = basis or len(rows)
     step = max(step, float(np.finfo(rows.dtype).eps) if rows.dtype.kind == "f" else 0)
     ranks = np.empty((width, len(rows)), np.float32)
-    squared_radii = np.zeros((2, len(rows)))
+    # Rounded, since matrix products may treat equal rows differently in the last digit.
+    squared_radii = np.zeros((2, len(rows)), np.float32)
     for start in range(0, width, _BLOCK):
         block = np.array(flat[:, start : start + _BLOCK].T, order="C")
         clipped = np.empty(block.shape)
         for index, column in enumerate(block):
-            ranks[start + index], clipped[index] = _rank_and_clip(column, basis)
+            ranks[start + index], ends = _ranks_and_ends(column, basis)
+            np.clip(column, *ends, out=clipped[index], dtype=np.float64)
+            clipped[index] /= np.abs(ends).max() or 1
             if not joint_only:
-                yield View(_called(names, start + index), "its value", column)
-        squared_radii += _squared_radii(clipped, basis, step)
+                yield View(called(names, start + index), "its value", column)
+        _add_squared_radii(squared_radii, clipped, basis, step)
+    del clipped
     if in_first is None:
         in_first = np.arange(len(rows)) % 2 == 0
     yield from _rank_views(ranks, _pairs_to_view(ranks, in_first), joint_only, names)
-    # Rounded, since matrix products may treat equal rows differently in the last digit.
-    radius, plain_radius = np.sqrt(squared_radii).astype(np.float32)
+    radius, plain_radius = np.sqrt(squared_radii)
     yield View("the distance of whole rows from their centre", "the Mahalanobis radius", radius)
     # With few parameters to estimate, this one is the less noisy in a small sample.
     yield View("the spread of all coordinates", "the length of their standard scores", plain_radius)
@@ -108,7 +114,12 @@ def views(
         yield View("the determinant", "its sign", _determinant_signs(rows))
 
 
-def _called(names: Sequence[str] | None, *columns: int) -> str:
+def distances_from_middle(values: Numbers) -> Ranks:
+    """Return how far each value's rank is from the middle, which shows a change of scale."""
+    return np.abs(_ranks_and_ends(values.copy(), values.size)[0])
+
+
+def called(names: Sequence[str] | None, *columns: int) -> str:
     """Return such words as "coordinates 0 and 2", or "column 'age'"."""
     noun = "column" if names else "coordinate"
     *others, last = (repr(names[at]) if names else str(at) for at in columns)
@@ -147,11 +158,11 @@ def _product_gaps(
     """Return how much the samples differ in each pair's correlation, of ranks or of spreads."""
     gaps = np.zeros((2, len(one), len(other)), np.float32)
     squares = np.zeros((2, len(one), 1), np.float32), np.zeros((2, 1, len(other)), np.float32)
-    for sign, rows in (1, first), (-1, second):
+    for weight, rows in (second.size / first.size, first), (-1, second):
         for start in range(0, rows.size, _TILE):
             left, right = (side.take(rows[start : start + _TILE], axis=1) for side in (one, other))
             for view, (x, y) in enumerate([(left, right), (_spreads(left), _spreads(right))]):
-                gaps[view] += sign * (x @ y.T)
+                gaps[view] += weight * (x @ y.T)
                 squares[0][view, :, 0] += np.einsum("ij,ij->i", x, x)
                 squares[1][view, 0, :] += np.einsum("ij,ij->i", y, y)
     least = _LEAST_VARIANCE * (first.size + second.size)
@@ -166,22 +177,22 @@ def _rank_views(
     if not joint_only:
         for i in range(width):
             formula = "the distance of its rank from the middle"
-            yield View(f"the spread of {_called(names, i)}", formula, np.abs(ranks[i]))
+            yield View(f"the spread of {called(names, i)}", formula, np.abs(ranks[i]))
     for i, j in pairs:
-        name = f"{_called(names, i, j)} together"
+        name = f"{called(names, i, j)} together"
         yield View(name, "the product of their centred ranks", ranks[i] * ranks[j])
         formula = "the product of their ranks' centred distances from the middle"
         yield View(f"the spreads of {name}", formula, _spreads(ranks[i]) * _spreads(ranks[j]))
     for i in range(width - 2):
-        name = f"{_called(names, i, i + 1, i + 2)} together"
+        name = f"{called(names, i, i + 1, i + 2)} together"
         yield View(name, "the product of their centred ranks", ranks[i : i + 3].prod(axis=0))
     # Rounded, since for mirrored coordinates the mean is 0 but for the floats' own errors.
     mean = ranks.mean(axis=0).round(3)
     yield View("all coordinates together", "the mean of their centred ranks", mean)
 
 
-def _rank_and_clip(column: Numbers, basis: int) -> tuple[Floats, Floats]:
-    """Return the ranks, from -1 to 1 and equal for ties, and the values without their outliers.
+def _ranks_and_ends(column: Numbers, basis: int) -> tuple[Ranks, Floats]:
+    """Return the ranks, from -1 to 1 and equal for ties, and the ends beyond which outliers lie.
 
     Values that differ only by rounding are made equal in `column` itself.
     """
@@ -190,17 +201,19 @@ def _rank_and_clip(column: Numbers, basis: int) -> tuple[Floats, Floats]:
     defining = ordered if basis == column.size else ordered[order < basis]
     join_near_ties(ordered, basis=defining)
     column[order] = ordered
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    below = edges if basis == column.size else np.append(0, np.cumsum(order < basis))[edges]
-    ranks = np.empty(column.size)
-    ranks[order] = np.repeat((below[:-1] + below[1:] - basis) / basis, np.diff(edges))
     cut = int(_CLIPPED_SHARE * basis)
-    low, high = np.nan_to_num(defining[[cut, -1 - cut]].astype(np.float64))
-    return ranks, np.clip(column.astype(np.float64), low, high) / (max(-low, high) or 1)
+    ends = np.nan_to_num(defining[[cut, -1 - cut]].astype(np.float64))
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    del ordered, defining
+    below = edges if basis == column.size else np.append(0, np.cumsum(order < basis))[edges]
+    centred = ((below[:-1] + below[1:] - basis) / basis).astype(np.float32)
+    ranks = np.empty(column.size, np.float32)
+    ranks[order] = np.repeat(centred, np.diff(edges))
+    return ranks, ends
 
 
-def _squared_radii(columns: Floats, basis: int, step: float) -> Floats:
-    """Return each row's squared distance from the centre, with and without the correlations."""
+def _add_squared_radii(totals: Ranks, columns: Floats, basis: int, step: float) -> None:
+    """Add each row's squared distance from the centre, with and without the correlations."""
     centre = columns[:, :basis].mean(axis=1)
     columns -= centre[:, np.newaxis]
     covariance = columns[:, :basis] @ columns[:, :basis].T / basis
@@ -208,9 +221,11 @@ def _squared_radii(columns: Floats, basis: int, step: float) -> Floats:
     # Rows often obey a constraint, such as a sum of 1, that only rounding breaks.
     noise = (_NOISE_STEPS * step) ** 2 * (variance + centre**2) + 1e-5 * variance + 1e-30
     factor = np.linalg.cholesky(covariance + np.diag(noise))
-    whitened = scipy.linalg.solve_triangular(factor, np.eye(len(factor)), lower=True) @ columns
-    scores = columns / np.sqrt(variance + noise)[:, np.newaxis]
-    return np.array([np.einsum("ij,ij->j", scaled, scaled) for scaled in (whitened, scores)])
+    whitening = scipy.linalg.solve_triangular(factor, np.eye(len(factor)), lower=True)
+    for start in range(0, columns.shape[1], _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        totals[0, some] += np.square(whitening @ columns[:, some]).sum(axis=0)
+        totals[1, some] += 1 / (variance + noise) @ np.square(columns[:, some])
 
 
 def _determinant_signs(matrices: Numbers) -> Floats:

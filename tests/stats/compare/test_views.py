@@ -60,14 +60,14 @@ def test_rows_outside_the_basis_do_not_shape_the_views():
         np.testing.assert_allclose(values[:200], after[name][:200], rtol=1e-6, err_msg=name)
 
 
-@pytest.mark.parametrize("shape", [(1,), (2,), (3,), (3, 3), (32,), (33,), (15, 15)])
+@pytest.mark.parametrize("shape", [(1,), (2,), (3,), (4,), (3, 3), (32,), (33,), (15, 15)])
 @pytest.mark.parametrize("joint_only", [False, True])
 def test_the_count_covers_every_view_and_every_pair_left_out(shape, joint_only):
     rows = np.random.default_rng(4).random((20, *shape))
     made, width = len(by_name(rows, joint_only=joint_only)), rows[0].size
     left_out = 2 * max(0, width * (width - 1) // 2 - 496)
-    # Only a small square matrix has a determinant.
-    assert view_count(width, joint_only) - made - left_out == (width > 1 and len(shape) == 1)
+    # A row of 4 could have been a square matrix, which has a determinant.
+    assert view_count(width, joint_only) - made - left_out == (shape == (4,))
 
 
 def test_the_count_rises_with_the_width():
