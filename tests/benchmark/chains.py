@@ -27,8 +27,9 @@ CASES = [
 
 
 def pvalue(simulation, test):
+    """Of the first call. Repeats would clear a false alarm, and so hide a p-value that is off."""
     try:
-        return simulation.evidence(0, test).pvalue
+        return simulation.evidence(0, test).looks[0][1]
     except Problem:
         # Chains that are blamed for not mixing count as rejected.
         return 0.0
@@ -60,3 +61,9 @@ if __name__ == "__main__":
         results.append(pvalues(test, dist, factor * runs, seed))
         print_row(name, *results[-1])
     print_row("all", *map(np.concatenate, zip(*results, strict=True)))
+    default, walk = Simulation({"dist": NORMAL, "effect": EFFECT, "chains": 4}), normal_walk(2.4)
+    shift = 2 * NORMAL.ppf(0.5 + EFFECT / 2)
+    print(
+        f"With default settings, {default.rejections(walk, 500)} of 500 correct Metropolis runs "
+        f"fail, and {default.rejections(lambda n, rng: walk(n, rng) + shift, 50)} of 50 shifted"
+    )

@@ -34,9 +34,10 @@ def on_0_and_1(release):
 def main():
     print("| private, epsilon=1 | measured | target |\n|---|---|---|")
     for name, release in ON_THE_BOUND.items():
-        count = Simulation({**CLAIM, "n": 2000}).rejections(on_0_and_1(release), 200)
-        print(f"| false alarms, {name} | {count} of 200 | 5% at most |")
-    simulation = Simulation({**CLAIM, "effect": 0.05}, alpha=1e-6, sizing="sequential")
+        fixed = Simulation({**CLAIM, "n": 2000})
+        count = sum(fixed.evidence(0, on_0_and_1(release)).looks[0][1] <= 0.05 for _ in range(200))
+        print(f"| p <= 0.05 in one call, {name} | {count} of 200 | 5% at most |")
+    simulation = Simulation({**CLAIM, "effect": 0.05})
     for name, release in BROKEN.items():
         runs = 100 if "excess" in name else 20
         count = simulation.rejections(on_0_and_1(release), runs)

@@ -48,26 +48,30 @@ def with_bits(model, bits):
     return model
 
 
+def report(old, changes):
+    """The model is sure and wrong on some reviews. Coarse weights lessen those huge losses."""
+    for subset, kept in {"that it gets right": old < np.log(2), "in all": old >= 0}.items():
+        before = old[kept]
+        print(f"{before.size} reviews {subset}, mean log loss {before.mean():.4f}, level 1e-6")
+        for name, new in changes.items():
+            after = new[kept]
+            print(
+                f"  {name}: mean {after.mean():.4f}, {np.sum(after > before)} worse, guard's p "
+                f"{signed_rank_pvalue(-before, -after, 0.01):.2g}; fails with no bounds and with "
+                f"(0, 20): {losses_caught(before, after)}, {losses_caught(before, after, (0, 20))}"
+            )
+
+
 @torch.no_grad()
 def main():
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     model = AutoModelForSequenceClassification.from_pretrained(MODEL).eval()
-    old = log_losses(model, tokenizer)
-    print(f"{old.size} items with a mean log loss of {old.mean():.4f}, at level 1e-6")
     changes = {
-        "batches of 20 for 50": lambda: log_losses(model, tokenizer, batch=20),
-        "bfloat16": lambda: log_losses(copy.deepcopy(model).bfloat16(), tokenizer),
-        "8-bit weights": lambda: log_losses(with_bits(model, 8), tokenizer),
-        "4-bit weights": lambda: log_losses(with_bits(model, 4), tokenizer),
-        "3-bit weights": lambda: log_losses(with_bits(model, 3), tokenizer),
+        "batches of 20 for 50": log_losses(model, tokenizer, batch=20),
+        "bfloat16": log_losses(copy.deepcopy(model).bfloat16(), tokenizer),
+        **{f"{bits}-bit": log_losses(with_bits(model, bits), tokenizer) for bits in (8, 4, 3)},
     }
-    for name, run in changes.items():
-        new = run()
-        print(
-            f"  {name}: mean {new.mean():.4f}, {np.sum(new > old)} worse, the guard's p-value "
-            f"{signed_rank_pvalue(-old, -new, 0.01):.2g}; fails with no bounds "
-            f"{losses_caught(old, new)}, and with (0, 20) {losses_caught(old, new, (0, 20))}"
-        )
+    report(log_losses(model, tokenizer), changes)
 
 
 if __name__ == "__main__":

@@ -178,6 +178,15 @@ def test_a_tolerance_serves_accuracy_too_and_the_stated_power_holds(file):
     assert all(kind.judge(rng.random(1000) > effect, LOOK).pvalue <= 1e-6 for _ in range(5))
 
 
+def test_a_tolerance_is_a_share_of_each_metric_and_an_effect_is_in_its_units(file):
+    scores = {"x": np.linspace(0, 0.01, 5000), "y": np.linspace(0, 0.01, 5000)}
+    marker = {"at_most": "baseline", "bounds": (0, 0.02), "effect": 0.002}
+    for tolerance, fails in [(0.1, False), ({"x": 0.1}, True), ({"y": 0.1, "x": 0.2}, False)]:
+        kind = recorded(file, scores, **marker, tolerance=tolerance)
+        result = kind.judge({name: 1.05 * old for name, old in scores.items()}, LOOK)
+        assert (result.pvalue < 1e-6) == fails and not result.shortfalls
+
+
 def test_noisy_log_normal_losses_are_caught():
     assert fixed_sets.lognormal_power(np.random.default_rng(0), 30) == 1
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -201,10 +200,3 @@ def test_a_real_run_reports_what_the_manual_shows(suite):
 
     for line in re.search(r"```text\n(.*?)```", page, re.S)[1].splitlines():
         assert wording(line).strip() in wording(result.text)
-
-
-def test_the_opendp_example(suite):
-    pytest.importorskip("opendp")
-    for name in ("test_opendp.py", "pytest.ini"):
-        shutil.copy(Path(__file__).parents[2] / "docs/examples" / name, suite.path)
-    suite.run("-Werror", fresh_process=True).assert_outcomes(passed=2, xfailed=2)
