@@ -1,20 +1,19 @@
 """`cdf=`: a plain function becomes a Law. It need make sense only where the samples lie."""
 
 import math
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from ..errors import Problem, Raised, blaming, described, shown
+from ..errors import Problem, Raised, blaming
 from ..stats.bisection import Floats
-from ..stats.fit.intervals import Ordered, unrounded
+from ..stats.fit.intervals import Ordered
 from ..stats.fit.laws import Continuous, Function, Law, float_crossing
 from ..stats.precision import FLOAT64, Precision
-from .labels import detached
+from .functions import vectorized
 from .sample import Sample
 
 _CULPRIT = "the cdf= function"
@@ -24,73 +23,28 @@ _ERROR = 1e-5
 _ERROR_STEPS = 8
 _POINTS_CHECKED = 200
 _JUMP_STEP = 1e-6
-# JAX compiles a function again for each new shape, so it gets a multiple of this many points.
-_JAX_BATCH = 4096
 
 
 def laws_of_cdf(function: Callable[[Any], Any], sample: Sample) -> list[Law]:
-    """Return the function as one law for all the columns, or a law for each. Raises Problem.
-
-    It finds out on a typical sample how the function wants to be called.
-    """
+    """Return the function as one law for all the columns, or a law for each. Raises Problem."""
     rows = sample.rows[:: max(1, len(sample.rows) // 100)]
     typical = np.nan_to_num(np.sort(rows, axis=0)[len(rows) // 2].astype(np.float64))
     # No array of parameters that suits the columns can be broadcast with so many values.
-    flat = np.full(max(sample.shape, default=1) + 2, typical[0])
-    whole_rows = np.tile(typical, (flat.size, 1)).reshape(-1, *sample.shape)
-    errors: dict[str, str] = {}
-    for given, call in _callers(function):
-        for x in (flat, whole_rows) if sample.shape and given != "one number" else (flat,):
-            try:
-                with blaming(_CULPRIT):
-                    returned = call(x.copy())
-                    precision = _precision_of(_as_array(returned, x))
-            except Raised as raised:
-                errors.setdefault(described(raised.__cause__ or raised), given)
-                continue
-            batch = _JAX_BATCH if type(returned).__module__.startswith("jax") else 1
-            values = partial(_values, call, batch)
-            if x is flat:
-                return [PlainCdf(values, precision)]
-            return [
-                PlainCdf(partial(_of_column, values, whole_rows[0], index), precision)
-                for index in range(sample.width)
-            ]
-    attempts = ", and ".join(f"{error} when given {given}" for error, given in errors.items())
+    count = max(sample.shape, default=1) + 2
+    for point in (typical[0], typical.reshape(sample.shape)):
+        try:
+            cdf = vectorized(function, np.array([point] * count), [point.shape])
+        except Problem as problem:
+            failure = problem
+            continue
+        if not point.shape:
+            return [PlainCdf(cdf, cdf.precision)]
+        columns = (partial(_of_column, cdf, point, index) for index in range(sample.width))
+        return [PlainCdf(column, cdf.precision) for column in columns]
     raise Problem(
         f"cdf= must give P(X <= x) for samples of shape {sample.values.shape}, such as "
-        f"{typical[0]:.9g}, but {_CULPRIT} raised {attempts}"
+        f"{typical[0]:.9g}, but {failure}"
     )
-
-
-def _callers(function: Callable[[Any], Any]) -> Iterator[tuple[str, Callable[[Floats], Any]]]:
-    """Yield each thing that a function may want to be given, and a way to call it with that."""
-    yield "an array", function
-    torch = sys.modules.get("torch")
-    if torch:
-        yield "a tensor", lambda x: function(torch.as_tensor(x))
-        yield "a tensor", lambda x: function(torch.as_tensor(x).float())
-    # A function that is written with `math` or `if` takes one number at a time.
-    yield "one number", lambda x: np.array([detached(function(each)) for each in x.tolist()])
-
-
-def _as_array(returned: Any, x: Floats) -> Any:
-    values = np.asarray(detached(returned))
-    if values.dtype.kind == "c":
-        # Python gives a complex root where NumPy gives NaN.
-        values = np.where(values.imag == 0, values.real, np.nan)
-    if values.shape != x.shape or (values.dtype == object and None in values):
-        raise TypeError(f"it returned {shown(returned)} for x of shape {x.shape}")
-    return values if values.dtype.kind == "f" else values.astype(np.float64)
-
-
-def _precision_of(values: Any) -> Precision:
-    return Precision.of(values.dtype) if values.itemsize < 8 else FLOAT64
-
-
-def _values(call: Callable[[Floats], Any], batch: int, x: Floats) -> Floats:
-    padded = np.concatenate([x, np.repeat(x[-1:], -len(x) % batch, axis=0)])
-    return np.array(_as_array(call(padded), padded)[: len(x)], np.float64)
 
 
 def _of_column(values: Function, typical: Floats, index: int, x: Floats) -> Floats:
@@ -129,7 +83,7 @@ class PlainCdf(Continuous):
         # The first and last samples may have been rounded past the end of the support.
         for end, inward in ((0, 1), (-1, -1)):
             if not 0 <= self._probe(float(x[end])) <= 1:
-                x[end] = unrounded(x[[end]], precision, inward)[0]
+                x[end] = precision.beyond(x[[end]], inward)[0]
         x = x if strict else self._within_support(x)
         shares = self._checked(x)
         invalid = ~((shares >= -_ERROR) & (shares <= 1 + _ERROR))
@@ -175,7 +129,7 @@ class PlainCdf(Continuous):
         """Return the CDF. Just beyond the samples, the function may have left its support.
 
         There x**2 turns back, x**0.5 is NaN and PyTorch raises, and the true CDF is 0 or 1. The
-        function must still be tried, since a pile on the last sample is a fault unless it jumps.
+        function must still be tried, since ties at the last sample are a fault unless it jumps.
         """
         inside = np.clip(x, *self._trusted)
         shares = self._checked(inside)
@@ -188,7 +142,7 @@ class PlainCdf(Continuous):
                 shares[at] = np.fmin(shares[at], outer) if is_below else np.fmax(shares[at], outer)
         return shares
 
-    def _before(self, x: Floats) -> Floats:
+    def before(self, x: Floats) -> Floats:
         # One float is too short a step back from a jump: `x + 1` or float32 rounds it away.
         return np.asarray(x - np.minimum(self._spacing / 2, _JUMP_STEP * np.maximum(np.abs(x), 1)))
 

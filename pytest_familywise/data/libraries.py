@@ -18,8 +18,24 @@ from numpy.typing import NDArray
 from ..errors import Problem, Raised, blaming, described, printable
 from ..stats.bisection import Floats
 from ..stats.density import charts
-from ..stats.precision import FLOAT64, Precision
-from .densities import LogDensity, Shape, as_numpy, jax_floats, padded
+from ..stats.precision import FLOAT32, FLOAT64
+from .densities import LogDensity
+from .functions import Shape, as_numpy, jax_floats, padded
+
+# By the class of the support, in either library.
+_OWN_CHARTS = {
+    "_Simplex": charts.Simplex(),
+    "_Sphere": charts.Sphere(),
+    "_PositiveDefinite": charts.PositiveDefinite(),
+    "_PositiveSemidefinite": charts.PositiveDefinite(),
+    "_PositiveSemiDefinite": charts.PositiveDefinite(),
+}
+# Where a distribution of each class keeps the one that it is made from.
+_INNER = {
+    "TransformedDistribution": "base_dist",
+    "Independent": "base_dist",
+    "MixtureSameFamily": "component_distribution",
+}
 
 
 class LibraryLaw(ABC):
@@ -33,8 +49,8 @@ class LibraryLaw(ABC):
         self.batch: Shape = tuple(law.batch_shape)
         self.event: Shape = tuple(law.event_shape)
         self._package = sys.modules[self.module]
-        self._support = _support_of(law)
-        self.whole = bool(self._support and self._support.is_discrete)
+        # A transformed distribution calls itself continuous, whatever it is made from.
+        self.whole = any(each.is_discrete for part in _parts(law) for each in _supports(part))
 
     @abstractmethod
     def widened(self) -> Any:
@@ -73,6 +89,15 @@ class LibraryLaw(ABC):
 
     def log_density(self, draws: Floats) -> LogDensity:
         """Return the log density. Some draws show how it can be called. Raises Problem."""
+        transforms = [
+            each for part in _parts(self.law) for each in vars(part).get("transforms", ())
+        ]
+        if self.whole and not all(map(_is_whole_shift, transforms)):
+            raise Problem(
+                f"{self.text} transforms a discrete distribution, so its log_prob is a pmf only "
+                "for a shift by whole numbers; undo the transform on the samples, and give its "
+                "base_dist"
+            )
         probes = draws[np.linspace(0, len(draws) - 1, 64).astype(int)]
         errors = []
         # An object of the user's own may hold float32 arrays where no copy can reach them.
@@ -89,17 +114,16 @@ class LibraryLaw(ABC):
                     f"the log_prob of {self.text} gives shape {shape} for one draw, but its "
                     f"batch_shape is {self.batch}; make the two agree"
                 )
-            precision = FLOAT64 if wide else Precision.of(np.float32)
-            return LogDensity(function, self.batch, self.event, precision, self._chart)
+            return LogDensity(function, self.batch, self.event, FLOAT64 if wide else FLOAT32)
         raise Problem(f"the log_prob of {self.text} raised {described(errors[0])} at the samples")
 
     def _masked(self, law: Any, probes: Floats, wide: bool) -> Callable[[Floats], NDArray[Any]]:
         """Return `log_prob`, with -inf outside the support, where it may raise or be anything."""
-        support = _support_of(law)
+        support = _checkable_support(law)
         log_prob = partial(self.apply, partial(self._log_prob, law), wide=wide)
-        if support is None or (self._innermost.event_dim and not self.whole):
+        if support is None:
             return log_prob
-        total = getattr(support, "upper_bound", None) if self._innermost.event_dim else None
+        total = getattr(support, "upper_bound", None) if support.event_dim else None
 
         def is_inside(points: Floats) -> NDArray[np.bool_]:
             inside = self.apply(support.check, points, wide) != 0
@@ -125,26 +149,14 @@ class LibraryLaw(ABC):
     def _log_prob(self, law: Any, points: Any) -> Any:
         return law.log_prob(points)
 
-    @property
-    def _innermost(self) -> Any:
-        """The support without the wrappers that only group its axes."""
-        support = self._support or self._package.constraints.real
-        while hasattr(support, "base_constraint"):
-            support = support.base_constraint
-        return support
-
-    def _chart(self, rows: Floats) -> charts.Chart:
-        support, constraints = self._innermost, self._package.constraints
+    def chart(self) -> charts.Chart:
+        """Return the chart of the support, for rows of real numbers. Raises Problem."""
+        support = (_supports(self.law) or [self._package.constraints.real])[-1]
         if not support.event_dim:
-            return charts.chart_of_columns(rows)
-        if support.event_dim == len(self.event):
-            # The libraries' own maps lose a simplex's small shares, or do not exist.
-            if isinstance(support, type(constraints.simplex)):
-                return charts.Simplex()
-            if type(support).__name__.lower() in ("_positivedefinite", "_positivesemidefinite"):
-                return charts.PositiveDefinite(self.event[0])
-            if type(support).__name__ == "_Sphere":
-                return charts.Sphere()
+            return charts.Chart()
+        # The libraries' own maps lose a simplex's small shares, or do not exist.
+        if support.event_dim == len(self.event) and type(support).__name__ in _OWN_CHARTS:
+            return _OWN_CHARTS[type(support).__name__]
         try:
             return _Bijection(self, self.bijection(support))
         except NotImplementedError:
@@ -180,7 +192,18 @@ class _Torch(LibraryLaw):
                     twin._validate_args = False
             return copies[id(value)]
 
-        return copy(self.law)
+        def within_support(part: Any, support: Any, value: Any) -> Any:
+            inside = support.check(value)
+            # A discrete distribution may use the value as an index.
+            safe = value if support.event_dim else torch.where(inside, value, 0)
+            return torch.where(inside, type(part).log_prob(part, safe), -np.inf)
+
+        whole_copy = copy(self.law)
+        # PyTorch asks the parts of a mixture or a transform outside their own supports.
+        for part in _parts(whole_copy)[1:]:
+            if support := _checkable_support(part):
+                part.log_prob = partial(within_support, part, support)
+        return whole_copy
 
     def apply(self, function: Callable[[Any], Any], points: Floats, wide: bool = True) -> Any:
         torch = sys.modules["torch"]
@@ -218,7 +241,7 @@ class _NumPyro(LibraryLaw):
 
 
 @dataclass
-class _Bijection(charts.Chart):
+class _Bijection(charts.Curved):
     """The chart that a library gives for a support."""
 
     law: LibraryLaw
@@ -261,10 +284,41 @@ def _attribute(law: Any, name: str) -> Any:
         return None
 
 
-def _support_of(law: Any) -> Any:
-    """Return the object's support, or None if it declares none that can be checked."""
-    support = _attribute(law, "support")
-    return None if type(support).__name__ == "_Dependent" else support
+def _parts(law: Any) -> list[Any]:
+    """Return a distribution, the one that it transforms, groups or mixes, and so on."""
+    for base in type(law).__mro__:
+        if base.__name__ in _INNER:
+            return [law, *_parts(getattr(law, _INNER[base.__name__]))]
+    return [law]
+
+
+def _supports(law: Any) -> list[Any]:
+    """Return the declared support, if there is one, and then each that it wraps."""
+    support, found = _attribute(law, "support"), []
+    while support is not None and type(support).__name__ != "_Dependent":
+        found.append(support)
+        support = getattr(support, "base_constraint", None)
+    return found
+
+
+def _checkable_support(law: Any) -> Any:
+    """Return the support, or None if its `check` would rule out points that are possible.
+
+    That of a simplex or a matrix allows too little for rounding. That of a mixture in PyTorch
+    wants a point to be possible in every component.
+    """
+    supports = _supports(law)
+    if not supports or any("Mixture" in type(each).__name__ for each in supports):
+        return None
+    return supports[0] if supports[-1].is_discrete or not supports[-1].event_dim else None
+
+
+def _is_whole_shift(transform: Any) -> bool:
+    if type(transform).__name__ != "AffineTransform":
+        return False
+    return bool(
+        np.all(abs(as_numpy(transform.scale)) == 1) and not np.any(as_numpy(transform.loc) % 1)
+    )
 
 
 def _is_single(value: object) -> bool:

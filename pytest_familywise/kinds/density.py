@@ -5,24 +5,25 @@ a reference sample to compare them with.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy
 
-from ..contract.arguments import DIST, Argument, Arguments
+from ..contract.arguments import DIST, Argument, Arguments, as_number
 from ..contract.comparison import Comparison, count_row, draw_text, read_tolerance
 from ..contract.finding import Finding
 from ..contract.kind import DEFAULT_GAP, Description, Kind
 from ..contract.look import Look
 from ..contract.result import Result, Shortfall, least_by_share
-from ..contract.samples import SampleKind
+from ..contract.samples import SampleKind, with_facts
+from ..data.categorical import is_categorical
 from ..data.cdf import laws_of_cdf
-from ..data.densities import LogDensity, Shape, read_function
-from ..data.laws import Distribution
+from ..data.densities import LogDensity, read_function
+from ..data.laws import Distribution, read_distribution
 from ..data.libraries import LibraryLaw, library_law
 from ..data.pairs import Pair
 from ..data.sample import Form, Sample
@@ -31,26 +32,43 @@ from ..stats.bisection import Floats
 from ..stats.compare.two_samples import heaviest_tail
 from ..stats.compare.views import view_count
 from ..stats.density import charts
-from ..stats.density.line import Line, impossible_values, read_line
-from ..stats.density.matching import Impossible, Matched, match, pilot_size, place_samples
+from ..stats.density.line import Line, impossible_values, listed_line, read_line
+from ..stats.density.matching import Matched, match, pilot_size
 from ..stats.density.questions import Asking, answer
-from ..stats.fit.laws import Law
+from ..stats.density.target import Impossible, TargetDensity
 from ..stats.precision import FLOAT64
 from .dist.kind import Dist
+from .multivariate import scipy_family
+
+_Value = TypeVar("_Value")
 
 _NAMES = ("logpdf", "logpmf", "dist")
+_SUPPORTS = {
+    "simplex": charts.Simplex(),
+    "sphere": charts.Sphere(),
+    "positive definite": charts.PositiveDefinite(),
+}
+# The `logpdf` method of these SciPy distributions needs no `support=`.
+_SCIPY_SUPPORTS = {
+    "dirichlet": "simplex",
+    "vonmises_fisher": "sphere",
+    "wishart": "positive definite",
+    "invwishart": "positive definite",
+}
 # An integral may be this far from 1, for the rounding of the density's own arithmetic.
 _CONSTANT_SLACK = 1e-3
-_WIDEST = 256
+_WIDEST, _MOST_VALUES = 256, 10**6
 # Of the level for rows: for their views, and for each of the four other checks.
 _VIEWS_SHARE, _OTHER_SHARE = 0.6, 0.1
-# What a row is worth when the reference is as good as usual, and the least overlap to go on with.
-_USUAL_WORTH, _LEAST_OVERLAP = 0.8, 0.5
+# The efficiency that is planned for at first, and the least overlap to go on with.
+_USUAL_EFFICIENCY, _LEAST_OVERLAP = 0.8, 0.5
 # A larger pilot than this would not fit much better.
 _AMPLE_PILOT = 3000
 # Log densities are compared to this accuracy.
 _LOG_STEP = 1e-3
-_MASK = "if the support is narrower than the formula's, give -inf outside it"
+# Our estimate of a density's share on the edge of its support may be so many times too low.
+_EDGE_MARGIN = 20
+_MASK = "the formula must give -inf outside its support"
 
 
 def _flat_density(arguments: Arguments) -> object:
@@ -58,19 +76,21 @@ def _flat_density(arguments: Arguments) -> object:
 
 
 @dataclass(frozen=True, eq=False)
-class Stated:
+class StatedDensity:
     """The density that a marker states: a function, or a library's object."""
 
     name: str
     given: Callable[[Any], Any] | LibraryLaw
     text: str
     whole: bool
+    # One of `_SUPPORTS`, or the rising values that each number may take, if `support=` says.
+    support: str | tuple[float, ...]
     normalized: bool
     tolerance: float
 
     def log_density(self, sample: Sample) -> tuple[LogDensity, Floats]:
         """Return the density, and the draws with the shape (n, batch, event). Raises Problem."""
-        draws = sample.values.astype(np.float64)
+        draws = sample.values.astype(np.float64, copy=False)
         if isinstance(self.given, LibraryLaw):
             wanted = (*self.given.batch, *self.given.event)
             # Several draws may share a row, and a draw may have been flattened.
@@ -83,7 +103,29 @@ class Stated:
             density = self.given.log_density(draws.reshape(-1, *wanted))
         else:
             density = read_function(self.name, self.given, draws)
-        return density, draws.reshape(sample.size, -1, math.prod(density.event))
+        event = density.event
+        is_square = len(event) == 2 and event[0] == event[1]
+        if self.support in _SUPPORTS and not (is_square if " " in self.support else event > (1,)):
+            raise Problem(
+                f"support={self.support!r} does not fit {self.text}, which gives a value for each "
+                f"draw of shape {event}"
+            )
+        return density, draws.reshape(sample.size, -1, math.prod(event))
+
+    def screened(
+        self, rows: Floats, sample: Sample, rng: np.random.Generator
+    ) -> Asking[tuple[TargetDensity, Floats, Floats, Impossible | None]]:
+        """Return the density of these rows, and what its `screen` gives. Raises Problem."""
+        _refuse_width(rows.shape[1])
+        if self.support and isinstance(self.support, tuple):
+            chart: charts.Chart = charts.Alphabet(values=np.array(self.support))
+        elif self.support or self.whole:
+            chart = _SUPPORTS.get(str(self.support), charts.Whole())
+        else:
+            chart = self.given.chart() if isinstance(self.given, LibraryLaw) else charts.Chart()
+        precision = FLOAT64 if chart.whole else sample.precision or FLOAT64
+        target = TargetDensity((yield from chart.fitted(rows, precision)), precision, rng)
+        return target, *(yield from target.screen(rows))
 
     def slack(self, look: Look) -> float:
         """Return how far from 1 the integral may be."""
@@ -110,8 +152,33 @@ class Stated:
             f"such as {such_as}"
         )
 
+    def refuse_impossible(self, sample: Sample, density: LogDensity, draws: Floats) -> None:
+        """Raise Problem if the density rules out a sample. A tolerance lets finite ones through."""
+
+        def ruled_out(rows: Floats, where: str) -> Asking[None]:
+            if rows.shape[1] > 1:
+                *_, found = yield from self.screened(rows, sample, np.random.default_rng(0))
+            else:
+                rounding = None if self.support else sample.precision
+                whole = self.whole and not self.support
+                found = yield from impossible_values(rows[:, 0], whole, rounding, density.precision)
+            if found:
+                raise self.refusal(found, sample.size, density, where)
+
+        if not self.tolerance:
+            _each(ruled_out, sample, density, draws)
+
+    def integral_text(self, log: float, about: str = "") -> str:
+        value = f"exp({log:.6g})" if 30 < abs(log) < math.inf else f"{math.exp(log):.4g}"
+        verb = "sums" if self.whole or isinstance(self.support, tuple) else "integrates"
+        return f"density of {self.text} {verb} to {about}{value}"
+
     def plain_arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {self.name: self.text}
+        if self.support:
+            arguments["support"] = (
+                self.support if isinstance(self.support, str) else shown(set(self.support))
+            )
         if not self.normalized:
             arguments["normalized"] = False
         if self.tolerance:
@@ -119,57 +186,77 @@ class Stated:
         return arguments
 
 
-def _read_stated(arguments: Arguments) -> Stated:
+def _read_stated(arguments: Arguments) -> StatedDensity:
     """Raises Problem."""
     names = [name for name in _NAMES if name in arguments]
     if len(names) > 1:
         raise Problem(f"{'= and '.join(names)}= each state the distribution; keep one")
     name, value = names[0], arguments.given[names[0]]
-    rest = arguments.flag("normalized", True), read_tolerance(arguments)
+    owner, own_name = getattr(value, "__self__", None), getattr(value, "__name__", "<lambda>")
+    support = _read_support(arguments) or _SCIPY_SUPPORTS.get(scipy_family(owner), "")
+    rest = support, arguments.flag("normalized", True), read_tolerance(arguments)
     # The object knows more than its method does: its support, and its shapes.
-    is_method = getattr(value, "__name__", "") == "log_prob"
-    law = library_law(getattr(value, "__self__", None) if is_method else value)
+    law = library_law(owner if own_name == "log_prob" else value)
     if law:
-        return Stated(name, law, law.text, law.whole, *rest)
+        return StatedDensity(name, law, law.text, law.whole or name == "logpmf", *rest)
     if hasattr(value, name):
         raise Problem(f"{name}= takes a function of x; give the distribution as dist=")
     if not callable(value):
         raise Problem(f"{name}={shown(value)} must be a function of x, such as lambda x: -abs(x)")
-    own_name = printable(str(getattr(value, "__name__", "<lambda>")))
     if own_name in _NAMES[:2] and own_name != name:
         raise Problem(f"{name}= was given a {own_name}; write {own_name}= in its place")
-    text = f"{name}=" if own_name in ("<lambda>", name) else f"{name}={own_name}"
-    return Stated(name, arguments.function_of_x(name), text, name == "logpmf", *rest)
+    text = f"{name}=" if own_name in ("<lambda>", name) else printable(f"{name}={own_name}")
+    return StatedDensity(name, arguments.function_of_x(name), text, name == "logpmf", *rest)
+
+
+def _read_support(arguments: Arguments) -> str | tuple[float, ...]:
+    given = arguments.given.get("support", "")
+    # A list or a tuple might be meant as an interval.
+    if isinstance(given, set | frozenset | range) and 0 < len(given) <= _MOST_VALUES:
+        values = sorted(map(as_number, given))
+        if np.isfinite(values).all():
+            return tuple(values)
+    elif isinstance(given, str) and given in _SUPPORTS and "logpmf" not in arguments:
+        return given
+    if "support" in arguments:
+        wanted = f"a set or range of up to {_MOST_VALUES:,} numbers, such as {{-1, 1}}"
+        names = ", ".join(map(repr, _SUPPORTS))
+        arguments.refuse_value("support", f"{wanted}, or for logpdf= one of {names}")
+    return ""
+
+
+def _refuse_width(width: int) -> None:
+    if width > _WIDEST:
+        raise Problem(
+            f"the test has no power in {width:,} dimensions, since a density is followed in "
+            f"{_WIDEST} at most; test the same code on a smaller case, or a few coordinates "
+            "against their own distribution"
+        )
 
 
 def _each(
-    calculation: Callable[[Floats], Asking[Any]], density: LogDensity, draws: Floats
-) -> list[Any]:
-    """Return what a calculation gives for the draws of each distribution of the batch."""
-    count = math.prod(density.batch)
-    batches = np.split(draws.swapaxes(0, 1), draws.shape[1] // count)
-    return [
-        result for batch in batches for result in answer(list(map(calculation, batch)), density)
-    ]
+    calculation: Callable[[Floats, str], Asking[_Value]],
+    sample: Sample,
+    density: LogDensity,
+    draws: Floats,
+) -> list[_Value]:
+    """Return what a calculation gives for each distribution of the batch, by its draws and name."""
 
+    def started(index: int) -> Asking[_Value]:
+        name = f"part {index} of each draw" if density.event else sample.column_name(index)
+        return calculation(draws[:, index], name if draws.shape[1] > 1 else "")
 
-def _where(sample: Sample, index: int, density: LogDensity) -> str:
-    """Return what a message calls one distribution of a batch."""
-    batch = sample.shape[: len(sample.shape) - len(density.event)]
-    if math.prod(batch) == 1:
-        return ""
-    if not density.event:
-        return sample.column_name(index)
-    return f"part {', '.join(map(str, np.unravel_index(index, batch)))} of each draw"
+    batches = np.arange(draws.shape[1]).reshape(-1, math.prod(density.batch)).tolist()
+    return [found for each in batches for found in answer(list(map(started, each)), density)]
 
 
 def _finding(headline: str, *facts: str) -> Finding:
-    headline = headline[0].upper() + headline[1:]
     return Finding(headline=headline, facts=list(facts), unit="samples", series=[])
 
 
-def _exp(log: float) -> str:
-    return f"exp({log:.6g})" if 30 < abs(log) < math.inf else f"{math.exp(log):.4g}"
+def _with_sizes(result: Result, *larger: Shortfall) -> Result:
+    """Return what another kind found, with our own requests for a larger n in place of its own."""
+    return result._replace(shortfalls=(*larger, *(s for s in result.shortfalls if not s.kind)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,22 +268,21 @@ class Density(SampleKind):
         DIST,
         Argument("logpdf", own_parameters=1, stand_in=_flat_density),
         Argument("logpmf", own_parameters=1, stand_in=_flat_density),
-        Argument("normalized"),
-        Argument("dim"),
-        Argument("tolerance"),
+        *map(Argument, ("support", "normalized", "dim", "tolerance")),
     )
     effect_noun = "a CDF gap"
     largest_effect = 1
 
-    stated: Stated
+    stated: StatedDensity
     marker: Arguments
     # How many columns share the level.
     columns: int = 1
 
     @classmethod
     def selects(cls, arguments: Arguments) -> bool:
+        dist = arguments.given.get("dist")
         has_function = "logpdf" in arguments or "logpmf" in arguments
-        return has_function or library_law(arguments.given.get("dist")) is not None
+        return has_function or bool(library_law(dist) and not is_categorical(dist))
 
     @classmethod
     def title(cls) -> str:
@@ -210,12 +296,15 @@ class Density(SampleKind):
     def read(cls, arguments: Arguments) -> Sequence[Kind]:
         stated, dim = _read_stated(arguments), arguments.integer("dim")
         law = stated.given if isinstance(stated.given, LibraryLaw) else None
+        if law and is_categorical(law.law):
+            return [Dist.of(read_distribution(stated.name, law.law), arguments)]
         if law and not law.has_log_prob:
             laws_for = partial(laws_of_cdf, partial(law.apply, law.law.cdf))
-            return Dist.ways(Distribution((), law.text, laws_for=laws_for), arguments)
+            return [Dist.of(Distribution((), law.text, laws_for=laws_for), arguments)]
         if arguments.test_name not in ("", "ks") or callable(arguments.given.get("test")):
             raise Problem("a density has its own test; remove test=")
         width, count = (math.prod(law.event), math.prod(law.batch)) if law else (dim or 1, 1)
+        _refuse_width(width)
         if dim and dim % (width * count):
             arguments.refuse_value("dim", f"{width * count}, the width of dist=, or left out")
         if width > 1:
@@ -223,24 +312,23 @@ class Density(SampleKind):
         # The test of a CDF reads dim= by itself.
         return [cls(stated, arguments, 1 if dim else count)]
 
-    def _cdf_test(self, laws: Sequence[Law] = ()) -> Dist:
-        """Return the kind that judges each column by its law. Its sizes need no laws."""
-        laws_for = Distribution((), self.stated.text, laws_for=lambda sample: laws)
-        return Dist.ways(laws_for, self.marker)[0]
+    @cached_property
+    def _cdf_test(self) -> Dist:
+        """The kind that judges each column by its law. Its sizes need no laws."""
+        return Dist.of(Distribution((), self.stated.text), self.marker)
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return self._cdf_test().size(effect, level / self.columns, power)
+        return self._cdf_test.size(effect, level / self.columns, power)
 
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return self._cdf_test().power(effect, n, level / self.columns)
+        return self._cdf_test.power(effect, n, level / self.columns)
 
     def describe(self) -> Description:
         subject = f"the samples against {self.stated.text}"
         return Description(self.name, self.stated.plain_arguments(), subject)
 
     def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
-        (sample,) = samples
-        _refuse_impossible(self.stated, sample, *self.stated.log_density(sample))
+        self.stated.refuse_impossible(samples[0], *self.stated.log_density(samples[0]))
 
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (sample,) = samples
@@ -250,84 +338,53 @@ class Density(SampleKind):
             rows = RowDensity.of(self.stated, width, count, None)
             result = rows.test_rows(sample, density, draws, look)
             reason = f"it returned rows of {width * count:,} numbers"
-            if count == 1:
-                reason += f"; dim={width} saves that call"
+            reason += f"; dim={width} saves that call" if count == 1 else ""
             return result._replace(shortfalls=(*result.shortfalls, Shortfall(reason, rows)))
-        result = _without_sizes(self._test_numbers(sample, density, draws, look))
-        if count <= self.columns:
-            return result
+        result = self._test_numbers(sample, density, draws, look)
         wider = Shortfall(f"its samples have {count:,} columns", replace(self, columns=count))
-        return result._replace(shortfalls=(*result.shortfalls, wider))
+        is_wider = count > self.columns and "dim" not in self.marker
+        return _with_sizes(result, wider) if is_wider else _with_sizes(result)
 
     def _test_numbers(
         self, sample: Sample, density: LogDensity, draws: Floats, look: Look
     ) -> Result:
-        stated = self.stated
-        _refuse_impossible(stated, sample, density, draws)
+        stated, rounding = self.stated, sample.precision or FLOAT64
+        stated.refuse_impossible(sample, density, draws)
         slack = stated.slack(look) if stated.normalized else None
 
-        def line_of(rows: Floats) -> Asking[Line]:
-            rounding = sample.precision or FLOAT64
-            return read_line(rows[:, 0], rounding, stated.whole, density.precision, slack)
+        def line_of(rows: Floats, where: str) -> Asking[tuple[Line, str]]:
+            if stated.support:
+                return (yield from listed_line(np.array(stated.support), slack)), where
+            line = read_line(rows[:, 0], rounding, stated.whole, density.precision, slack)
+            return (yield from line), where
 
-        laws, lines = [], _each(line_of, density, draws)
-        for index, line in enumerate(lines):
-            if line.law is None:
-                result = Result(0.0, partial(_integral_finding, stated, line))
-                return result.in_part(_where(sample, index, density))
-            laws.append(line.law)
-        if not stated.whole and sample.precision:
-            values = np.stack([line.values for line in lines], axis=1).astype(sample.values.dtype)
-            sample = replace(sample, values=values.reshape(sample.values.shape))
-        return self._cdf_test(laws).test([sample], look)
+        lines = _each(line_of, sample, density, draws)
+        wrong = [self._wrong_integral(line).in_part(where) for line, where in lines if not line.law]
+        if wrong:
+            return min(wrong, key=lambda result: result.pvalue)
+        laws = [line.law for line, _ in lines if line.law]
+        return self._cdf_test.test_against(sample, laws, look)
 
-
-def _without_sizes(result: Result) -> Result:
-    """Return the result of a kind that was used as a part, less its requests for a larger n."""
-    return result._replace(shortfalls=tuple(each for each in result.shortfalls if not each.kind))
-
-
-def _refuse_impossible(stated: Stated, sample: Sample, density: LogDensity, draws: Floats) -> None:
-    """Raise Problem if the density rules out a sample. With a tolerance, a few may be anywhere."""
-
-    def ruled_out(rows: Floats) -> Asking[Impossible | None]:
-        if rows.shape[1] == 1:
-            reach = density.precision.largest**0.4
-            return (yield from impossible_values(rows[:, 0], stated.whole, sample.precision, reach))
-        precision = sample.precision or FLOAT64
-        chart = yield from _chart(stated, density, rows, sample).fitted(rows, precision)
-        return (yield from place_samples(chart, rows, precision, np.random.default_rng(0)))[2]
-
-    if not stated.tolerance:
-        for index, found in enumerate(_each(ruled_out, density, draws)):
-            if found:
-                raise stated.refusal(found, sample.size, density, _where(sample, index, density))
-
-
-def _integral_finding(stated: Stated, line: Line) -> Finding:
-    verb = "sums" if stated.whole else "integrates"
-    start = f"the density of {stated.text} {verb} to {_exp(line.log_total)}"
-    within = f"over the range of the samples, it {verb} to {_exp(line.log_within)}"
-    if not stated.normalized:
-        return _finding(f"{start}, so that no constant makes it a distribution.", _MASK)
-    facts = [within, "to leave the constant open, add normalized=False"]
-    if line.log_total > line.log_within + 0.1:
-        facts.insert(1, f"the sampler may also miss the rest; {_MASK}")
-    return _finding(f"{start}, not 1: its normalising constant is wrong.", *facts)
-
-
-def _chart(stated: Stated, density: LogDensity, rows: Floats, sample: Sample) -> charts.Chart:
-    if rows.shape[1] > _WIDEST:
-        raise Problem(
-            f"the test has no power in {rows.shape[1]:,} dimensions, since a density is followed "
-            f"in {_WIDEST} at most; test the same code on a smaller case, or a few coordinates "
-            "against their own distribution"
-        )
-    if stated.whole:
-        return charts.Whole()
-    if density.chart:
-        return density.chart(rows)
-    return charts.guess_chart(rows.reshape(-1, *density.event), sample.precision or FLOAT64)
+    def _wrong_integral(self, line: Line) -> Result:
+        start = self.stated.integral_text(line.log_total)
+        if line.is_unsure:
+            reason = (
+                f"the test cannot integrate the density of {self.stated.text}, which has too much "
+                "mass where floats cannot follow it; give its CDF as cdf=, or use milder parameters"
+            )
+            return Result(1.0, shortfalls=(Shortfall(reason, is_of_claim=True),))
+        if not self.stated.normalized:
+            return Result(
+                0.0, partial(_finding, f"The {start}, so no constant can mend it.", _MASK)
+            )
+        facts = []
+        # With less mass than 1, or with some beyond the samples, that advice could hide a fault.
+        if line.log_total > 0 and line.log_total - line.log_within < _CONSTANT_SLACK * 10:
+            facts.append("if the constant is left out on purpose, add normalized=False")
+        elif line.log_total - line.log_within > 0.1:
+            share = -math.expm1(line.log_within - line.log_total)
+            facts.append(f"{share:.0%} of that lies beyond all the samples; {_MASK}")
+        return Result(0.0, partial(_finding, f"The {start}, not 1.", *facts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -338,23 +395,22 @@ class RowDensity(Comparison):
     form = Form()
     sample_names = ("expected", "observed")
 
-    stated: Stated = field(kw_only=True)
-    # How many rows of a plain two-sample test one returned row is worth.
-    worth: float = _USUAL_WORTH
+    stated: StatedDensity = field(kw_only=True)
+    # How many rows a plain two-sample test needs, for each that this one needs.
+    efficiency: float = _USUAL_EFFICIENCY
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     @classmethod
-    def of(cls, stated: Stated, width: int, count: int, dim: int | None) -> "RowDensity":
+    def of(cls, stated: StatedDensity, width: int, count: int, dim: int | None) -> "RowDensity":
         """Return the kind for `count` distributions of rows with this width."""
-        comparisons = count * view_count(min(width, _WIDEST)) / _VIEWS_SHARE
-        return cls(dim, comparisons, stated.tolerance, stated=stated)
+        return cls(dim, count * view_count(width) / _VIEWS_SHARE, stated.tolerance, stated=stated)
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
-        return np.asarray(np.ceil(super().size(self._left(effect), level, power) / self.worth))
+        return np.asarray(np.ceil(super().size(self._left(effect), level, power) / self.efficiency))
 
     def power(self, effect: Floats, n: Floats, level: Floats) -> Floats:
-        return super().power(self._left(effect), n * self.worth, level)
+        return super().power(self._left(effect), n * self.efficiency, level)
 
     def _left(self, effect: Floats) -> Floats:
         """Return the effect less the margin that a tolerance gets for the rows that are lost."""
@@ -368,8 +424,7 @@ class RowDensity(Comparison):
         return Description(self.name, arguments, f"the rows against {self.stated.text}")
 
     def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
-        (sample,) = samples
-        _refuse_impossible(self.stated, sample, *self.stated.log_density(sample))
+        self.stated.refuse_impossible(samples[0], *self.stated.log_density(samples[0]))
 
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (sample,) = samples
@@ -384,161 +439,183 @@ class RowDensity(Comparison):
 
     def test_rows(self, sample: Sample, density: LogDensity, draws: Floats, look: Look) -> Result:
         """Return the p-value of draws that have the shape (n, batch, event). Raises Problem."""
-        stated, rng = self.stated, look.own_rng()
-        precision = FLOAT64 if stated.whole else sample.precision or FLOAT64
-
-        def matched(rows: Floats) -> Asking[Matched | Impossible | None]:
-            chart = _chart(stated, density, rows, sample)
-            return match(chart, rows, precision, stated.normalized, rng)
-
         n, count, width = draws.shape
-        results, worths = [], [self.worth]
-        for index, found in enumerate(_each(matched, density, draws)):
-            where = _where(sample, index, density)
-            impossible = found.impossible if isinstance(found, Matched) else found
-            if impossible and not (self.tolerance and isinstance(found, Matched)):
-                raise stated.refusal(impossible, n, density, where)
-            if found is None:
-                results.append(Result(1.0, shortfalls=(_on_the_edge(0.0),)))
-                continue
-            names = sample.names if count == 1 else ()
-            each_look = look._replace(level=look.level / count)
-            rows = _Rows(self, found, density.event, names, precision.eps, n, each_look)
-            results.append(rows.result().in_part(where))
-            if found.overlap >= _LEAST_OVERLAP or pilot_size(n) < _AMPLE_PILOT:
-                overlap = max(found.overlap, _LEAST_OVERLAP)
-                worths.append((1 - pilot_size(n) / n) * overlap**3)
-        worst = _without_sizes(least_by_share((1 / count, each) for each in results))
-        wider = RowDensity.of(stated, width, count, self.dim)
-        larger = []
-        if min(worths) < self.worth:
+        rows = _Rows(self, sample, density, look._replace(level=look.level / count), look.own_rng())
+        results, overlaps = zip(*_each(rows.test, sample, density, draws), strict=True)
+        result = least_by_share((1 / count, each) for each in results)
+        # A larger n cannot mend a hopeless overlap, unless it gives a better pilot.
+        useful = [
+            each for each in overlaps if each >= _LEAST_OVERLAP or pilot_size(n) < _AMPLE_PILOT
+        ]
+        overlap = max(min(useful, default=1), _LEAST_OVERLAP)
+        # The overlap counts once for the rows that are lost, and twice as a gap may shrink by it.
+        efficiency = (1 - pilot_size(n) / n) * overlap**3
+        wider = replace(
+            RowDensity.of(self.stated, width, count, self.dim), efficiency=self.efficiency
+        )
+        if efficiency < self.efficiency:
             reason = "the plugin's own draws from the density match only part of the rows"
-            larger.append(Shortfall(reason, replace(wider, worth=0.95 * min(worths))))
-        elif wider.comparisons > self.comparisons:
-            larger.append(
-                Shortfall(f"each row has {count} draws", replace(wider, worth=self.worth))
+            return _with_sizes(
+                result, Shortfall(reason, replace(wider, efficiency=0.95 * efficiency))
             )
-        return worst._replace(shortfalls=(*larger, *worst.shortfalls))
+        if wider.comparisons > self.comparisons:
+            return _with_sizes(result, Shortfall(f"each row has {count} draws", wider))
+        return _with_sizes(result)
 
 
-def _on_the_edge(placed: float) -> Shortfall:
-    return Shortfall(
-        f"the test can judge only {placed:.0%} of the rows, since rounding puts the rest on the "
-        "edge of the support; draw a wider float type, or use milder parameters"
-    )
-
-
-def _coarsened(logs: Floats) -> Floats:
+def _coarsened(first: Floats, second: Floats) -> Floats:
     """Return log densities on a grid, since a flat one would leave only noise to compare."""
-    logs = np.clip(logs, -1e300, 1e300)
+    logs = np.clip([first, second], -1e300, 1e300)
     middle = np.median(logs)
     return np.asarray(middle + _LOG_STEP * np.rint((logs - middle) / _LOG_STEP))
 
 
+def _seem_constrained(rows: Floats) -> bool:
+    """Whether entries repeat, or each row has a sum or a length of 1. No verdict depends on it."""
+    totals = rows.sum(axis=1), (rows**2).sum(axis=1)
+    return np.unique(rows).size < 0.9 * rows.size or any(np.allclose(t, 1, 0.01) for t in totals)
+
+
 @dataclass
 class _Rows:
-    """The checks of one distribution's rows against their reference."""
+    """The checks of one distribution's rows."""
 
     kind: RowDensity
-    found: Matched
-    event: Shape
-    names: tuple[str, ...]
-    step: float
-    n: int
+    sample: Sample
+    density: LogDensity
     look: Look
+    rng: np.random.Generator
 
-    def result(self) -> Result:
-        """Return the least p-value, with the plainest finding among those that convict."""
-        found, shortfalls, remark = self.found, [], ""
-        if found.placed < 0.5:
-            shortfalls.append(_on_the_edge(found.placed))
-        elif found.placed < 0.99:
-            remark = f"{1 - found.placed:.0%} of the rows are on the edge of the support"
-        if found.overlap < _LEAST_OVERLAP:
+    def test(self, rows: Floats, where: str) -> Asking[tuple[Result, float]]:
+        """Return the result, with the plainest finding that convicts, and the overlap."""
+        stated, n = self.kind.stated, len(rows)
+        is_infinite = np.isinf(rows).any(axis=1)
+        if is_infinite.any():
+            infinite = Impossible(int(is_infinite.sum()), rows[is_infinite][0], -math.inf)
+            raise stated.refusal(infinite, n, self.density, where)
+        target, free, logs, impossible = yield from stated.screened(rows, self.sample, self.rng)
+        if impossible and not stated.tolerance:
+            raise stated.refusal(impossible, n, self.density, where)
+        outside = impossible.total if impossible else 0
+        on_edge = (np.count_nonzero(~np.isfinite(logs)) - outside) / n
+        shortfalls = yield from self._edge_shortfalls(target, on_edge, free.shape[1])
+        found = yield from match(target, free, logs, stated.normalized)
+        del free, logs
+
+        overlap = found.overlap if found else 0.0
+        note = (
+            f"the {rows.shape[1]} numbers of a row count as free to vary; if they belong on a "
+            "simplex, a sphere or a few values, declare that with support="
+        )
+        is_declared = stated.support or isinstance(stated.given, LibraryLaw)
+        notes = [note] if not is_declared and _seem_constrained(rows[:100]) else []
+        if overlap < _LEAST_OVERLAP and not shortfalls:
             reason = (
                 "the test has no power here, since the plugin's own draws from the density match "
-                f"only {found.overlap:.0%} of the rows; either they are far from it, or it has too "
-                "many dimensions or too intricate a shape, so test the same code on a smaller case"
+                f"only {overlap:.0%} of the rows; either they are far from it, or it has too many "
+                "dimensions or too intricate a shape, so test the same code on a smaller case"
             )
-            shortfalls.append(Shortfall(reason))
-        checks = list(self._checks())
-        unused = 1 - sum(share for share, _ in checks), Result(1.0)
-        result = least_by_share(
-            [*checks, unused] if unused[0] > 0.01 else checks, min(self.look.level, 1e-6)
-        )
-        return result._replace(remark=remark, shortfalls=tuple(shortfalls))
+            shortfalls = (Shortfall("; ".join([reason, *notes])),)
+        remark = f"{on_edge:.0%} of the rows are on the edge of the support"
+        checks = self._checks(found, outside, target.precision.eps)
+        result = least_by_share(checks, min(self.look.level, self.look.strict_level))
+        return result._replace(
+            explain=result.explain and partial(with_facts, result.explain, *notes),
+            remark=remark if on_edge > 0.01 else "",
+            shortfalls=shortfalls,
+        ).in_part(where), overlap if found else 1.0
 
-    def _checks(self) -> Iterator[tuple[float, Result]]:
-        found, tolerance = self.found, self.kind.tolerance
-        if found.impossible:
-            pvalue = scipy.stats.binom.sf(found.impossible.total - 1, self.n, tolerance)
-            headline = f"{found.impossible.total:,} of {self.n:,} rows are outside the support."
-            finding = _finding(headline, f"the tolerance is {tolerance:g}")
-            yield _OTHER_SHARE, Result(float(pvalue), lambda: finding)
-        if found.size >= 20:
-            yield from self._comparisons()
-        if self.kind.stated.normalized:
-            pvalue = found.constant_pvalue(self.kind.stated.slack(self.look))
-            yield _OTHER_SHARE, Result(pvalue, self._constant_finding)
+    def _edge_shortfalls(
+        self, target: TargetDensity, share: float, width: int
+    ) -> Asking[tuple[Shortfall, ...]]:
+        """Return why the rows cannot be judged, if this share of them on the edge is too much.
 
-    def _comparisons(self) -> Iterator[tuple[float, Result]]:
-        found, tolerance = self.found, self.kind.tolerance
-        if tolerance:
-            # Thinning magnifies a fault, and the rows that it loses may have offset part of it.
-            margin = min(1 - found.overlap, ((self.look.effect or 1) - tolerance) / 10)
-            tolerance = tolerance / found.overlap + max(margin, 0)
-        kind = replace(self.kind, dim=None, tolerance=tolerance)
-        yield _VIEWS_SHARE, kind.compare_views(self._varying_columns(), self.look)
-        logs, surplus = _coarsened(found.logs), _coarsened(found.surplus)
-        yield _OTHER_SHARE, self._view(kind, logs, "the log density")
-        if not tolerance:
-            yield _OTHER_SHARE, self._tails(np.stack([logs, surplus], axis=-1))
-            name = "the log of the rows' own density over the stated one"
-            yield _OTHER_SHARE, self._view(kind, surplus, name)
-
-    def _varying_columns(self) -> Pair:
-        """Return the rows, without a matrix's entries that are fixed or that mirror others."""
-        rows, names = self.found.rows, self.names
-        if len(self.event) > 1:
-            columns = rows.reshape(-1, rows.shape[2]).T
-            distinct = {each.tobytes(): at for at, each in enumerate(columns) if np.ptp(each)}
-            kept = sorted(distinct.values()) or [0]
-            rows = rows[:, :, kept]
-            names = tuple(str(list(map(int, np.unravel_index(at, self.event)))) for at in kept)
-        return Pair(rows[0], rows[1], self.step, names)
-
-    def _view(self, kind: RowDensity, values: Floats, name: str) -> Result:
-        return kind.compare_views(Pair(values[0], values[1]), self.look).in_part(name)
-
-    def _tails(self, logs: Floats) -> Result:
-        """Look for a few rows where only the sampler goes, or where only the density does."""
-        extra, missing = heaviest_tail(logs[0], logs[1], 0), heaviest_tail(logs[1], logs[0], 0)
-        if extra.pvalue <= missing.pvalue:
-            tail, side, what = extra, 1, "goes where the density has little"
-            counts = tail.reference, tail.observed
-        else:
-            tail, side, what = missing, 0, "misses a region with"
-            counts = tail.observed, tail.reference
-        values = logs[side, :, tail.column]
-        furthest = self.found.rows[side, values.argmax() if tail.upper else values.argmin()]
-        finding = _finding(
-            f"the sampler {what} mass: {counts[1]:,} rows lie there, against about "
-            f"{counts[0]:,} of as many correct ones.",
-            f"one such row is {draw_text(furthest, digits=4)}",
-        )
-        finding["series"] = [count_row("in that region", *counts)]
-        return Result(min(1.0, 2 * tail.pvalue), lambda: finding)
-
-    def _constant_finding(self) -> Finding:
+        Only their number is tested, through the constant. So with no constant, few may be there
+        unless the density itself has mass there.
+        """
         stated = self.kind.stated
-        verb = "sums" if stated.whole else "integrates"
-        cause = "its normalising constant is wrong"
-        if self.found.log_integral < 0:
-            cause += ", or the sampler misses part of the mass"
-        return _finding(
-            f"the density of {stated.text} {verb} to about {_exp(self.found.log_integral)} where "
-            f"the samples lie, not 1: {cause}.",
-            _MASK,
-            "if the rows obey a constraint, return only the coordinates that are free",
-            "to leave the constant open, add normalized=False",
+        if share <= (0.5 if stated.normalized else min(0.5, (self.look.effect or 1) / 2)):
+            return ()
+        start = f"{share:.0%} of the rows are on the edge of the support of {stated.text}"
+        due = yield from target.edge_share(width)
+        if share > _EDGE_MARGIN * due:
+            return (Shortfall(f"{start}, where the plugin finds next to none of its mass"),)
+        reason = (
+            f"the test cannot judge its samples, since rounding hides where they are: {start}; "
+            "draw a wider float type, or use milder parameters"
         )
+        return (Shortfall(reason, is_of_claim=due > 0.25),) if share > 0.5 else ()
+
+    def _checks(
+        self, found: Matched | None, outside: int, step: float
+    ) -> list[tuple[float, Result]]:
+        """Return each check with its share of the level. One that does not apply has p = 1."""
+        stated, n, tolerance = self.kind.stated, self.sample.size, self.kind.tolerance
+        views = density = strays = surplus = constant = Result(1.0)
+        if outside:
+            headline = f"{outside:,} of {n:,} rows are outside the support of {stated.text}."
+            explain = partial(_finding, headline, f"the tolerance is {tolerance:g}")
+            strays = Result(float(scipy.stats.binom.sf(outside - 1, n, tolerance)), explain)
+        if found and stated.normalized:
+            text = stated.integral_text(found.constant.log_integral, "about ")
+            headline = (
+                f"The {text} where the samples lie, not 1: its constant or the sampler is wrong."
+            )
+            constant = Result(
+                found.constant.pvalue(stated.slack(self.look)), partial(_finding, headline)
+            )
+        if found and len(found.samples.rows) >= 20:
+            if tolerance:
+                # Thinning magnifies a fault, and the rows that it loses may have offset part of it.
+                margin = min(1 - found.overlap, ((self.look.effect or 1) - tolerance) / 10)
+                tolerance = tolerance / found.overlap + max(margin, 0)
+            compare = partial(
+                replace(self.kind, dim=None, tolerance=tolerance).compare_views, look=self.look
+            )
+            views = compare(self._varying_columns(found, step))
+            logs = _coarsened(found.reference.logs, found.samples.logs)
+            density = compare(Pair(*logs)).in_part("the log density")
+            if not tolerance:
+                ratios = _coarsened(found.reference.surplus, found.samples.surplus)
+                strays = _tails(found, np.stack([logs, ratios], axis=-1))
+                name = "the log of the rows' own density over the stated one"
+                surplus = compare(Pair(*ratios)).in_part(name)
+        others = density, strays, surplus, constant
+        return [(_VIEWS_SHARE, views), *((_OTHER_SHARE, each) for each in others)]
+
+    def _varying_columns(self, found: Matched, step: float) -> Pair:
+        """Return the rows, without a matrix's entries that are fixed or that mirror others."""
+        first, second, event = found.reference.rows, found.samples.rows, self.density.event
+        if len(event) == 1:
+            return Pair(
+                first, second, step, self.sample.names if self.sample.shape == event else ()
+            )
+        columns = np.vstack([first, second]).T
+        distinct = {each.tobytes(): at for at, each in enumerate(columns) if np.ptp(each)}
+        kept = sorted(distinct.values()) or [0]
+        names = tuple(str(list(map(int, np.unravel_index(at, event)))) for at in kept)
+        return Pair(first[:, kept], second[:, kept], step, names)
+
+
+def _tails(found: Matched, logs: Floats) -> Result:
+    """Look for a few rows where only the sampler goes, or where only the density does."""
+    extra, missing = heaviest_tail(logs[0], logs[1], 0), heaviest_tail(logs[1], logs[0], 0)
+    if extra.pvalue <= missing.pvalue:
+        tail, values, rows, what = (
+            extra,
+            logs[1],
+            found.samples.rows,
+            "goes where the density has little",
+        )
+        counts = tail.reference, tail.observed
+    else:
+        tail, values, rows, what = missing, logs[0], found.reference.rows, "misses a region with"
+        counts = tail.observed, tail.reference
+    values = values[:, tail.column]
+    finding = _finding(
+        f"The sampler {what} mass: {counts[1]:,} rows lie there, against about "
+        f"{counts[0]:,} of as many correct ones.",
+        f"one such row is {draw_text(rows[values.argmax() if tail.upper else values.argmin()], 4)}",
+    )
+    finding["series"] = [count_row("in that region", *counts)]
+    return Result(min(1.0, 2 * tail.pvalue), lambda: finding)

@@ -34,6 +34,7 @@ _Rule = tuple[str, Callable[[Any], Floats]]
 # The least error that breaks a rule. Draws may have been float32 before they were widened.
 _LEAST_ERROR = 1e-3
 
+_FINITE = "finite entries", supports.off_finite
 _DIRECTION = "length 1", supports.off_sphere
 _ORTHOGONAL = "orthonormal rows", supports.off_orthogonal
 _COVARIANCE = "symmetry and no negative eigenvalue", supports.off_covariance
@@ -68,7 +69,7 @@ class Multivariate(Comparison):
     def selects(cls, arguments: Arguments) -> bool:
         # SciPy exports no base class for these, but only univariate ones have `support`.
         dist = arguments.given.get("dist")
-        draws = hasattr(dist, "rvs") or _family(dist) == "dirichlet_multinomial"
+        draws = hasattr(dist, "rvs") or scipy_family(dist) == "dirichlet_multinomial"
         return draws and not hasattr(dist, "support")
 
     @classmethod
@@ -93,10 +94,10 @@ class Multivariate(Comparison):
 
     @property
     def subject(self) -> str:
-        return f"the rows against as many drawn from {_family(self.dist)}"
+        return f"the rows against as many drawn from {scipy_family(self.dist)}"
 
     def describe(self) -> Description:
-        arguments: dict[str, Any] = {"dist": _family(self.dist), "dim": self.dim}
+        arguments: dict[str, Any] = {"dist": scipy_family(self.dist), "dim": self.dim}
         if self.tolerance:
             arguments["tolerance"] = self.tolerance
         return super().describe()._replace(arguments=arguments)
@@ -116,7 +117,7 @@ class Multivariate(Comparison):
         pair = _without_noise(self.dist, paired(correct, sample, "samples"))
         known, seen = pair.first.reshape(n, -1), pair.second.reshape(n, -1)
         # Equal rows give equal sums, and others almost never do.
-        sums = (np.nan_to_num(seen) * rng.random(pair.width) / pair.width).sum(axis=1)
+        sums = (seen * rng.random(pair.width) / pair.width).sum(axis=1)
         copies = repeated_streams(tally_samples(np.sort(sums)))
         guards = [Result(copies.pvalue, partial(_copies_finding, copies))]
         if self.tolerance:
@@ -148,28 +149,24 @@ class Multivariate(Comparison):
 
         With no tolerance, it raises Problem for any such draw.
         """
-        draws, family = self._as_drawn(sample), _family(self.dist)
-        rules: list[_Rule] = [("finite entries", supports.off_finite)]
+        draws, family = self._as_drawn(sample), scipy_family(self.dist)
+        words, distance = _RULES.get(family, _FINITE) if draws[0].size > 1 else _FINITE
         if hasattr(self.dist, "logpmf"):
-            counts = partial(supports.off_counts, log_chance=self.dist.logpmf)
-            rules.append(("whole counts that are possible and add up", counts))
-        elif family in _RULES and draws[0].size > 1:
-            rules.append(_RULES[family])
+            words = "whole counts that are possible and add up"
+            distance = partial(supports.off_counts, log_chance=self.dist.logpmf)
+        # No tolerance covers an infinite entry.
+        is_finite = np.isfinite(draws).all()
+        words, distance = (words, distance) if is_finite else _FINITE
         step = sample.precision.eps if sample.precision else 0
         # The cap keeps a coarse float type from excusing anything.
-        allowed = min(_LEAST_ERROR + 4 * step * draws.shape[-1] ** 0.5, 0.5)
-        for words, distance in rules:
-            outside = distance(draws) > allowed
-            if outside.any():
-                example = draw_text(draws[outside.argmax()])
-                message = (
-                    f"{outside.sum():,} of {len(draws):,} samples are outside the support of "
-                    f"{family}, whose draws have {words}, such as {example}"
-                )
-                if not self.tolerance:
-                    raise Problem(message)
-                return int(outside.sum()), message
-        return 0, ""
+        outside = distance(draws) > min(_LEAST_ERROR + 4 * step * draws.shape[-1] ** 0.5, 0.5)
+        message = (
+            f"{outside.sum():,} of {len(draws):,} samples are outside the support of {family}, "
+            f"whose draws have {words}, such as {draw_text(draws[outside.argmax()])}"
+        )
+        if outside.any() and not (self.tolerance and is_finite):
+            raise Problem(message)
+        return int(outside.sum()), message
 
     def _support_finding(self, message: str, count: int, n: int) -> Finding:
         return Finding(
@@ -180,20 +177,20 @@ class Multivariate(Comparison):
         )
 
 
-def _family(dist: object) -> str:
+def scipy_family(dist: object) -> str:
     return type(dist).__name__.removesuffix("_frozen").removesuffix("_gen")
 
 
 def _draw(dist: Any, n: int, rng: np.random.Generator) -> Sample:
     """Return n draws, also from the distributions whose `rvs` is missing or unusual."""
-    if _family(dist) == "dirichlet_multinomial":
+    if scipy_family(dist) == "dirichlet_multinomial":
         drawn = rng.multinomial(int(dist.n), rng.dirichlet(dist.alpha, n))
-    elif _family(dist) == "random_correlation":
+    elif scipy_family(dist) == "random_correlation":
         drawn = np.array([dist.rvs(random_state=rng) for _ in range(n)])
     else:
         # With a size of 1, SciPy drops the first axis.
         drawn = dist.rvs(size=max(n, 2), random_state=rng)
-    if _family(dist) == "multivariate_normal" and not np.diag(dist.cov).all():
+    if scipy_family(dist) == "multivariate_normal" and not np.diag(dist.cov).all():
         # SciPy leaves rounding noise in a coordinate that has no variance.
         drawn = np.where(np.diag(dist.cov) == 0, dist.mean, drawn)
     rows = np.column_stack(drawn) if isinstance(drawn, tuple) else np.asarray(drawn)
@@ -206,7 +203,7 @@ def _without_noise(dist: Any, pair: Pair) -> Pair:
     A sparse one has much of its mass there. Samplers that subtract from 1, as NumPy's
     does, lose those digits, and others keep them.
     """
-    if _family(dist) != "dirichlet":
+    if scipy_family(dist) != "dirichlet":
         return pair
     noise = min(100 * pair.step, 0.01) / max(1.0, float(np.sum(dist.alpha)))
     first, second = (

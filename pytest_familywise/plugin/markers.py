@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, SupportsIndex, TypeVar, overload
 
 import pytest
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     _Number = SupportsFloat | Callable[..., SupportsFloat]
     _Count = SupportsIndex | Callable[..., SupportsIndex]
     _Numbers = _Number | Sequence[_Number] | Callable[..., Sequence[SupportsFloat]]
+    _Support = Literal["simplex", "sphere", "positive definite"] | Set[float] | range
 
     class _Arguments(TypedDict, total=False):
         """The marker's arguments, for type checkers."""
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         detect: object
         logpdf: Callable[..., Any]
         logpmf: Callable[..., Any]
+        support: _Support | Callable[..., _Support]
         normalized: bool
         tolerance: _Number
         over: Mapping[str, object] | Callable[..., Mapping[str, object]]

@@ -53,11 +53,6 @@ def test_constant_samples_are_rejected(constant):
     assert judge([constant] * 100, cdf=lambda x: x**0.5).pvalue < 1e-9
 
 
-def test_whole_numbers_against_a_smooth_formula_get_a_hint():
-    finding = judge(np.random.default_rng(0).geometric(0.3, 500), cdf=lambda k: 1 - 0.7**k).finding
-    assert "use floor(x)" in finding["facts"][0]
-
-
 @pytest.mark.parametrize(
     ("samples", "cdf", "message"),
     [
@@ -68,9 +63,9 @@ def test_whole_numbers_against_a_smooth_formula_get_a_hint():
         (SAMPLES, stats.norm.pdf, "falls to"),
         (SAMPLES, lambda x: np.nan * x, "no probability"),
         (np.append(SAMPLES, -0.1), math.sqrt, "raised ValueError.* asked from -0.1 to"),
-        (SAMPLES, lambda x: stats.norm([0, 5]).cdf(x), r"of shape \(500,\).*broadcast"),
-        (SAMPLES, lambda x: None, "the cdf= function raised TypeError"),
-        (SAMPLES, lambda x: x.absent, "the cdf= function raised AttributeError"),
+        (SAMPLES, lambda x: stats.norm([0, 5]).cdf(x), r"of shape \(500,\).*returned shape \(2,\)"),
+        (SAMPLES, lambda x: None, "it returned None"),
+        (SAMPLES, lambda x: x.absent, "it raised AttributeError"),
         (SAMPLES, lambda x, k: x**k, "asks for 'k'"),
         (SAMPLES, lambda: 0, "must take x"),
         (SAMPLES, 0.5, "must be a function of x"),
@@ -87,7 +82,7 @@ def test_a_jump_at_the_smallest_sample_needs_the_cdf_below_it():
     samples = rng.exponential(size=500) * (rng.random(500) < 0.3)
     assert judge(samples, cdf=lambda x: (x >= 0) * (1 - 0.3 * np.exp(-x))).pvalue > 0.05
     finding = judge(samples, cdf=lambda x: 1 - 0.3 * np.exp(-x)).finding
-    assert "must give 0 below it" in finding["facts"][0]
+    assert "at x=0" in finding["headline"]
 
 
 @pytest.mark.parametrize(
@@ -167,7 +162,7 @@ def test_the_method_of_a_broken_distribution_is_blamed_on_cdf():
         def _cdf(self, x):
             raise KeyError("table")
 
-    with pytest.raises(Problem, match=r"^the cdf method of cdf= raised KeyError"):
+    with pytest.raises(Problem, match="the cdf method of cdf= raised KeyError"):
         judge(SAMPLES, cdf=Broken()().cdf)
 
 

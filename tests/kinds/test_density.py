@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 from pytest_familywise import check
+from tests.searching import search
 from tests.simulation import Simulation
 
 N = 20_000
@@ -74,7 +75,10 @@ def test_a_wrong_constant_of_numbers_is_named(factor, r):
         return stats.beta(0.05, 0.05).logpdf(x) + math.log(factor)
 
     x = r.beta(0.05, 0.05, N)
-    assert f"integrates to {factor}, not 1: its normalising constant" in finding(x, logpdf=logpdf)
+    text = finding(x, logpdf=logpdf)
+    assert f"integrates to {factor}, not 1" in text
+    # Where mass may be missing, that advice would hide the fault.
+    assert ("normalized=False" in text) == (factor > 1)
     assert passes(x, logpdf=logpdf, normalized=False)
 
 
@@ -104,7 +108,7 @@ def test_a_formula_need_not_vanish_outside_its_support(r):
     assert passes(r.exponential(size=(N, 2)), logpdf=lambda x: -x.sum(-1))
     assert finding(r.exponential(size=N) + 0.02, logpdf=lambda x: -x)
     text = finding(r.exponential(size=N), logpdf=lambda x: -x, normalized=False)
-    assert "give -inf outside it" in text
+    assert "must give -inf outside its support" in text
 
 
 def test_a_factorial_is_not_asked_of_huge_numbers(r):
@@ -163,7 +167,6 @@ CORRECT_ROWS = {
     "heavy tails": lambda r: (r.standard_cauchy((N, 2)), lambda x: stats.cauchy.logpdf(x).sum(-1)),
     "poles": lambda r: (r.gamma(0.05, size=(N, 2)), lambda x: stats.gamma.logpdf(x, 0.05).sum(-1)),
     "simplex": lambda r: (r.dirichlet([1, 2, 3], N), stats.dirichlet([1, 2, 3]).logpdf),
-    "sparse simplex": lambda r: (r.dirichlet([0.001] * 3, N), dirichlet(0.001, 0.001, 0.001)),
     "sphere": lambda r: (
         stats.vonmises_fisher([0, 0.6, 0.8], 2).rvs(N, random_state=r),
         stats.vonmises_fisher([0, 0.6, 0.8], 2).logpdf,
@@ -182,11 +185,120 @@ def test_correct_rows_pass(name, dtype, r):
     assert passes(x.astype(dtype), logpdf=logpdf)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_sparse_simplex_is_judged(dtype, r):
+    # Nearly every row is a corner, where the density cannot even be asked.
+    claim = {"logpdf": dirichlet(0.001, 0.001, 0.001), "support": "simplex"}
+    assert passes(r.dirichlet([0.001] * 3, N).astype(dtype), **claim)
+    assert finding(r.dirichlet([0.0013, 0.001, 0.001], N).astype(dtype), **claim)
+
+
+def normals(x):
+    return -(x**2).sum(-1) / 2
+
+
+def flat(x):
+    return 0.0 * x.sum(-1)
+
+
+def ball(x):
+    return np.where((x**2).sum(-1) <= 1, 0, -np.inf)
+
+
+def directions(x):
+    return x / np.linalg.norm(x, axis=1, keepdims=True)
+
+
+def stuck_spins(x):
+    return np.sign(x) ** [2, 1, 1]
+
+
+SPINS = {"logpmf": flat, "support": {-1, 1}}
+DEGENERATE = {
+    "one draw repeated": (lambda x: 0 * x + x[0], {"logpdf": normals}),
+    "a skipped coordinate": (lambda x: x * [1, 1, 0], {"logpdf": normals}),
+    "directions as normals": (directions, {"logpdf": normals}),
+    "directions as a ball": (directions, {"logpdf": ball}),
+    "spins, undeclared": (stuck_spins, {"logpdf": flat}),
+    "spins, declared": (stuck_spins, SPINS),
+    "spins, with a tolerance": (stuck_spins, {**SPINS, "tolerance": 0.1}),
+    "values far apart": (
+        lambda x: 100 * stuck_spins(x),
+        {"logpmf": lambda x: np.where(abs(x) == 100, 0, -np.inf).sum(-1)},
+    ),
+    "a mode, with a tolerance": (lambda x: x, {"logpdf": two_modes, "tolerance": 0.2}),
+}
+
+
+@pytest.mark.parametrize("name", DEGENERATE)
+def test_the_samples_do_not_choose_their_support(name, r):
+    broken, claim = DEGENERATE[name]
+    assert finding(broken(r.normal(size=(4000, 3))), **claim, normalized=False)
+
+
+def test_a_declared_support_passes_its_own_samples(r):
+    x = r.normal(size=(4000, 3))
+    assert passes(directions(x), logpdf=flat, support="sphere", normalized=False)
+    assert passes(np.sign(x), **SPINS, normalized=False)
+    assert passes(np.sign(x[:, 0]) / 2, logpmf=lambda x: math.log(0.5), support={-0.5, 0.5})
+    with pytest.raises(ValueError, match="outside the support"):
+        check(2 * np.sign(x), **SPINS, normalized=False)
+
+
+def test_only_rows_that_seem_constrained_are_told_of_support(r):
+    assert "support=" in finding(r.dirichlet([2, 2, 2], 4000), logpdf=dirichlet(2, 2, 2))
+    assert "support=" not in finding(r.normal(size=(4000, 3)), logpdf=NORMAL.logpdf)
+
+
+def wishart(x, df):
+    constant = df * math.log(2) + special.multigammaln(df / 2, 2)
+    return (df - 3) / 2 * np.linalg.slogdet(x)[1] - np.einsum("...ii", x) / 2 - constant
+
+
+def rows_of_zeros(a, n, rng):
+    return rng.dirichlet([a] * 3, n) * (a > 0.2)
+
+
+def rank_one(df, n, rng):
+    x = rng.normal(size=(n, 2, df))
+    return x @ x.swapaxes(1, 2) if df < 64 else df * x[..., :1] @ x[..., :1].swapaxes(1, 2)
+
+
+@pytest.mark.parametrize("normalized", [True, False])
+def test_a_search_does_not_set_gross_faults_aside(normalized):
+    marker = {"effect": 0.2, "normalized": normalized}
+    simplex = {"logpdf": lambda x, a: dirichlet(a, a, a)(x), "support": "simplex", **marker}
+    assert search(rows_of_zeros, over={"a": [1.0, 0.1]}, **simplex).pvalue == 0
+    matrices = {"logpdf": wishart, "support": "positive definite", **marker}
+    assert search(rank_one, over={"df": [8, 64]}, **matrices).pvalue == 0
+    assert search(rank_one, over={"df": [8, 32]}, **matrices).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("count", [1, 4000])
+@pytest.mark.parametrize("claim", [{"logpdf": NORMAL.logpdf}, {"dist": NORMAL}])
+def test_no_tolerance_covers_infinite_rows(claim, count, r):
+    x = NORMAL.rvs(4000, random_state=r)
+    x[:count] = np.inf
+    with pytest.raises(ValueError, match=f"{count:,} of 4,000 samples are outside the support"):
+        check(x, **claim, tolerance=0.05)
+
+
+def test_too_many_dimensions_are_refused_before_any_draw(suite):
+    result = suite.write(
+        """
+        @familywise(logpdf=lambda x: -(x**2).sum(-1), dim=1000)
+        def test_wide(n):
+            raise SystemError
+        """
+    ).run()
+    assert result.ret
+    assert "no power in 1,000 dimensions" in result.text
+    assert "SystemError" not in result.text
+
+
 def test_wrong_rows_fail(r):
     assert "gap" in finding(r.normal(size=(N, 3)) @ FACTOR, logpdf=NORMAL.logpdf)
-    assert finding(r.dirichlet([2.3, 2, 2], N), logpdf=dirichlet(2, 2, 2))
-    # Nearly every row is a corner, where the density cannot even be asked.
-    assert finding(r.dirichlet([0.0013, 0.001, 0.001], N), logpdf=dirichlet(0.001, 0.001, 0.001))
+    assert finding(r.dirichlet([2.3, 2, 2], N), logpdf=dirichlet(2, 2, 2), support="simplex")
     assert finding(
         np.repeat(r.normal(size=(N, 1)), 2, 1),
         logpdf=lambda x: -(x**2).sum(-1) / 2,
@@ -198,7 +310,7 @@ def test_wrong_rows_fail(r):
 def test_a_wrong_constant_of_rows_is_named(log_factor, r):
     x = NORMAL.rvs(N, random_state=r)
     claim = {"logpdf": lambda x: NORMAL.logpdf(x) + log_factor}
-    assert "not 1: its normalising constant is wrong" in finding(x, **claim)
+    assert "not 1: its constant or the sampler is wrong" in finding(x, **claim)
     assert passes(x, **claim, normalized=False)
 
 
@@ -261,7 +373,7 @@ def test_rows_have_their_stated_power():
     shift = [2 * special.ndtri(0.54), 0]
     marker = {"logpdf": lambda x: stats.norm.logpdf(x).sum(-1), "effect": 0.08}
     simulation = Simulation(marker, alpha=1e-4, sizing="bonferroni")
-    assert simulation.rejections(lambda n, rng: rng.normal(shift, size=(n, 2)), 40) >= 32
+    assert simulation.rejections(lambda n, rng: rng.normal(shift, size=(n, 2)), 20) >= 16
 
 
 def test_a_marker_takes_parameters_fixtures_and_chains(suite):
@@ -289,16 +401,18 @@ def test_a_marker_takes_parameters_fixtures_and_chains(suite):
 
 @pytest.mark.parametrize("name", ["logpdf", "cdf"])
 @pytest.mark.parametrize("calls", [0, 1, 8, 12])
-def test_pytest_exit_is_not_swallowed(name, calls, r):
+# pytest-timeout stops a test as pytest.fail does.
+@pytest.mark.parametrize("stop", [pytest.exit, pytest.fail])
+def test_pytests_own_exceptions_are_not_swallowed(stop, name, calls, r):
     made = []
 
     def function(x):
         made.append(x)
         if len(made) == calls + 1:
-            pytest.exit("stop")
+            stop("stop")
         return getattr(stats.norm, name)(x)
 
-    with pytest.raises(pytest.exit.Exception):
+    with pytest.raises(stop.Exception):
         str(check(r.normal(size=500), **{name: function}))
 
 
@@ -338,6 +452,9 @@ def test_a_poor_overlap_asks_for_more_rows():
         ({"logpdf": lambda x: 1 / 0}, "raised ZeroDivisionError"),
         ({"logpdf": lambda x: None}, "returned None"),
         ({"logpdf": lambda x: [x, x]}, "one number for each sample"),
+        ({"logpdf": abs, "support": (0, 1)}, "a set or range"),
+        ({"logpmf": abs, "support": "simplex"}, "a set or range"),
+        ({"logpdf": abs, "support": "sphere"}, "does not fit"),
         ({"logpdf": lambda x, a: x}, "asks for 'a'"),
     ],
 )

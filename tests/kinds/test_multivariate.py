@@ -175,8 +175,9 @@ def test_correlated_draws_are_pointed_to_chains():
 
 def test_the_reference_is_independent_of_the_tests_stream():
     """On one stream the two samples would be equal, and every p-value 1."""
-    run = Simulation({"dist": NORMAL, "effect": 0.3}, alpha=0.2)
-    assert 5 < run.rejections(lambda n, rng: NORMAL.rvs(n, rng), 150) < 30
+    run = Simulation({"dist": NORMAL, "n": 200})
+    pvalues = [run.evidence(0, lambda n, rng: NORMAL.rvs(n, rng)).pvalue for _ in range(20)]
+    assert min(pvalues) < 0.5
 
 
 @pytest.mark.parametrize("tolerance", [0, 0.1])

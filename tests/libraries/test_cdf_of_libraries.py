@@ -35,7 +35,7 @@ def test_gamma_passes_against_its_own_cdf(form, shape):
 
 def test_a_class_with_no_cdf_is_blamed_on_cdf():
     law = torch.distributions.Beta(2.0, 3.0)
-    with pytest.raises(Problem, match="the cdf= function raised NotImplementedError"):
+    with pytest.raises(Problem, match=r"cdf= must give .* raised NotImplementedError"):
         judge(law.sample((500,)), cdf=law.cdf)
 
 

@@ -7,7 +7,27 @@ D, T = torch.distributions, torch.tensor
 N = 20_000
 pytestmark = pytest.mark.filterwarnings("ignore:Singular sample")
 
+
+def squashed(deviation):
+    return D.TransformedDistribution(D.Normal(0 * deviation, deviation), [D.TanhTransform()])
+
+
+def mixed(components):
+    return D.MixtureSameFamily(D.Categorical(T([0.3, 0.7])), components)
+
+
+def moved(law, shift, scale=1.0):
+    return D.TransformedDistribution(law, [D.AffineTransform(shift, scale)])
+
+
 CORRECT = [
+    squashed(5.0),
+    squashed(30.0),
+    D.Independent(squashed(T([5.0, 2.0])), 1),
+    mixed(D.Uniform(T([0.0, 2]), T([1.0, 3]))),
+    mixed(D.Binomial(T([5.0, 20]), T([0.3, 0.6]))),
+    mixed(D.Independent(D.Uniform(T([[0.0, 0], [2, 2]]), T([[1.0, 1], [3, 3]])), 1)),
+    moved(D.Poisson(4.0), 3.0),
     D.Gamma(0.04, 1.0),
     D.Gamma(0.001, 1.0),
     D.Gamma(1e6, 1.0),
@@ -57,6 +77,9 @@ def test_correct_samplers_pass(law):
     ("law", "other"),
     [
         (D.Gamma(0.04, 1.0), D.Gamma(0.05, 1.0)),
+        (squashed(5.0), squashed(4.0)),
+        (mixed(D.Uniform(T([0.0, 2]), T([1.0, 3]))), D.Uniform(0.0, 1.0)),
+        (moved(D.Poisson(4.0), 3.0), moved(D.Poisson(4.0), 4.0)),
         (D.Poisson(T([3.0, 4])), D.Poisson(T([3.0, 4.3]))),
         (D.Multinomial(10, T([0.2, 0.8])), D.Multinomial(10, T([0.22, 0.78]))),
         (D.Dirichlet(T([[2.0, 2, 2], [1, 1, 1]])), D.Dirichlet(T([[2.0, 2, 2], [1, 1, 1.2]]))),
@@ -134,6 +157,24 @@ def test_the_object_is_left_as_it_was():
     before = dict(vars(law))
     check(law.sample((N,)), dist=law)
     assert vars(law) == before
+
+
+@pytest.mark.parametrize("law", [moved(D.Poisson(4.0), 3.0), D.Categorical(T([0.2, 0, 0.8]))])
+def test_log_prob_as_logpmf(law):
+    assert check(law.sample((N,)), logpmf=law.log_prob).pvalue > 1e-3
+    assert check(law.sample((2, N)).amax(0), logpmf=law.log_prob).pvalue < 1e-9
+
+
+def test_a_log_prob_that_is_no_pmf_is_refused():
+    law = moved(D.Poisson(4.0), 0.0, 2.0)
+    with pytest.raises(ValueError, match="undo the transform on the samples"):
+        check(law.sample((N,)), dist=law)
+
+
+def test_a_function_on_another_device_is_told_to_move_x():
+    weights = torch.ones(2, device="meta")
+    with pytest.raises(ValueError, match=r"device meta.*another device must move it there"):
+        check(torch.randn(N, 2), logpdf=lambda x: -(x * weights).square().sum(-1))
 
 
 def test_a_wrong_shape_is_refused():

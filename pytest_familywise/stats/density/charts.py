@@ -1,7 +1,8 @@
 """Charts: maps between the rows that a sampler returns and coordinates that are free to vary.
 
 A simplex or a symmetric matrix has no volume in its array, so its density is one of fewer
-coordinates. Every row here is flat, and a row that a chart cannot place gets NaN.
+coordinates, by the change-of-variables formula. Every row here is flat, and a row that a chart
+cannot place gets NaN. The samples may tune a chart, but never change which rows it can reach.
 """
 
 import math
@@ -16,6 +17,8 @@ from .questions import Asking
 
 # A column has a pole if the middle 80% of its distances from an end span this ratio.
 _POLE_RATIO = 1e3
+# Coordinates that differ by less than this share may differ by their arithmetic alone.
+_FINEST = 1e-12
 
 
 class Chart:
@@ -35,23 +38,48 @@ class Chart:
         return free, np.zeros(len(free))
 
     def fitted(self, rows: Floats, precision: Precision) -> Asking["Chart"]:
-        """Return the chart to use for these samples."""
+        """Return the chart to use for these samples. Here that has logarithms for their poles."""
+        some = rows[:: 1 + len(rows) // 4096]
+        near, far = np.quantile(some, [0.1, 0.9], axis=0)
+        is_positive = rows.min(axis=0) >= 0
+        logs = is_positive & (far >= _POLE_RATIO * near)
+        logits = is_positive & (rows.max(axis=0) <= 1) & (1 - near >= _POLE_RATIO * (1 - far))
+        # A logarithm cannot reach past its pole, so the density must have no mass there.
+        some = some[:: 1 + len(some) // 32]
+        for column in np.flatnonzero(logs | logits):
+            is_mirrored = np.arange(rows.shape[1]) == column
+            below = yield np.where(is_mirrored, -some, some)
+            above = yield np.where(is_mirrored, 2 - some, some)
+            logs[column] &= not np.isfinite(below).any()
+            logits[column] &= not np.isfinite([below, above]).any()
+        return Poles(logs, logits) if (logs | logits).any() else self
+
+    def locate(self, rows: Floats, precision: Precision, rng: np.random.Generator) -> Floats:
+        """Return what `free` does, but NaN for a row whose rounding hides where it is."""
+        return self.free(rows)
+
+    def resolution(self, free: Floats, precision: Precision) -> Floats:
+        """Return how far apart coordinates must be for samples to tell them apart."""
+        return np.maximum(precision.step(free), _FINEST * np.abs(free) + 1e-300)
+
+
+class Curved(Chart):
+    """A chart whose coordinates run off to infinity at the edge of the support."""
+
+    def fitted(self, rows: Floats, precision: Precision) -> Asking[Chart]:
         yield from ()
         return self
 
-    def locate(self, rows: Floats, precision: Precision, rng: np.random.Generator) -> Floats:
-        """Return what `free` does, but NaN for a row whose rounding hides where it is.
+    def resolution(self, free: Floats, precision: Precision) -> Floats:
+        return _FINEST * np.abs(free) + 1e-300
 
-        Such a row lies on the edge of the support, as an almost singular matrix does.
-        """
+    def locate(self, rows: Floats, precision: Precision, rng: np.random.Generator) -> Floats:
         free = self.free(rows)
-        if type(self) is Chart:
-            return free
         pattern = np.cos(2.4 * np.arange(rows.shape[1]))
         pattern = np.copysign(0.5, pattern) + pattern / 2
         share = min(16 * precision.eps, 0.01)
-        doubt = (share * np.abs(rows) + precision.underflow) * pattern
-        moved = np.maximum(*(np.abs(self.free(rows + side * doubt) - free) for side in (-1, 1)))
+        error = (share * np.abs(rows) + precision.underflow) * pattern
+        moved = np.maximum(*(np.abs(self.free(rows + side * error) - free) for side in (-1, 1)))
         is_clear = (moved <= 0.05 + 2 * share * np.abs(free)).all(axis=1, keepdims=True)
         return np.where(is_clear, free, np.nan)
 
@@ -70,6 +98,9 @@ class Whole(Chart):
     def locate(self, rows: Floats, precision: Precision, rng: np.random.Generator) -> Floats:
         return self.free(rows) + rng.uniform(-0.5, 0.5, rows.shape)
 
+    def resolution(self, free: Floats, precision: Precision) -> Floats:
+        return np.zeros_like(free)
+
     def free(self, rows: Floats) -> Floats:
         return np.column_stack([rows[:, :-1], rows.sum(axis=1)]) if self.by_total else rows
 
@@ -80,9 +111,29 @@ class Whole(Chart):
         return rows, np.zeros(len(free))
 
 
+@dataclass(kw_only=True)
+class Alphabet(Whole):
+    """Rows whose entries each take one of some rising values, as the indices of those."""
+
+    values: Floats
+
+    def fitted(self, rows: Floats, precision: Precision) -> Asking[Chart]:
+        whole = yield from super().fitted(self.values.searchsorted(rows).astype(float), precision)
+        return replace(self, by_total=whole == Whole(True))
+
+    def free(self, rows: Floats) -> Floats:
+        nearest = (self.values[:-1] / 2 + self.values[1:] / 2).searchsorted(rows)
+        return super().free(np.where(np.isnan(rows), np.nan, nearest))
+
+    def point(self, free: Floats) -> tuple[Floats, Floats]:
+        indices, jacobians = super().point(free)
+        known = np.arange(len(self.values))
+        return np.interp(indices, known, self.values, np.nan, np.nan), jacobians
+
+
 @dataclass
-class Poles(Chart):
-    """Logarithms for the columns that crowd at 0, and logits for those that crowd at 1 too."""
+class Poles(Curved):
+    """Logarithms for the columns with a pole at 0, and logits for those with one at 1."""
 
     logs: Bools
     logits: Bools
@@ -97,7 +148,7 @@ class Poles(Chart):
 
 
 @dataclass
-class Simplex(Chart):
+class Simplex(Curved):
     """Shares that sum to 1, as the logarithms of their ratios to the last.
 
     Small concentrations give shares that no float can hold. If the density is a power of each
@@ -150,7 +201,7 @@ class Simplex(Chart):
 
 
 @dataclass
-class Sphere(Chart):
+class Sphere(Curved):
     """Unit vectors, by stereographic projection. `side` is the sign of the pole at its centre."""
 
     side: float = 1.0
@@ -170,16 +221,17 @@ class Sphere(Chart):
 
 
 @dataclass
-class PositiveDefinite(Chart):
+class PositiveDefinite(Curved):
     """Symmetric matrices, by their Cholesky factors with the logarithm on the diagonal."""
 
-    order: int
+    order: int = 1
     # The usual length of each row of the factor, which is divided out.
     lengths: Floats | float = 1.0
 
     def fitted(self, rows: Floats, precision: Precision) -> Asking[Chart]:
         yield from ()
-        return replace(self, lengths=np.sqrt(np.median(rows[:, :: self.order + 1], axis=0)))
+        order = math.isqrt(rows.shape[1])
+        return PositiveDefinite(order, np.sqrt(np.median(rows[:, :: order + 1], axis=0)))
 
     def free(self, rows: Floats) -> Floats:
         matrices = rows.reshape(-1, self.order, self.order)
@@ -202,31 +254,3 @@ class PositiveDefinite(Chart):
             math.log(2) + (self.order + 1) * np.log(self.lengths * np.ones(self.order))
         )
         return rows, free[:, i == j] @ (self.order + 1 - np.arange(self.order)) + scaling
-
-
-def guess_chart(draws: Floats, precision: Precision) -> Chart:
-    """Return the chart for draws of unknown support, from the constraint that they all obey.
-
-    >>> guess_chart(np.array([[0.2, 0.8], [0.5, 0.5]]), Precision.of(np.float64))
-    Simplex(floor=0.0, rates=None)
-    """
-    rows, close = draws.reshape(len(draws), -1), max(16 * precision.eps, 1e-6)
-    if draws.ndim == 2 and rows.min() >= 0 and np.abs(rows.sum(axis=1) - 1).max() < close:
-        return Simplex()
-    if draws.ndim == 2 and np.abs(np.linalg.norm(rows, axis=1) - 1).max() < close:
-        return Sphere()
-    if draws.ndim == 3 and draws.shape[1] == draws.shape[2]:
-        skew = np.abs(draws - draws.swapaxes(1, 2)).max(axis=(1, 2))
-        is_symmetric = (skew <= close * np.abs(rows).max(axis=1)).all()
-        if is_symmetric and draws.diagonal(axis1=1, axis2=2).min() >= 0:
-            return PositiveDefinite(draws.shape[1])
-    return chart_of_columns(rows)
-
-
-def chart_of_columns(rows: Floats) -> Chart:
-    """Return the chart for rows whose columns are tied by no constraint."""
-    near, far = np.quantile(rows[:: 1 + len(rows) // 4096], [0.1, 0.9], axis=0)
-    is_positive = rows.min(axis=0) >= 0
-    logs = is_positive & (far > _POLE_RATIO * near)
-    logits = is_positive & (rows.max(axis=0) <= 1) & (1 - near > _POLE_RATIO * (1 - far))
-    return Poles(logs, logits) if (logs | logits).any() else Chart()

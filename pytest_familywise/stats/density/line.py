@@ -1,17 +1,22 @@
-"""A density of one number as a Law, unless its constant is wrong or it rules out a sample."""
+"""A density of one number as a Law, unless its constant is wrong or it rules out a sample.
+
+The CDF is the density's numerical integral. Under a correct sampler, the probability integral
+transform by that CDF makes the samples uniform, so the tests of `dist=` apply to them unchanged.
+"""
 
 import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..bisection import Floats
-from ..fit.laws import Continuous, Function, Lattice, Law
+from ..fit.laws import Continuous, FiniteLaw, Function, Lattice, Law
 from ..precision import Precision
-from .matching import Impossible, first_impossible
 from .quadrature import Integral, integrate, landmarks
 from .questions import Asking
+from .target import Impossible, first_impossible
 
 # The mass beyond the ends of n samples is more than this over n with a chance below 1e-12.
 _MOST_BEYOND = 32
@@ -21,6 +26,8 @@ _MOST_MARKS = 20_000
 _MOST_POLES, _LEAST_POLE = 20, 1e-30
 # Samples this many times `eps` from an end of the support count as that end, if it has this mass.
 _END_STEPS, _END_MASS = 16, 1e-5
+# An extrapolation of so small a share of the mass cannot be why an integral is wrong.
+_NEGLIGIBLE = 1e-5
 
 
 class Line(NamedTuple):
@@ -30,18 +37,18 @@ class Line(NamedTuple):
     # The logs of the integral over all numbers, and over the range of the samples.
     log_total: float
     log_within: float
-    # The samples, with those next to an end of the support moved onto it.
-    values: Floats
+    # Whether it may be our extrapolation that is wrong, and not the density.
+    is_unsure: bool = False
 
 
 def impossible_values(
-    values: Floats, whole: bool, precision: Precision | None, reach: float
+    values: Floats, whole: bool, rounding: Precision | None, precision: Precision
 ) -> Asking[Impossible | None]:
     """Return the samples at which the density is 0, NaN or infinite with no pole.
 
-    Beyond `reach` a formula may overflow, so it rules out nothing there.
+    Far out, a formula that works in this `precision` may overflow, so it rules out nothing there.
     """
-    values = values[np.abs(values) < reach]
+    values = values[np.abs(values) < precision.largest**0.4]
     distinct, index = np.unique(values, return_inverse=True) if whole else (values, slice(None))
     logs = yield distinct
     if whole:
@@ -50,7 +57,17 @@ def impossible_values(
     if len(np.unique(infinite)) > _MOST_POLES:
         return Impossible(len(infinite), infinite[:1], math.inf)
     centre = np.median(values[:: 1 + len(values) // 1000], keepdims=True)
-    return (yield from first_impossible(values, logs[index], centre, None if whole else precision))
+    return (yield from first_impossible(values, logs[index], centre, None if whole else rounding))
+
+
+def listed_line(support: Floats, slack: float | None) -> Asking[Line]:
+    """Return the law of a density whose possible values are listed."""
+    logs = np.nan_to_num((yield support), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+    total = float(special.logsumexp(logs))
+    is_law = math.isfinite(total) and (slack is None or abs(math.expm1(min(total, 1))) <= slack)
+    masses = np.exp(logs - total)
+    law = FiniteLaw(support[masses > 0], masses[masses > 0]) if is_law else None
+    return Line(law, total, total)
 
 
 def read_line(
@@ -68,38 +85,30 @@ def read_line(
         marks = np.unique(np.rint(distinct if 0 < len(distinct) < _MOST_MARKS else marks))
     integral = yield from integrate(marks, whole, precision)
     low, high = marks[0] - whole, marks[-1]
-    line = Line(None, integral.log_total, integral.between(low, high).log_total, values)
+    line = Line(None, integral.log_total, integral.between(low, high).log_total)
     found = _support(integral, low, high, len(values), slack)
     if found is None:
-        return line
+        return line._replace(is_unsure=integral.extrapolated > _NEGLIGIBLE * integral.masses.sum())
     (knots, masses, *_), beyond = found
     total = masses.sum() * (1 + beyond.sum())
     shares = beyond[0] / (1 + beyond.sum()) + np.append(0, np.cumsum(masses)) / total
-    cdf = partial(_interpolated, knots, shares)
     # That estimate is for a cruder rule than Simpson's, and noise mostly cancels.
     error = found[0].relative_error / 20
     if whole:
         heights = np.concatenate([beyond[:1], masses / np.diff(knots) / total, beyond[1:]])
-        law = Lattice(
-            cdf,
-            lambda k: heights[knots.searchsorted(k)],
-            -math.inf,
-            math.inf,
-            lambda q: np.ceil(_interpolated(shares, knots, q)),
-            error=error,
+        law = Lattice.of_sums(
+            knots, shares, lambda k: heights[knots.searchsorted(k)], -math.inf, math.inf, error
         )
         law.total = float(np.exp(found[0].log_total))
         return line._replace(law=law)
     with_mass = np.flatnonzero(masses)
     ends = np.where(beyond > 0, [-np.inf, np.inf], knots[[with_mass[0], with_mass[-1] + 1]])
-    ends, cuts = _crowded_ends(cdf, ends, high - low, max(rounding, precision))
-    for end, cut in zip(ends, cuts, strict=True):
-        if math.isfinite(end):
-            values = np.where(np.abs(values - end) < abs(cut - end), rounding.round(end), values)
-    continuous = Continuous(
-        lambda x: cdf(np.clip(x, *cuts)), ends[0], ends[1], error=error, precision=precision
-    )
-    return line._replace(law=continuous, values=values)
+    cdf = partial(_interpolated, knots, shares)
+    widths = _clamped(cdf, ends, high - low, max(rounding, precision))
+    # The density has already ruled on the support, so only an end with an atom need be named.
+    first, last = np.where(widths > 0, rounding.round(ends), [-np.inf, np.inf])
+    clamped = widths[0], widths[1]
+    return line._replace(law=Continuous(cdf, first, last, None, error, precision, clamped=clamped))
 
 
 def _support(
@@ -125,24 +134,15 @@ def _support(
     return whole if integral.between(low, high).relative_error > 0.02 else None
 
 
-def _crowded_ends(
-    cdf: Function, ends: Floats, span: float, rounding: Precision
-) -> tuple[Floats, Floats]:
-    """Return each end of the support that mass crowds against, and where that crowd begins.
+def _clamped(cdf: Function, ends: Floats, span: float, rounding: Precision) -> Floats:
+    """Return the width of the atom at each end of the support, which is 0 unless it has a pole.
 
-    Samplers clamp to the end or to a float near it, so those floats are not told apart. An end
-    with no crowd is infinite.
+    Samplers clamp to the end or to a float near it, so those floats are not told apart.
     """
-    inward = np.array([1, -1])
     widths = np.maximum(_END_STEPS * rounding.eps * np.abs(ends), rounding.underflow)
     widths = np.minimum(widths, span / 100)
-    last = rounding.round(ends + inward * widths)
-    cuts = last + inward * rounding.step(last) / 2
-    is_crowded = np.isfinite(ends) & (np.abs(cdf(cuts) - [0, 1]) > _END_MASS)
-    is_crowded &= widths >= rounding.step(ends)
-    return np.where(is_crowded, ends, -inward * np.inf), np.where(
-        is_crowded, cuts, -inward * np.inf
-    )
+    has_mass = np.abs(cdf(ends + np.array([1, -1]) * widths) - [0, 1]) > _END_MASS
+    return np.where(np.isfinite(ends) & has_mass & (widths >= rounding.step(ends)), widths, 0.0)
 
 
 def _interpolated(known: Floats, values: Floats, x: Floats) -> Floats:

@@ -1,51 +1,35 @@
 """From a sampler's rows and a density p, two samples that are alike if the sampler follows p.
 
-A proposal q is fitted to a pilot of the rows. For a ceiling T, each other row is kept with the
-chance min(1, T q / p), and each draw from q with the chance min(1, p / (T q)). Both that are
-kept then follow min(p, T q) exactly, whatever the constant of p, and however poor q is. So an
-exact two-sample test applies. The two chances also give the integral of p.
+The method is rejection sampling, applied to both sides, since no bound on p is known. A proposal q
+is fitted to a pilot of the rows, and a ceiling T is chosen. Each draw from q is kept with the
+chance min(1, p / (T q)), and each row outside the pilot with the chance min(1, T q / p).
+
+The invariant: if the sampler follows p, both kept samples follow the density proportional to
+min(p, T q). That holds whatever the constant of p, and however poor q is, so an exact two-sample
+test applies. A poor q only loses rows. The two chances also give the integral of p.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..bisection import Bools, Floats
-from ..precision import Precision
-from .charts import Chart
-from .proposal import Mixture, Normal, fit_proposal
-from .questions import Asking
+from .proposal import FittedProposal
+from .questions import Asking, in_blocks
+from .target import WALKERS, TargetDensity
 
 _PILOT_SHARE = 0.1
 _LEAST_PILOT, _MOST_PILOT = 60, 30_000
 # How many draws from the proposal show how often its draws are kept.
 _TRIAL_DRAWS = 8192
 # At most this many draws from the proposal for each row, and so many numbers at a time.
-_MOST_DRAWS, _NUMBERS_AT_ONCE = 8, 2**21
-# The search for modes: its climbers start up to so many standard deviations out.
-_CLIMBERS, _CLIMBS, _TRIES, _FURTHEST_START = 32, 50, 12, 100
-_WANTED_OVERLAP, _SPARE_DRAWS = 0.995, 1000
-
-
-class Placed(NamedTuple):
-    """Rows that a chart could place, with their free coordinates and the log density in both."""
-
-    rows: Floats
-    free: Floats
-    logs: Floats
-    free_logs: Floats
-
-    def take(self, index: object) -> "Placed":
-        return Placed(*(part[index] for part in self))  # type: ignore[call-overload]
-
-
-class Impossible(NamedTuple):
-    """Samples where the density is 0 or NaN: how many, the first, and the log density there."""
-
-    total: int
-    row: Floats
-    log: float
+_MOST_DRAWS, _NUMBERS_AT_ONCE = 8, 2**19
+_WANTED_OVERLAP, _MOST_LOST, _SPARE_DRAWS = 0.995, 0.01, 1000
+# The search for mass that the pilot lacks starts up to so many standard deviations out.
+_FURTHEST_START = 100
 
 
 class Chances(NamedTuple):
@@ -56,41 +40,29 @@ class Chances(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, chances: Floats) -> "Chances":
-        return cls(float(chances.mean()), float(chances.var(ddof=1)), len(chances))
+    def of(cls, chances: Floats, size: int) -> "Chances":
+        """Return those of `size` rows, of which all but the given ones had no chance."""
+        mean = float(chances.sum()) / size
+        return cls(mean, max(float(chances @ chances) - size * mean**2, 0) / (size - 1), size)
 
 
-class Matched(NamedTuple):
-    """Two samples of one size. Each array has the reference first, and then the samples."""
+class Constant(NamedTuple):
+    """The evidence on the integral of p, which is T times the ratio of the two mean chances."""
 
-    rows: Floats
-    logs: Floats
-    # The log of q / p, which is high where the sampler has more mass than the density.
-    surplus: Floats
-    # The share of the samples that a chart could place, and the share of those that p and q
-    # have in common.
-    placed: float
-    overlap: float
     of_samples: Chances
     of_reference: Chances
     log_ceiling: float
-    impossible: Impossible | None
-
-    @property
-    def size(self) -> int:
-        return int(self.rows.shape[1])
 
     @property
     def log_integral(self) -> float:
-        """An estimate of the log of the density's integral, over where the samples lie."""
         ratio = np.float64(self.of_reference.mean) / self.of_samples.mean
         return float(self.log_ceiling + np.log(ratio))
 
-    def constant_pvalue(self, allowance: float) -> float:
-        """Return the p-value of the claim that the density integrates to 1.
+    def pvalue(self, allowance: float) -> float:
+        """Return the p-value of the claim that the integral is within `allowance` of 1.
 
-        The samples' mean chance is then T times the reference's, within `allowance`. Each mean
-        has the empirical Bernstein bound of Maurer and Pontil (2009), theorem 4, on each side.
+        Each mean has the empirical Bernstein bound of Maurer and Pontil (2009), theorem 4, on each
+        side.
         """
         weights = math.exp(min(-self.log_ceiling, 0)), math.exp(min(self.log_ceiling, 0))
         groups = list(zip(weights, (self.of_samples, self.of_reference), strict=True))
@@ -103,198 +75,34 @@ class Matched(NamedTuple):
         return min(1.0, 8 * math.exp(-(root**2)))
 
 
-def first_impossible(
-    rows: Floats, logs: Floats, centre: Floats, precision: Precision | None
-) -> Asking[Impossible | None]:
-    """Return the rows whose log density is -inf or NaN, even just past their rounding."""
-    bad = ~(logs > -np.inf)
-    rows, logs = rows[bad], logs[bad]
-    if precision and len(rows):
-        away = centre - rows
-        nudge = 4 * precision.step(rows) + 4 * precision.eps * np.abs(away) + 16 * precision.tiny
-        bad = ~((yield rows + np.where(away < 0, -nudge, nudge)) > -np.inf)
-        rows, logs = rows[bad], logs[bad]
-    return Impossible(len(rows), rows[0], float(logs[0])) if len(rows) else None
+class Kept(NamedTuple):
+    """The rows that one side kept, with log p at each, and log(q / p).
 
-
-def _place(
-    chart: Chart, rows: Floats, precision: Precision, rng: np.random.Generator
-) -> Asking[tuple[Placed, Bools]]:
-    """Return the rows that the chart can place, freed of their noise, and which those are."""
-    free = chart.locate(rows, precision, rng)
-    clean, jacobians = chart.point(free)
-    clear = np.isfinite(free).all(axis=1) & _are_close(chart, clean, rows, _closeness(precision))
-    logs = yield clean[clear]
-    placed = Placed(precision.round(clean[clear]), free[clear], logs, logs + jacobians[clear])
-    return placed, clear
-
-
-def _closeness(precision: Precision) -> float:
-    return max(1e-5, min(256 * precision.eps, 0.02))
-
-
-def _are_close(chart: Chart, first: Floats, second: Floats, share: Floats | float) -> Bools:
-    allowed = share * np.abs(second).sum(axis=1) + chart.floor * second.shape[1]
-    return np.asarray(np.abs(first - second).max(axis=1) <= allowed)
-
-
-def place_samples(
-    chart: Chart, rows: Floats, precision: Precision, rng: np.random.Generator
-) -> Asking[tuple[Placed, Bools, Impossible | None]]:
-    """Return the samples that can be judged, which of the rows they are, and those ruled out.
-
-    The rest lie on the edge of the support.
+    That ratio is high where the sampler has more mass than the density.
     """
-    placed, clear = yield from _place(chart, rows, precision, rng)
-    finite = np.isfinite(rows).all(axis=1)
-    centre = np.mean(rows[clear if clear.any() else finite], axis=0)
-    rounding = None if chart.whole else precision
-    impossible = yield from first_impossible(placed.rows, placed.logs, centre, rounding)
-    # A row on the edge can be placed once it is moved a little towards the others.
-    edge, share = rows[~clear], _closeness(precision)
-    moved = edge + share * (centre - edge)
-    is_sharp = np.isfinite(chart.locate(edge, precision, rng)).all(axis=1)
-    allowed = np.where(is_sharp, 10 * share, max(10 * share, 0.02))
-    outside = edge[~_are_close(chart, chart.point(chart.free(moved))[0], moved, allowed)]
-    if len(outside):
-        count = len(outside) + (impossible.total if impossible else 0)
-        impossible = Impossible(count, outside[0], -math.inf)
-    is_usable = np.isfinite(placed.free_logs)
-    clear[clear] = is_usable
-    return placed.take(is_usable), clear, impossible
+
+    rows: Floats
+    logs: Floats
+    surplus: Floats
+
+
+class Matched(NamedTuple):
+    """Two samples of one size, and the share of the usable rows that are left in them."""
+
+    reference: Kept
+    samples: Kept
+    overlap: float
+    constant: Constant
 
 
 class _Box(NamedTuple):
-    """The least and the greatest value of each free coordinate."""
+    """The least and the greatest value of each coordinate. By default it holds any finite ones."""
 
-    low: Floats | float = -math.inf
-    high: Floats | float = math.inf
-
-    @classmethod
-    def around(cls, free: Floats) -> "_Box":
-        return cls(free.min(axis=0), free.max(axis=0))
+    low: Floats | float = -np.finfo(float).max
+    high: Floats | float = np.finfo(float).max
 
     def holds(self, free: Floats) -> Bools:
         return np.asarray(((self.low <= free) & (free <= self.high)).all(axis=1))
-
-
-class _Draws(NamedTuple):
-    """Draws from the proposal, as samples would show them, and log(p / q) at each."""
-
-    rows: Floats
-    free: Floats
-    ratios: Floats
-
-
-class _Thinning:
-    """The proposal, the box that it is used in, and the ceiling."""
-
-    def __init__(
-        self, chart: Chart, pilot: Placed, box: _Box, precision: Precision, rng: np.random.Generator
-    ) -> None:
-        self._chart, self._box, self._precision, self._rng = chart, box, precision, rng
-        free = pilot.free
-        if chart.whole:
-            self._centre, self._scale = np.rint(np.median(free, axis=0)), np.ones(free.shape[1])
-        else:
-            # Equal rows must not give the proposal a spike that is narrower than their rounding.
-            steps = precision.step(free) if type(chart) is Chart else 1e-12 * np.abs(free)
-            steps = np.maximum(steps, 1e-300)
-            free = free + rng.uniform(-0.5, 0.5, free.shape) * steps
-            low, self._centre, high = np.quantile(free, [0.05, 0.5, 0.95], axis=0)
-            self._scale = high - low + steps.min(axis=0)
-        scaled, cut = np.clip(self._scaled(free), -1e100, 1e100), 3 * len(free) // 4
-        self._proposal = fit_proposal(scaled[:cut], scaled[cut:], chart.whole, rng)
-        self._held_out = pilot.take(slice(cut, None))
-        self.log_ceiling = 0.0
-
-    def _scaled(self, free: Floats) -> Floats:
-        return (free - self._centre) / self._scale
-
-    def log_ratios(self, free: Floats, free_logs: Floats) -> Floats:
-        """Return log(p / q)."""
-        logs = self._proposal.log_density(self._scaled(free)) - np.log(self._scale).sum()
-        return np.where(np.isnan(free_logs - logs), -np.inf, free_logs - logs)
-
-    def _ask(self, scaled: Floats) -> Asking[tuple[Floats, Floats, Floats]]:
-        """Return the rows and coordinates that samples at these points would show, and log p.
-
-        That is -inf where no sample would be judged.
-        """
-        rows, jacobians = self._chart.point(scaled * self._scale + self._centre)
-        rounded = self._precision.round(rows)
-        seen = self._chart.locate(rounded, self._precision, self._rng)
-        usable = self._box.holds(seen) & np.isfinite(seen).all(axis=1)
-        logs = np.full(len(rows), -np.inf)
-        logs[usable] = (yield rows[usable]) + jacobians[usable]
-        return rounded, seen, np.where(np.isfinite(logs), logs, -np.inf)
-
-    def propose(self, count: int) -> Asking[_Draws]:
-        """Return those of `count` draws that a sample could be."""
-        scaled = self._proposal.draw(count, self._rng)
-        scaled = scaled[np.isfinite(scaled).all(axis=1)]
-        rows, seen, logs = yield from self._ask(scaled)
-        possible = logs > -np.inf
-        ratios = self.log_ratios(scaled[possible] * self._scale + self._centre, logs[possible])
-        return _Draws(rows[possible], seen[possible], ratios)
-
-    def explore(self) -> Asking[None]:
-        """Give the proposal a part around each peak where only the density has mass.
-
-        Climbers start all around the pilot. Each round, each takes the best of a few random steps.
-        """
-        rng, pilot = self._rng, self._scaled(self._held_out.free)
-        low, middle, high = np.quantile(pilot, [0.16, 0.5, 0.84], axis=0)
-        spread, width = np.maximum(high - low, 1e-6) / 2, pilot.shape[1]
-        steps = np.geomspace(3, _FURTHEST_START, _CLIMBERS) / 3
-        at = 3 * steps[:, np.newaxis] * rng.standard_normal((_CLIMBERS, width))
-        heights, every = np.full(_CLIMBERS, -np.inf), np.arange(_CLIMBERS)
-        for _ in range(_CLIMBS):
-            lengths = steps[:, np.newaxis] * 2 ** rng.uniform(-2, 1, (_CLIMBERS, _TRIES))
-            moves = lengths[..., np.newaxis] * rng.standard_normal((_CLIMBERS, _TRIES, width))
-            tried = np.clip(at[:, np.newaxis] + moves, -3 * _FURTHEST_START, 3 * _FURTHEST_START)
-            logs = (yield from self._ask(middle + spread * tried.reshape(-1, width)))[2]
-            logs = logs.reshape(_CLIMBERS, _TRIES)
-            best = logs.argmax(axis=1)
-            rises = logs[every, best] > heights
-            at[rises], heights[rises] = tried[every, best][rises], logs[every, best][rises]
-            # A climber that has not yet found the support keeps its stride.
-            steps = np.where(rises, 1.3 * lengths[every, best], steps / (1 + np.isfinite(heights)))
-        peaks = middle + spread * at
-        ratios = self.log_ratios(peaks * self._scale + self._centre, heights)
-        typical = np.quantile(self.log_ratios(self._held_out.free, self._held_out.free_logs), 0.9)
-        missed = np.flatnonzero(ratios > typical + 3)
-        highest = peaks[missed[np.argsort(-heights[missed])[:3]]]
-        parts = [Normal(peak, np.diag(by * spread)) for peak in highest for by in (1, 0.1)]
-        if parts:
-            found = Mixture(parts, np.ones(len(parts)))
-            self._proposal = Mixture([self._proposal, found], [0.9, 0.1])
-
-    def choose_ceiling(self) -> Asking[float]:
-        """Set the ceiling, and return how many draws give a reference row for each sample."""
-        own = self.log_ratios(self._held_out.free, self._held_out.free_logs)
-        drawn = (yield from self.propose(_TRIAL_DRAWS)).ratios
-        # A ceiling above the usual ratio leaves room for mass that the sampler lacks.
-        powers = np.arange(-40, 13) / 2
-        ceilings = np.median(own) + math.log(2) * powers[:, np.newaxis]
-        kept = np.exp(np.minimum(ceilings - own, 0)).mean(axis=1)
-        yields = np.exp(np.minimum(drawn - ceilings, 0)).sum(axis=1) / _TRIAL_DRAWS
-        overlaps = np.minimum(kept, _MOST_DRAWS * yields)
-        enough = (overlaps >= min(_WANTED_OVERLAP, overlaps.max() - 0.002)) & (powers >= 0.5)
-        best = int(enough.argmax() if enough.any() else overlaps.argmax())
-        self.log_ceiling = float(np.nan_to_num(ceilings[best, 0]))
-        return float(min(1.04 * kept[best] / (yields[best] + 1e-9), _MOST_DRAWS))
-
-    def draw_reference(self, count: int, width: int, core: _Box) -> Asking[tuple[Floats, Chances]]:
-        """Return the rows that are kept of `count` draws, and their chances within the core."""
-        kept, chances = [], np.zeros(count)
-        at_once = max(_NUMBERS_AT_ONCE // width, _TRIAL_DRAWS)
-        for start in range(0, count, at_once):
-            rows, free, ratios = yield from self.propose(min(at_once, count - start))
-            own = np.exp(np.minimum(ratios - self.log_ceiling, 0))
-            chances[start : start + len(own)] = own * core.holds(free)
-            kept.append(rows[self._rng.random(len(own)) < own])
-        return np.concatenate(kept), Chances.of(chances)
 
 
 def pilot_size(count: int) -> int:
@@ -302,54 +110,141 @@ def pilot_size(count: int) -> int:
 
 
 def match(
-    chart: Chart, rows: Floats, precision: Precision, normalized: bool, rng: np.random.Generator
-) -> Asking[Matched | Impossible | None]:
-    """Return the matched samples.
+    target: TargetDensity, free: Floats, logs: Floats, normalized: bool
+) -> Asking[Matched | None]:
+    """Return the matched samples, from what `target.place` gave, unless few rows are usable."""
+    # 1. Split the rows at random, so that their order cannot matter. Leave out those on the edge.
+    order, cut = target.rng.permutation(len(free)), pilot_size(len(free))
+    pilot, rest = (part[np.isfinite(logs[part])] for part in (order[:cut], order[cut:]))
+    if min(len(pilot), len(rest)) < _LEAST_PILOT // 3:
+        return None
+    usable = len(rest)
 
-    If too few rows can be judged, return the rows that were ruled out, if there are any.
-    """
-    chart = yield from chart.fitted(rows, precision)
-    # The pilot must be like the rest, in whatever order the rows come.
-    rows = rows[rng.permutation(len(rows))]
-    every, clear, impossible = yield from place_samples(chart, rows, precision, rng)
-    cut = pilot_size(len(rows))
-    in_pilot = int(clear[:cut].sum())
-    pilot, samples = every.take(slice(in_pilot)), every.take(slice(in_pilot, None))
-    count, placed = len(rows) - cut, len(samples.rows)
-    if min(in_pilot, placed) < _LEAST_PILOT // 3:
-        return impossible
-    # With a known constant, mass outside the samples' box shows as mass that is missing within
-    # it. So the density is not asked there, where a formula may give anything.
-    box = _Box.around(every.free) if normalized else _Box()
-    thinning = _Thinning(chart, pilot, box, precision, rng)
+    # 2. Decide where to compare. With a known constant, mass that the sampler misses shows in the
+    # integral, so the density need not be asked beyond the rows, where a formula may give anything.
+    box, spanning = _box_around(free, np.append(pilot, rest)) if normalized else (_Box(), rest[:0])
+
+    # 3. Choose q and T from the pilot. With no constant, q must reach what the sampler misses.
+    fitted, held_out = np.split(pilot, [3 * len(pilot) // 4])
+    thinning = _Thinning(target, free[fitted], free[held_out], logs[held_out], box)
     if not normalized:
         yield from thinning.explore()
-    draws = int((yield from thinning.choose_ceiling()) * placed) + _SPARE_DRAWS
+    draws = int((yield from thinning.choose_ceiling()) * usable) + _SPARE_DRAWS
 
-    # The constant is judged in the pilot's box, which does not depend on the other rows.
-    core = _Box.around(pilot.free)
-    ratios = thinning.log_ratios(samples.free, samples.free_logs) - thinning.log_ceiling
-    chances = np.exp(np.minimum(-ratios, 0))
-    of_samples = Chances.of(np.append(chances * core.holds(samples.free), np.zeros(count - placed)))
+    # 4. Thin both sides. The constant's bound needs independent chances, so it counts them only
+    # within the pilot's own box, which no other row has moved.
+    core, _ = _box_around(free, pilot)
+    chances = np.exp(np.minimum(thinning.log_ceiling - thinning.log_ratios(free, logs), 0))
+    of_samples = Chances.of(chances[rest[core.holds(free)[rest]]], len(free) - cut)
     # Given the rows that span the box, the others are independent draws within it.
-    spanning = np.append(every.free.argmin(axis=0), every.free.argmax(axis=0)) - in_pilot
-    chances[spanning[(spanning >= 0) & normalized]] = 0
-    kept = samples.rows[rng.random(placed) < chances]
-    reference, of_reference = yield from thinning.draw_reference(draws, rows.shape[1], core)
+    chances[spanning] = 0
+    rest = rest[target.rng.random(usable) < chances[rest]]
+    drawn, of_reference = yield from thinning.draw_reference(draws, core)
 
-    # Both pass through the same last step, so that what a chart draws or rounds is alike.
-    correct, _ = yield from _place(chart, reference[: len(kept)], precision, rng)
-    samples, _ = yield from _place(chart, kept[: len(correct.rows)], precision, rng)
-    size = len(samples.rows)
-    pair = correct.take(slice(size)), samples
+    # 5. Turn both into rows by the same last step, so that what a chart draws or rounds is alike.
+    reference = yield from in_blocks(thinning.measure, drawn[: len(rest)])
+    samples = yield from in_blocks(thinning.measure, free[rest[: len(reference[0])]])
+    size = len(samples[0])
+    constant = Constant(of_samples, of_reference, thinning.log_ceiling)
     return Matched(
-        np.array([each.rows for each in pair]),
-        np.array([np.where(np.isnan(each.logs), -np.inf, each.logs) for each in pair]),
-        np.array([-thinning.log_ratios(each.free, each.free_logs) for each in pair]),
-        placed / count,
-        size / placed,
-        of_samples,
-        of_reference,
-        thinning.log_ceiling,
-        impossible,
+        Kept(*(each[:size] for each in reference)), Kept(*samples), size / usable, constant
     )
+
+
+def _box_around(free: Floats, index: NDArray[np.intp]) -> tuple[_Box, NDArray[np.intp]]:
+    """Return the least box that holds the rows at `index`, and which of them touch its sides."""
+    chosen = free[index]
+    box = _Box(chosen.min(axis=0), chosen.max(axis=0))
+    return box, index[[chosen.argmin(axis=0), chosen.argmax(axis=0)]].ravel()
+
+
+class _Thinning:
+    """The proposal q, the box that it is used in, and the ceiling T."""
+
+    def __init__(
+        self, target: TargetDensity, fitted: Floats, held_out: Floats, logs: Floats, box: _Box
+    ):
+        """The pilot is in two parts, and `logs` are those of the part that is held out."""
+        self._target, self._held_out, self._logs, self._box = target, held_out, logs, box
+        steps = partial(target.chart.resolution, precision=target.precision)
+        self._proposal = FittedProposal(fitted, held_out, steps, target.chart.whole, target.rng)
+        self.log_ceiling = 0.0
+
+    def log_ratios(self, free: Floats, logs: Floats) -> Floats:
+        """Return log(p / q)."""
+        ratios = logs - self._proposal.log_density(free)
+        return np.where(np.isnan(ratios), -np.inf, ratios)
+
+    def explore(self) -> Asking[None]:
+        """Extend the proposal to where only the density has mass.
+
+        Walkers from the pilot's rows find what is next to them, such as a coordinate that the
+        sampler never moves. Walkers from far around it find other modes.
+        """
+        target, (count, width) = self._target, self._held_out.shape
+        near, spread = self._held_out[np.arange(WALKERS) % count], self._proposal.spread
+        distances = np.geomspace(3, _FURTHEST_START, 3 * WALKERS)[:, np.newaxis]
+        far = near[0] + distances * spread * target.rng.standard_normal((len(distances), width))
+        # With longer steps, a far walker would leave the slope of the mode that it started on.
+        longest = np.vstack([np.full((WALKERS, 1), 128), distances / 2]) * spread
+        visits = yield from target.walk(np.vstack([near, far]), (spread / 16, longest))
+        visits = visits.reshape(-1, width)
+        logs = yield from self._visible(visits, target.seen(visits))
+        typical = np.quantile(self.log_ratios(self._held_out, self._logs), 0.9)
+        is_missed = self.log_ratios(visits, logs) > typical + 3
+        if is_missed.any():
+            self._proposal.extend(visits[is_missed], logs[is_missed])
+
+    def _visible(self, free: Floats, seen: Floats) -> Asking[Floats]:
+        """Return log p, but -inf where a sample would be on the edge or outside the box."""
+        logs, is_usable = np.full(len(free), -np.inf), self._box.holds(seen)
+        logs[is_usable] = yield from self._target.log_density(free[is_usable])
+        return logs
+
+    def _propose(self, count: int) -> Asking[tuple[Floats, Floats, Floats]]:
+        """Return draws from q, where samples there would be seen, and log(p / q) at them."""
+        free = self._proposal.draw(count, self._target.rng)
+        seen = self._target.seen(free)
+        return free, seen, self.log_ratios(free, (yield from self._visible(free, seen)))
+
+    def choose_ceiling(self) -> Asking[float]:
+        """Set the ceiling, and return how many draws give a reference row for each sample.
+
+        A higher ceiling keeps more of the samples and of p, and fewer of the draws. The lowest that
+        keeps nearly all samples is quickest. It is raised while that costs no rows and more of p is
+        kept, since mass that the sampler lacks must show at its full size.
+        """
+        own = self.log_ratios(self._held_out, self._logs)
+        *_, drawn = yield from self._propose(_TRIAL_DRAWS)
+        powers = np.arange(-40, 13) / 2
+        ceilings = np.median(own) + math.log(2) * powers[:, np.newaxis]
+        kept = np.exp(np.minimum(ceilings - own, 0)).mean(axis=1)
+        yields = np.exp(np.minimum(drawn - ceilings, 0)).mean(axis=1)
+        overlaps = np.minimum(kept, _MOST_DRAWS * yields)
+        enough = (overlaps >= min(_WANTED_OVERLAP, overlaps.max() - 0.002)) & (powers >= 0.5)
+        best = int(enough.argmax() if enough.any() else overlaps.argmax())
+        masses = np.log(yields) + ceilings[:, 0]
+        while enough[best + 1 :][:1].any() and masses[-1] - masses[best] > _MOST_LOST:
+            best += 1
+        self.log_ceiling = float(np.nan_to_num(ceilings[best, 0]))
+        return float(min(1.04 * kept[best] / (yields[best] + 1e-9), _MOST_DRAWS))
+
+    def draw_reference(self, count: int, core: _Box) -> Asking[tuple[Floats, Chances]]:
+        """Return the draws that are kept of `count`, and their chances within the core."""
+        kept, within = [], []
+        at_once = max(_NUMBERS_AT_ONCE // self._held_out.shape[1], _TRIAL_DRAWS)
+        for start in range(0, count, at_once):
+            free, seen, ratios = yield from self._propose(min(at_once, count - start))
+            chances = np.exp(np.minimum(ratios - self.log_ceiling, 0))
+            within.append(chances[core.holds(seen)])
+            kept.append(free[self._target.rng.random(len(free)) < chances])
+        return np.concatenate(kept), Chances.of(np.concatenate(within), count)
+
+    def measure(self, free: Floats) -> Asking[Kept]:
+        """Return the rows at these coordinates, once they have been rounded and placed again."""
+        target = self._target
+        free, logs = yield from target.place(target.rows_at(free))
+        is_clear = ~np.isnan(free[:, 0])
+        free, logs = free[is_clear], np.where(np.isnan(logs), -np.inf, logs)[is_clear]
+        rows, jacobians = target.chart.point(free)
+        return Kept(target.precision.round(rows), logs - jacobians, -self.log_ratios(free, logs))

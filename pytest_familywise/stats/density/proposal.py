@@ -1,10 +1,12 @@
-"""A distribution that is fitted to a pilot of the samples, and that we can draw from.
+"""The proposal for rejection sampling: a distribution that is fitted to a pilot of the samples.
 
-A poor fit costs power, and never validity.
+It is a mixture of normals, fitted by the EM algorithm to the coordinates or to their normal scores
+(a Gaussian copula), with wider normals mixed in for the tails. Held-out rows choose among the
+fits. Its density is exact for its draws, so a poor fit costs power, and never validity.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -139,11 +141,49 @@ class Cubes:
         return np.where(self._keys[places] == keys, self._logs[places], -np.inf)
 
 
-def fit_proposal(pilot: Floats, held_out: Floats, whole: bool, rng: np.random.Generator) -> Mixture:
-    """Return the best fit to the pilot, by the held-out rows, with wider parts mixed in.
+class FittedProposal:
+    """The proposal for a pilot. It is fitted in units of the pilot's own spread."""
 
-    The rows should be centred and scaled, unless they are `whole` numbers in their cubes.
-    """
+    def __init__(
+        self,
+        pilot: Floats,
+        held_out: Floats,
+        steps: Callable[[Floats], Floats],
+        whole: bool,
+        rng: np.random.Generator,
+    ):
+        """`steps` gives the rounding of coordinates. `whole` numbers are in their unit cubes."""
+        rows = np.vstack([pilot, held_out])
+        # Equal rows must not give the proposal a spike that is narrower than their rounding.
+        rows += rng.uniform(-0.5, 0.5, rows.shape) * steps(rows)
+        low, middle, high = np.quantile(rows, [0.16, 0.5, 0.84], axis=0)
+        # Roughly the standard deviation of each coordinate.
+        self.spread: Floats = (high - low) / 2
+        self._centre: Floats = np.rint(middle) if whole else middle
+        self._scale: Floats = np.ones(len(middle)) if whole else self.spread
+        scaled = np.clip(self._scaled(rows), -1e100, 1e100)
+        self._mixture = _best_fit(scaled[: len(pilot)], scaled[len(pilot) :], whole, rng)
+
+    def _scaled(self, rows: Floats) -> Floats:
+        return (rows - self._centre) / self._scale
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return np.asarray(self._mixture.draw(count, rng) * self._scale + self._centre)
+
+    def log_density(self, rows: Floats) -> Floats:
+        return np.asarray(self._mixture.log_density(self._scaled(rows)) - np.log(self._scale).sum())
+
+    def extend(self, rows: Floats, logs: Floats) -> None:
+        """Give a tenth of the weight to rows that it lacks, and most where `logs` peak."""
+        scaled, spread = self._scaled(rows), np.diag(self.spread / self._scale)
+        peak = scaled[logs.argmax()]
+        everywhere = Copula(Copula.knots_of(scaled), Normal(0 * peak, np.eye(len(peak))))
+        peaks = Normal(peak, spread), Normal(peak, spread / 10)
+        self._mixture = Mixture([self._mixture, everywhere, *peaks], [0.9, 0.04, 0.03, 0.03])
+
+
+def _best_fit(pilot: Floats, held_out: Floats, whole: bool, rng: np.random.Generator) -> Mixture:
+    """Return the best fit to the pilot, by the held-out rows, with wider parts mixed in."""
 
     def merit(candidate: Proposal) -> float:
         # A few rows outside the pilot's range must not decide.

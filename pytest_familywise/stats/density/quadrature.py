@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..bisection import Bools, Floats
 from ..precision import FLOAT64, Precision
@@ -22,6 +23,8 @@ _LANDMARKS = 256
 # The scan for other modes, in units of the samples' range: even at first, and then by ratios.
 _SCAN = np.concatenate([np.linspace(0, 8, 257), np.geomspace(8, 1e6, 200)])
 _NEGLIGIBLE = 1e-30
+# A far tail counts as a power law if its exponent changes by less than this.
+_LEAST_BEND = 2e-4
 
 
 class Integral(NamedTuple):
@@ -33,6 +36,8 @@ class Integral(NamedTuple):
     log_unit: float
     # How far off each mass may be.
     errors: Floats
+    # The mass that was extrapolated along a curve, where the density is no power law.
+    extrapolated: float = 0.0
 
     def between(self, low: float, high: float) -> "Integral":
         """Return the part from the last knot at or below `low` to the first at or above `high`."""
@@ -75,24 +80,24 @@ def integrate(
     3.1416
     """
     # Further out, squares overflow and whole numbers run together.
-    reach = 1 / precision.eps if whole else precision.largest**0.4
-    reach = min(max(reach, 1e3 * float(np.abs(np.median(marks)))), precision.largest / 4)
-    marks = np.unique(np.clip(marks, -reach, reach))
+    limit = 1 / precision.eps if whole else precision.largest**0.4
+    limit = min(max(limit, 1e3 * float(np.abs(np.median(marks)))), precision.largest / 4)
+    marks = np.unique(np.clip(marks, -limit, limit))
     mesh = _Mesh(marks, whole, precision)
-    yield from mesh.add(_first_knots(marks, whole, precision, reach))
+    yield from mesh.add(_first_knots(marks, whole, precision, limit))
     mesh.choose_unit()
-    yield from mesh.follow_tails(reach)
+    yield from mesh.follow_tails(limit)
     yield from mesh.climb_peaks()
     mesh.choose_unit()
     integral = yield from mesh.refine()
     if not whole:
-        yield from _mend_poles(integral, mesh)
+        integral = yield from _with_poles(integral, mesh)
     for side in (-1, 1):
-        integral = _with_far_tail(integral, mesh, side, reach)
+        integral = _with_far_tail(integral, mesh, side, limit)
     return integral
 
 
-def _first_knots(marks: Floats, whole: bool, precision: Precision, reach: float) -> Floats:
+def _first_knots(marks: Floats, whole: bool, precision: Precision, limit: float) -> Floats:
     low, high = marks[0], marks[-1]
     span = max(high - low, abs(high) * 1e-9) or 1.0
     # A formula with a factorial would never return for a huge whole number.
@@ -107,7 +112,7 @@ def _first_knots(marks: Floats, whole: bool, precision: Precision, reach: float)
         # Mass near 0 may be spread over every order of magnitude.
         powers = 2.0 ** np.arange(math.log2(precision.tiny), math.log2(max(-low, high, 1)), 2)
         parts += [powers, -powers]
-    return np.asarray(np.clip(np.concatenate(parts), -reach, reach))
+    return np.asarray(np.clip(np.concatenate(parts), -limit, limit))
 
 
 class _Mesh:
@@ -149,14 +154,14 @@ class _Mesh:
         largest = np.max(logs, initial=-np.inf)
         self.log_unit = float(largest) if np.isfinite(largest) else 0.0
 
-    def follow_tails(self, reach: float) -> Asking[None]:
-        """Go on towards `reach` on each side, for as long as there is mass."""
+    def follow_tails(self, limit: float) -> Asking[None]:
+        """Go on towards `limit` on each side, for as long as there is mass."""
         for side, end in ((-1, 0), (1, -1)):
             while self.log_masses()[end] > self.log_unit + math.log(_NEGLIGIBLE):
                 start = side * self.x[end]
-                if not 0 < start < 0.99 * reach:
+                if not 0 < start < 0.99 * limit:
                     break
-                stop = min(start * (16 if self.whole else 2.0**32), reach)
+                stop = min(start * (16 if self.whole else 2.0**32), limit)
                 yield from self.add(side * np.geomspace(start, stop, 33))
 
     def climb_peaks(self) -> Asking[None]:
@@ -233,52 +238,75 @@ def _halves(low: Floats, middle: Floats, high: Floats, chosen: Bools) -> tuple[F
     return np.append(low[chosen], middle[chosen]), np.append(middle[chosen], high[chosen])
 
 
-def _mend_poles(integral: Integral, mesh: _Mesh) -> Asking[None]:
-    """Give the panels next to each pole the masses of a power law, in place.
+def _masses_beyond(t: Floats, logs: Floats, at: Floats, noise: float) -> tuple[Floats, float]:
+    """Return the mass below each of `at`, and the most of it that rests on more than a power law.
+
+    `logs` has the log of the mass per unit at three rising points `t`, which are log distances. A
+    power law is a line through them. A squashed normal, such as tanh of one, is a parabola. So
+    they are continued as a parabola, if they bend down by more than their `noise`.
+    """
+    slopes = np.diff(logs) / np.diff(t)
+    is_bent = abs(slopes[1] - slopes[0]) > noise
+    bend = max(is_bent * (slopes[0] - slopes[1]) / (t[2] - t[0]), 1e-30)
+    heights = logs[2] + (at - t[2]) * (slopes[1] - bend * (at - t[1]))
+    rates = slopes[1] - bend * (2 * at - t[1] - t[2])
+    # The integral of a normal's tail, in a form that becomes height / rate as the bend vanishes.
+    masses = np.exp(heights) * math.sqrt(math.pi / bend) / 2 * special.erfcx(rates / 2 / bend**0.5)
+    masses = np.where(at > -np.inf, masses, 0)
+    return masses, float(masses.max()) if is_bent else 0.0
+
+
+def _with_poles(integral: Integral, mesh: _Mesh) -> Asking[Integral]:
+    """Extrapolate the masses of the panels next to each pole.
 
     Floats cannot get close enough to a pole to integrate it: beta(0.05, 0.05) has 8% of its mass
     within one step of 1.
     """
-    x, precision = mesh.x, mesh.precision
+    x, precision, extrapolated = mesh.x, mesh.precision, 0.0
     finite = np.isfinite(mesh.logs)
     steps = np.maximum(precision.step(x), precision.tiny)
     edges = np.flatnonzero((finite[:-1] != finite[1:]) & (np.diff(x) <= 2 * steps[1:]))
     for edge in edges[np.argsort(-integral.masses[edges])[:16]]:
         at, side = (edge + 1, -1) if finite[edge] else (edge, 1)
-        zone = steps[at] * precision.eps**-0.4
-        probes = mesh.snapped(x[at] + side * zone * np.array([1 / 16, 1]))
-        near, far = side * (probes - x[at])
-        logs = yield probes
-        exponent = 1 + (logs[1] - logs[0]) / math.log(far / near)
-        if not exponent < 0.999:
+        probes = mesh.snapped(x[at] + side * steps[at] * precision.eps**-0.4 / [256, 16, 1])
+        t = np.log(side * (probes - x[at]))
+        logs = (yield probes) + t - mesh.log_unit
+        if not logs[2] - logs[1] < 0.999 * (t[2] - t[1]):
             continue
-        distances = np.maximum(side * (x - x[at]), 0)
+        distances = np.log(np.maximum(side * (x - x[at]), 0))
         outer = np.maximum(distances[:-1], distances[1:])
-        panels = (outer > 0) & (outer <= far)
-        within = far * np.exp(logs[1] - mesh.log_unit) * (distances / far) ** exponent / exponent
-        integral.masses[panels] = np.abs(np.diff(within))[panels] if exponent > 1e-9 else np.inf
+        panels = (outer > -np.inf) & (outer <= t[2])
+        noise = 2 * steps[at] / math.exp(t[0])
+        within, bent = _masses_beyond(t, logs, np.minimum(distances, t[2]), noise)
+        integral.masses[panels] = np.nan_to_num(abs(np.diff(within)), nan=np.inf, posinf=np.inf)[
+            panels
+        ]
         integral.errors[panels] = 0
+        extrapolated += bent
+    return integral._replace(extrapolated=extrapolated)
 
 
-def _with_far_tail(integral: Integral, mesh: _Mesh, side: int, reach: float) -> Integral:
-    """Continue a tail that still has mass at `reach` as a power law, up to the largest float."""
+def _with_far_tail(integral: Integral, mesh: _Mesh, side: int, limit: float) -> Integral:
+    """Extrapolate a tail that still has mass at `limit`, up to the largest float."""
     x, logs = side * mesh.x[::side], mesh.logs[::side]
-    before = int(x.searchsorted(x[-1] / 16))
-    if x[-1] < reach * 0.99 or not 0 < x[before] < x[-1]:
+    probes = x.searchsorted(x[-1] / np.array([1, 16, 256]))
+    if x[-1] < limit * 0.99 or not 0 < x[probes[2]] < x[probes[1]] < x[-1]:
         return integral
-    exponent = (logs[before] - logs[-1]) / math.log(x[-1] / x[before]) - 1
-    rate = x[-1] * np.exp(logs[-1] - mesh.log_unit)
-    if not rate > _NEGLIGIBLE or np.isnan(exponent):
+    t = -np.log(x[probes])
+    logs = logs[probes] - t - mesh.log_unit
+    if not logs[0] > math.log(_NEGLIGIBLE) or np.isnan(logs).any():
         return integral
     knots = np.geomspace(x[-1], FLOAT64.largest / 2, 4096)
-    beyond = np.append(rate / exponent * (knots / x[-1]) ** -exponent, 0)
-    masses = -np.diff(beyond) if exponent > 1e-9 else np.full(len(knots), np.inf)
+    beyond, bent = _masses_beyond(t, logs, -np.log(knots), _LEAST_BEND)
+    masses = np.nan_to_num(-np.diff(beyond, append=0), nan=np.inf, posinf=np.inf)
     knots = side * np.append(knots[1:], FLOAT64.largest)
 
     def joined(known: Floats, added: Floats) -> Floats:
         return np.append(known[::side], added)[::side]
 
-    errors = joined(integral.errors, np.zeros(len(knots)))
-    return Integral(
-        joined(integral.knots, knots), joined(integral.masses, masses), integral.log_unit, errors
+    return integral._replace(
+        knots=joined(integral.knots, knots),
+        masses=joined(integral.masses, masses),
+        errors=joined(integral.errors, np.zeros(len(knots))),
+        extrapolated=integral.extrapolated + bent,
     )

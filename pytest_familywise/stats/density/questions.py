@@ -13,6 +13,17 @@ from ..bisection import Floats
 
 _Value = TypeVar("_Value")
 Asking = Generator[Floats, Floats, _Value]
+_NUMBERS_AT_ONCE = 2**18
+
+
+def in_blocks(
+    calculation: Callable[[Floats], Asking[Sequence[Floats]]], rows: Floats
+) -> Asking[list[Floats]]:
+    """Return the arrays that a calculation gives for the rows, with its temporaries kept small."""
+    parts = []
+    for block in np.array_split(rows, 1 + rows.size // _NUMBERS_AT_ONCE):
+        parts.append((yield from calculation(block)))
+    return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
 
 def answer(

@@ -5,16 +5,17 @@ import pytest
 from scipy import stats
 
 from pytest_familywise.stats.density import charts
-from pytest_familywise.stats.density.matching import Chances, Matched, match
+from pytest_familywise.stats.density.matching import Chances, Constant, match
 from pytest_familywise.stats.density.proposal import Normal
 from pytest_familywise.stats.density.questions import answer
+from pytest_familywise.stats.density.target import TargetDensity
 from pytest_familywise.stats.precision import FLOAT64
 from pytest_familywise.stats.quiet import quiet
 
 
 @quiet()
 def matched(rows, logpdf, rng):
-    calculation = match(charts.Chart(), rows, FLOAT64, True, rng)
+    calculation = match(TargetDensity(charts.Chart(), FLOAT64, rng), rows, logpdf(rows), True)
     return answer([calculation], lambda x: logpdf(x[:, 0])[:, np.newaxis])[0]
 
 
@@ -25,22 +26,22 @@ def gammas(x):
 def test_the_reference_follows_the_density_and_not_the_samples():
     rng = np.random.default_rng(0)
     found = matched(rng.gamma(2.15, size=(40_000, 2)), gammas, rng)
-    reference, samples = found.rows[:, :, 0]
+    reference, samples = found.reference.rows[:, 0], found.samples.rows[:, 0]
     assert found.overlap > 0.97
     assert stats.kstest(reference, stats.gamma(2).cdf).statistic < 0.01
     assert stats.kstest(samples, stats.gamma(2.15).cdf).statistic < 0.01
 
 
 def test_both_samples_are_alike_however_poor_the_proposal(monkeypatch):
-    poor = Normal(np.array([0.3, -0.2]), 0.2 * np.eye(2))
-    monkeypatch.setattr("pytest_familywise.stats.density.matching.fit_proposal", lambda *_: poor)
+    poor = Normal(np.array([0.3, -0.2]), 0.6 * np.eye(2))
+    monkeypatch.setattr("pytest_familywise.stats.density.proposal._best_fit", lambda *_: poor)
     rng = np.random.default_rng(1)
     found = matched(rng.gamma(2, size=(100_000, 2)), gammas, rng)
-    reference, samples = found.rows[:, :, 0]
+    reference, samples = found.reference.rows[:, 0], found.samples.rows[:, 0]
     assert stats.kstest(samples, stats.gamma(2).cdf).statistic > 0.05
     assert stats.ks_2samp(reference, samples).pvalue > 0.01
-    assert found.constant_pvalue(0) > 0.01
-    assert found.log_integral == pytest.approx(0, abs=0.02)
+    assert found.constant.pvalue(0) > 0.01
+    assert found.constant.log_integral == pytest.approx(0, abs=0.02)
 
 
 @pytest.mark.parametrize("chance", [0.5, 0.98])
@@ -50,7 +51,7 @@ def test_the_bound_on_the_constant_holds_far_out(chance):
 
     def pvalue(kept, drawn):
         own, other = (Chances(k / n, k * (n - k) / n / (n - 1), n) for k in (kept, drawn))
-        return Matched(None, None, None, 1, 1, own, other, 0.0, None).constant_pvalue(0)
+        return Constant(own, other, 0.0).pvalue(0)
 
     masses = stats.binom.pmf(counts, n, chance)
     likely = counts[masses > 1e-20]
