@@ -131,8 +131,12 @@ def heavy_tail(n, rng):
     ("dist", "test", "words"),
     [
         (NORMAL, lambda n, rng: rng.normal(size=(n, 3)) @ CHOLESKY, "the spread of coordinate"),
-        (stats.wishart(5, COV), lambda n, rng: wishart(n, rng, 4), "Largest CDF gap"),
-        (stats.dirichlet([0.01] * 3), lambda n, rng: rng.dirichlet([0.02] * 3, n), "CDF gap"),
+        (stats.wishart(5, COV), lambda n, rng: wishart(n, rng, 4), "The samples differ"),
+        (
+            stats.dirichlet([0.01] * 3),
+            lambda n, rng: rng.dirichlet([0.02] * 3, n),
+            "The samples differ",
+        ),
         (stats.ortho_group(3), rotations, "in the determinant"),
         (NORMAL, heavy_tail, "Coordinate 2 has too heavy a tail"),
         (NORMAL, shuffled_copies, "come in 4 copies"),
@@ -191,7 +195,7 @@ def test_the_stated_power_holds(tolerance):
 @pytest.mark.parametrize(
     ("dist", "stray", "words"),
     [
-        (NORMAL, [9, 9, 9], "CDF gap"),
+        (NORMAL, [9, 9, 9], "The samples differ"),
         (stats.dirichlet([1, 1, 1]), [2, 0, 0], "outside the support"),
     ],
 )

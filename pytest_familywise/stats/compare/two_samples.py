@@ -56,9 +56,6 @@ class HeavyTail(NamedTuple):
     reference: int
 
 
-Tail = HeavyTail
-
-
 class Outliers(NamedTuple):
     """The values of one sample that lie beyond all of the other's, at one end."""
 
