@@ -28,14 +28,14 @@ class Simulation:
     A test is a function of n and rng, or of rng alone where the body is one trial.
     """
 
-    def __init__(self, marker, size=1, seed=0, **settings):
+    def __init__(self, marker, size=1, seed=0, draws_afresh=True, **settings):
         self.settings = Settings(seed, **settings)
         with quiet():
             claim = read_claim((), marker, Context(self.settings))
         self.planned = plan_family([Request("", claim)] * size, self.settings)
         self.plans = [getattr(planned, "plan", planned) for planned in self.planned]
         self._size_name = "n" if claim.passes_n else None
-        self._runs = itertools.count()
+        self._runs, self._harness = itertools.count(), Harness(draws_afresh=draws_afresh)
 
     def evidence(self, position, test):
         planned = self.planned[position]
@@ -43,7 +43,7 @@ class Simulation:
             raise planned
         streams = Streams(self.settings.seed, str(next(self._runs)))
         context = Context(self.settings)
-        procedure = FamilyProcedure(planned, context, streams, Harness())
+        procedure = FamilyProcedure(planned, context, streams, self._harness)
         fixtures = {"rng": streams.generator(MAIN_STREAM)}
         feed(procedure.steps(), Body(test, fixtures, streams, ("rng", "n"), self._size_name))
         return procedure.conclude()
@@ -66,10 +66,6 @@ class Simulation:
 
     def power(self, test, runs, position=0):
         return estimate([self.rejects({position: test}) for _ in range(runs)])
-
-    def error_rate(self, make_test, runs):
-        positions = range(len(self.planned))
-        return estimate([self.rejects({p: make_test() for p in positions}) for _ in range(runs)])
 
     def mean_samples(self, test, runs):
         def one_run():

@@ -1,4 +1,4 @@
-"""Error rates, power and cost, simulated through the real planner, loop and verdict."""
+"""Power and cost under each sizing, simulated through the real planner, loop and verdict."""
 
 import math
 
@@ -43,43 +43,23 @@ def broken(test):
     return lambda n, rng: test(n, rng, True)
 
 
-def error_rates(sizing, runs):
-    """Of 20 z tests at alpha = 0.05: with fresh draws, and with one p at every look."""
-    simulation = Simulation(KINDS["z"][0], 20, sizing=sizing)
-
-    shared = np.random.default_rng(0)
-
-    def identical():
-        pvalue = shared.random()
-        return lambda n, rng: pvalue
-
-    return (
-        simulation.error_rate(lambda: healthy(z_test), runs),
-        simulation.error_rate(identical, runs),
-    )
-
-
-def _cell(value, digits):
+def cell(value, digits):
     return f"{value[0]:,.{digits}f} ({value[1]:.{digits}f})"
 
 
 def main():
-    print("| sizing | fresh draws at each look | identical looks |\n|---|---|---|")
-    for sizing in ("holm", "bonferroni", "sequential"):
-        print(f"| `{sizing}` |", " | ".join(_cell(r, 4) for r in error_rates(sizing, 4_000)), "|")
     print(
-        "\n| kind | sizing | alpha | samples per healthy test | against `holm` "
-        "| power: first | middle | last |\n" + "|---" * 8 + "|"
+        "| kind | sizing | alpha | samples per healthy test | power: first | last |\n"
+        + "|---" * 6
+        + "|"
     )
     for kind, (marker, test) in KINDS.items():
-        baseline = None
         for sizing, alpha in (("holm", 0.05), ("bonferroni", 1e-6), ("sequential", 1e-6)):
             simulation = Simulation(marker, 100, sizing=sizing, alpha=alpha)
             cost = simulation.mean_samples(healthy(test), 50)
-            baseline = baseline or cost[0]
             runs = 500 if kind == "ks" else 5_000
-            powers = [_cell(simulation.power(broken(test), runs, at), 3) for at in (0, 49, 99)]
-            row = [kind, f"`{sizing}`", f"{alpha:g}", _cell(cost, 1), f"{cost[0] / baseline:.2f}x"]
+            powers = [cell(simulation.power(broken(test), runs, at), 3) for at in (0, 99)]
+            row = [kind, f"`{sizing}`", f"{alpha:g}", cell(cost, 1)]
             print("|", " | ".join(row + powers), "|", flush=True)
 
 

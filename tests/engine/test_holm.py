@@ -46,3 +46,21 @@ def test_the_boundary_rejects():
     holm = Holm(11, ALPHA)
     assert holm.add("edge", ALPHA / 11)["edge"].rejected
     assert holm.final()["edge"].rejected
+
+
+def rejected(holm):
+    return {key for key, verdict in holm.final().items() if verdict.rejected}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("is_excused", "keys"), [(True, {"bug"}), (False, {"bug", "near miss"})])
+def test_an_unrepeated_test_is_rejected_only_in_a_run_that_is_red_anyway(order, is_excused, keys):
+    holm = Holm(3, ALPHA)
+    steps = [
+        lambda: holm.add("near miss", 0.04, can_fail_alone=False),
+        lambda: holm.leave("skipped"),
+        lambda: holm.add("bug", 0, is_excused=is_excused),
+    ]
+    for step in steps[::order]:
+        step()
+    assert rejected(holm) == keys

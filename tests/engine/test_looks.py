@@ -10,8 +10,8 @@ FLAGS = ["--familywise-sizing=sequential", "--holm-alpha=1e-8"]
     [
         ([0.131], 1, "passed"),
         ([0, 0.046], 1, "passed"),
-        ([0.13, 0.045, 2e-8], 2e-8, "passed"),
-        ([0.13, 0.045, 1e-8], 1e-8, "failed"),
+        ([0.13, 0.045, 2e-4], 2e-4, "passed"),
+        ([0.13, 0.045, 1e-13], 1e-13, "failed"),
     ],
 )
 def test_early_looks_only_clear_and_the_last_convicts(suite, script, p, outcome):
@@ -30,23 +30,18 @@ def test_early_looks_only_clear_and_the_last_convicts(suite, script, p, outcome)
     bar = f"cleared above {[0.13, 0.045][len(script) - 1]}" if p == 1 else "threshold=1e-08"
     result.stdout.fnmatch_lines(
         [
-            "familywise: 1 test, 95 samples expected, 1,071 at most",
-            f"  {outcome.upper()}  p={script[-1]}  {bar} *"
-            f"look {len(script)}/3  drawn={sum(sizes):,} *",
+            "familywise: 1 test, 95 samples expected, and more if a test looks suspicious",
+            f"  {outcome.upper()}  p={script[-1]}  {bar}  n={sizes[-1]}  {len(script)} call*",
         ]
     )
 
 
-def test_tests_that_cannot_be_called_again_run_once_and_the_plan_says_so(suite):
+def test_tests_that_cannot_grow_take_one_look_and_the_plan_says_which_run_once(suite):
     suite.write("""
     @pytest.fixture
     def data(n): return n
-    @pytest.fixture
-    def sampler(rng): pass
     @familywise(test="z", effect=0.3)
     def test_data(data): return 0.01
-    @familywise(test="z", effect=0.3)
-    def test_sampler(n, sampler): return 0.01
     @familywise(n=9)
     def test_fixed(n): return 0.01
     @familywise
@@ -54,16 +49,15 @@ def test_tests_that_cannot_be_called_again_run_once_and_the_plan_says_so(suite):
     """)
     result = suite.run(*FLAGS)
     sizes = [[look["n"] for look in test["looks"]] for test in result.report["tests"]]
-    assert sizes == [[515], [515], [9], [None]]
-    assert suite.sizes(*FLAGS, "--familywise-sizing=bonferroni")[:2] == [[515], [515]]
-    for reason in ("'data' depends on n", "'sampler' depends on n", "n is fixed", "has no size"):
-        assert reason in result.text
+    assert sizes == [[506], [9], [None]]
+    assert suite.sizes(*FLAGS, "--familywise-sizing=bonferroni")[0] == sizes[0]
+    assert "test_data is called only once, so a failure is not repeated" in result.text
 
 
 def test_a_users_function_sizes_each_look(suite):
     suite.write("""
     @familywise(effect=0.1, test=lambda effect, level, power: -np.log(level * (1 - power)) / effect)
-    def test_it(n): return 0
+    def test_it(n): return 1e-9
     """)
     assert [look["n"] for look in suite.run(*FLAGS).tests["test_it"]["looks"]] == [38, 70, 247]
 
@@ -88,7 +82,7 @@ def test_other(other, n): return 1
     [
         ([0.06], "passed"),
         ([0.05, 0.0051], "passed"),
-        ([0, 0.9], "passed"),
+        ([1e-11, 0.9], "passed"),
         ([0.05, 0.005], "failed"),
     ],
 )
@@ -200,5 +194,5 @@ def test_recorded_samples_are_enough_for_their_effect_or_fail(suite, sizing):
     """)
     result = suite.run(f"--familywise-sizing={sizing}", "--holm-alpha=1e-6")
     assert result.outcomes == ["failed", "failed", "passed", "passed"]
-    assert "has 1,000 samples, but needs" in result.tests["test_too_few"]["message"]
+    assert "has 1,000 samples, too few to catch" in result.tests["test_too_few"]["message"]
     assert result.tests["test_grows"]["looks"][0]["n"] > 1000

@@ -45,7 +45,8 @@ def z_power(simulation, position, checks=1):
 @pytest.mark.parametrize("checks", [1, 10])
 @pytest.mark.parametrize("sizing", SIZINGS)
 def test_a_lone_bug_has_the_stated_power_and_hardly_more(sizing, checks):
-    simulation = Simulation({**KINDS["z"][0], "checks": checks}, 20, sizing=sizing, alpha=1e-4)
+    marker = {**KINDS["z"][0], "checks": checks}
+    simulation = Simulation(marker, 20, draws_afresh=False, sizing=sizing, alpha=1e-4)
     assert 0.797 <= z_power(simulation, 19, checks) <= 0.815
 
 

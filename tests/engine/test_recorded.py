@@ -105,14 +105,14 @@ def test_recorded_samples_bring_their_own_claim_and_size(suite):
     """)
     result = suite.run("--holm-alpha=1e-6", "-Werror")
     assert result.outcomes == ["passed", "failed"]
-    result.stdout.fnmatch_lines(["null hypothesis rejected: *, from shape", "Largest CDF gap*"])
+    result.stdout.fnmatch_lines(["shape: Largest CDF gap*"])
 
 
 @pytest.mark.parametrize(
     ("call", "says"),
     [
         ("record([0.5] * 3, 'few', dist=stats.uniform())", "few: n=3 is too small to catch any"),
-        ("record([0.5] * 99, stats.uniform())", "pass it as dist="),
+        ("record([0.5] * 99, stats.uniform())", "pass it by name, as dist="),
         ("record(0.5, dist=stats.uniform())", "return a list or array"),
         ("record([0.5] * 99, dst=stats.uniform())", "did you mean 'dist'?"),
         ("record([0.5] * 99, test='z')", "only claims about samples"),

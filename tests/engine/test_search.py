@@ -33,7 +33,7 @@ def test_the_points_together_have_the_stated_power(power):
 
     def test(a, n, rng):
         sizes.setdefault(a, []).append(n)
-        return 0.01
+        return 0.011
 
     points = search(test, over={"a": (2.0, 3)}, power=power, **Z).details["search"]["points"]
 
@@ -167,7 +167,7 @@ def test_classes_and_functions_are_named_as_they_are_written():
 
 @pytest.mark.parametrize(
     ("recalled", "pvalue"),
-    [({"a": 2.34567}, 0), ({"a": 7.0}, 1), ({"b": 2.34567}, 1), ({"a": "x"}, 1), ([1], 1)],
+    [([{"a": 2.34567}], 0), ([{"a": 7.0}], 1), ([{"b": 2.34567}], 1), ([{"a": "x"}], 1), ([1], 1)],
 )
 def test_the_recalled_point_is_tried_if_it_is_still_in_the_space(recalled, pvalue):
     def test(a, n, rng):

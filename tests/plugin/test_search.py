@@ -44,8 +44,10 @@ def test_the_plan_states_the_promise_and_the_cost(suite):
     result.stdout.fnmatch_lines(
         ["*test_it searches 122 points, to catch Cohen's d of 0.3 over 5% of the space with*0.8"]
     )
-    most = 122 * sum(result.tests["test_it"]["planned_n"])
-    assert f"{most:,} at most" in result.text
+    first, second, third = result.tests["test_it"]["planned_n"]
+    expected = 122 * (first + 0.13 * second + 0.13 * 0.045 * third)
+    stated = re.search(r"([\d,]+) samples expected", result.text)[1]
+    assert int(stated.replace(",", "")) == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_narrow_fault_stays_red_until_it_is_fixed(suite, monkeypatch):
@@ -62,6 +64,77 @@ def test_a_narrow_fault_stays_red_until_it_is_fixed(suite, monkeypatch):
     assert suite.run("-pno:cacheprovider", seed=2).outcomes == ["passed"]
     monkeypatch.setenv("BROKEN", "none")
     assert suite.run(seed=2).outcomes == ["passed"]
+
+
+def test_a_second_fault_does_not_push_a_narrow_one_out_of_the_cache(suite, monkeypatch):
+    suite.write("""
+    @familywise(over={"a": (2.0, 3)}, points=5)
+    def test_it(a): return float(not eval(os.environ["BROKEN"]))
+    """)
+    monkeypatch.setenv("BROKEN", "2 < a < 3")
+    narrow = suite.run(seed=1).tests["test_it"]["search"]["point"]["a"]
+    for seed, broken in enumerate([f"a in (2, 3, {narrow})"] * 2 + [f"a == {narrow}"], start=2):
+        monkeypatch.setenv("BROKEN", broken)
+        assert suite.run(seed=seed).outcomes == ["failed"]
+
+
+BOTH_WAYS = pytest.mark.parametrize("flags", [[], ["-n2"]])
+
+
+@BOTH_WAYS
+def test_xfail_keeps_its_meaning_in_a_search(suite, flags):
+    suite.write("""
+    pytestmark = familywise(over={"k": (0, 3)})
+    @pytest.mark.xfail(raises=AssertionError)
+    def test_typo(k): return np.nrom if k == 2 else 1
+    @pytest.mark.xfail(raises=AssertionError)
+    def test_typo_beside_a_known_fault(k): return np.nrom if k == 2 else 0
+    @pytest.mark.xfail(raises=AssertionError)
+    def test_known_fault(k): return float(k != 2)
+    @pytest.mark.xfail(raises=OverflowError)
+    def test_known_error(k): return 2.0 ** (k * 1000) and 1
+    def test_says_so(k): return pytest.xfail("known") if k == 2 else 1
+    def test_says_so_everywhere(k): pytest.xfail("known")
+    def test_fails_elsewhere(k): return pytest.xfail("known") if k == 2 else 0
+    """)
+    assert suite.run(*flags).outcomes == ["failed"] * 2 + ["xfailed"] * 4 + ["failed"]
+
+
+@pytest.mark.parametrize("claim", ["cdf=slow", "dist=Slow(a=0, b=1)()"])
+def test_a_timeout_inside_a_law_ends_the_search_and_blames_no_point(suite, claim):
+    suite.write(f"""
+    import time
+    running = []
+    def slow(x): return (running and time.sleep(60)) or np.clip(x, 0, 1)
+    class Slow(stats.rv_continuous):
+        def _cdf(self, x): return slow(x)
+    @pytest.mark.timeout(1)
+    @familywise({claim}, over={{"k": (0, 9)}}, effect=0.2)
+    def test_it(k, n, rng): return running.append(k) or rng.random(n)
+    """)
+    test = suite.run("-ptimeout").tests["test_it"]
+    assert test["outcome"] == "failed" and "Timeout" in test["message"]
+    assert not list(suite.path.glob(".pytest_cache/v/familywise/*"))
+
+
+def test_pytest_exit_inside_a_law_ends_the_run(suite):
+    suite.write("""
+    running = []
+    def cdf(x): return pytest.exit("enough", 7) if running else np.clip(x, 0, 1)
+    @familywise(cdf=cdf, over={"k": (0, 9)}, effect=0.2)
+    def test_it(k, n, rng): return running.append(k) or rng.random(n)
+    """)
+    assert suite.run().ret == 7
+
+
+@BOTH_WAYS
+def test_a_point_at_which_the_laws_formulas_raise_is_not_blamed_on_the_sampler(suite, flags):
+    suite.write("""
+    @familywise(dist=lambda m: stats.randint(0, m), over={"m": [6, 100, 2**64]}, effect=0.2)
+    def test_it(m, n, rng): return rng.integers(m, size=n, dtype=np.uint64)
+    """)
+    test = suite.run(*flags).tests["test_it"]
+    assert (test["outcome"], test["search"]["unjudged"]) == ("passed", 1)
 
 
 def test_every_shape_of_test_can_search(suite):
