@@ -37,7 +37,6 @@ def examples(suite):
 def test_the_examples_pass_and_catch_their_bugs(examples):
     result = examples.run("docs/examples", "-Werror", "-k", "not test_search")
     result.assert_outcomes(passed=13, xfailed=4, deselected=2)
-    assert blocks(ROOT / "README.md", "ini")[0] in (ROOT / "docs/examples/pytest.ini").read_text()
 
 
 @pytest.mark.skipif(not np.__version__.startswith("2.4."), reason="the fault is in that release")
@@ -50,7 +49,6 @@ def test_the_readme_shows_a_real_failure(examples):
 def test_python_blocks(suite, page):
     source = "\n".join(blocks(page, "python"))
     (suite.path / "test_page.py").write_text(source, encoding="utf-8")
-    shutil.copy(ROOT / "docs/examples/pytest.ini", suite.path)
     result = suite.run("-Werror")
     assert result.ret == 0
     assert len(result.outcomes) >= source.count("def test_")
@@ -61,7 +59,6 @@ def test_the_tutorial_finds_its_bug_and_fixes_it(suite):
     (search, fix), (failure, plan) = blocks(page, "py"), blocks(page, "text")
     source = blocks(page, "python")[0] + search
     (suite.path / "test_tutorial.py").write_text(source)
-    (suite.path / "pytest.ini").write_text(blocks(page, "ini")[0])
     assert plan in suite.run("--collect-only", "-k", "test_wald").text
 
     output = suite.run("-k", "every").text

@@ -1,6 +1,5 @@
 """From the marked items of a run to MarkedTests, or to a list of what is wrong with them."""
 
-import re
 import unittest
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -181,15 +180,15 @@ def _repeated_test(
 
 
 def _messages(problems: Sequence[tuple[pytest.Item, Problem]]) -> Iterator[str]:
-    """One for each fault, however many tests share the marker that has it."""
-    messages: dict[object, dict[pytest.Item, list[str]]] = defaultdict(lambda: defaultdict(list))
+    """Yield each fault once, however many tests share the marker that has it."""
+    first: dict[object, Problem] = {}
+    sharing = defaultdict(list)
     for item, problem in problems:
+        # Each case of a parametrized test has figures of its own, so the first speaks for all.
+        function = item.parent, getattr(item, "originalname", item)
         marked = next(item.iter_markers_with_node("familywise"), (item,))[0]
-        owner = (item.parent, getattr(item, "originalname", item)) if marked is item else marked
-        for text in problem.args:
-            # Each test has a level of its own, and so figures of its own.
-            messages[owner, re.sub(r"\d[\d,.e+-]*", "", text)][item].append(text)
-    for by_test in messages.values():
-        (item, texts), *others = by_test.items()
-        more = f" (and in {len(others):,} more with this marker)" if others else ""
-        yield from (f"{item.nodeid}: {text}{more}" for text in texts)
+        owner = function if marked is item else marked
+        sharing[owner, first.setdefault(function, problem).args].append(item.nodeid)
+    for (_, texts), (nodeid, *others) in sharing.items():
+        more = f" (and {len(others):,} more with this marker cannot run)" if others else ""
+        yield from (f"{nodeid}: {text}{more}" for text in texts)

@@ -184,7 +184,7 @@ def test_one_bad_marker_is_reported_once(suite):
     result = suite.run()
     assert (result.text.count("'efect'"), result.text.count("n=0 must")) == (1, 1)
     assert result.text.count("familywise_max_n") == 1
-    assert "(and in 49 more with this marker)" in result.text
+    assert "(and 49 more with this marker cannot run)" in result.text
 
 
 def test_two_like_faults_of_one_test_are_not_taken_for_two_tests(suite):
