@@ -6,7 +6,7 @@ from typing import Any
 from .contract.arguments import Context
 from .contract.look import Look
 from .contract.result import Checked
-from .engine.family import plain_finding
+from .engine.family import finding_of
 from .engine.recorded import judge_data, read_unclaimed, without_revision
 from .errors import Problem
 from .kinds.pvalue import SAMPLE_LIKE
@@ -26,11 +26,9 @@ class CheckResult(Checked):
     subject: str
 
     def __repr__(self) -> str:
-        result, verb = self.result, f" for {self.subject}" if self.subject else ""
-        lines = [f"p={self.pvalue:.3g}{verb}"]
-        if result.explain:
-            lines += finding_lines(plain_finding(result.explain))
-        return "\n".join(lines)
+        finding, subject = finding_of(self.result), f" for {self.subject}" if self.subject else ""
+        lines = finding_lines(finding) if finding else []
+        return "\n".join([f"p={self.pvalue:.3g}{subject}", *lines])
 
 
 def check(data: object, label: object = None, **claim: Any) -> CheckResult:

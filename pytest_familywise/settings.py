@@ -25,7 +25,6 @@ class Settings(NamedTuple):
     # For a replay: the n and the stream of each call.
     pinned_n: tuple[int, ...] = ()
     pinned_streams: tuple[int, ...] = ()
-    pinned_cells: int | None = None
     only: str | None = None
     # For a replay: the one point of a search to try, as JSON.
     point: str | None = None

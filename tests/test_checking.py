@@ -32,12 +32,14 @@ def test_it_takes_what_record_takes():
     ("data", "claim", "message"),
     [
         (SAMPLES, {"dist": stats.expon()}, "outside the support"),
-        (SAMPLES, {"dist": stats.norm(), "effect": 0.001}, "has 2,000 samples, but needs"),
+        (SAMPLES, {"dist": stats.norm(), "effect": 0.001}, "has 2,000 samples, too few"),
         (SAMPLES, {"dist": stats.norm(), "over": {"a": [1]}}, "belongs on the marker"),
         (SAMPLES, {"test": "rate", "rate": 0.5}, "only claims about samples"),
         (np.ones((4, 500)), {"dist": stats.norm(), "chains": 4}, "stuck"),
         (SAMPLES, {"dist": stats.norm(), "effect": 0.1, "tolerance": 0.2}, "above tolerance"),
         (None, {}, "hand in a p-value"),
+        (np.linspace(0, 1, 20), {}, "20 numbers and no claim"),
+        (np.linspace(0, 1, 5), {"label": stats.beta(2, 5)}, "pass it by name, as dist="),
     ],
 )
 def test_what_cannot_be_judged_raises(data, claim, message):
@@ -60,5 +62,5 @@ def test_a_marked_test_may_hand_in_the_result(suite):
     result = suite.run("--familywise-alpha=1e-6")
     assert result.outcomes == ["passed"] + ["failed"] * 5
     assert all(test["finding"]["series"] for test in result.report["tests"][1:3])
-    for words in ("neither true nor false", "check() had 50 samples", "has 7 samples, but needs"):
+    for words in ("neither true nor false", "check() had 50 samples", "has 7 samples, too few"):
         assert words in result.text

@@ -36,7 +36,8 @@ def reports(suite):
 
 def test_green_runs_in_the_declared_number_pass(reports):
     code, text = merge("a.json", "b.json", "--markdown=out/summary.md")
-    assert code == 0 and "at most 0.05, of a budget of alpha=0.05" in text
+    assert code == 0 and "share a budget of alpha=0.05" in text
+    assert "fails in at most 1 in 1,000,000 runs" in text
     assert "## familywise: passed" in Path("out/summary.md").read_text()
 
 
@@ -100,7 +101,7 @@ def test_reports_of_release_0_2_are_read(tmp_path, sizing):
     code, text = merge(stored, "--markdown", tmp_path / "summary.md")
     assert code == 1 and "FAILED  test_it.py::test_wilson_unproved" in text and "error" not in text
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
-    assert "null hypothesis rejected: p=2e-12" in summary and "an effect of 0.3" in summary
+    assert "p-value  2e-12 <= " in summary and "an effect of 0.3" in summary
     report = json.loads(stored.read_text(encoding="utf-8")) | {"exit_code": 0}
     # That release could write exit code 0 beside a rejection.
     (tmp_path / "forged.json").write_text(json.dumps(report))

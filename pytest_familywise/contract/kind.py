@@ -44,8 +44,6 @@ class Description(NamedTuple):
     notes: tuple[str, ...] = ()
     # How many samples of size n the test draws.
     groups: int = 1
-    # Tells apart the ways to test one claim, for `--familywise-cells`.
-    cells: int = 0
     # The cause and the fix, for when `least_n` is past the limit on n.
     why_least_n: str = "its p-value needs that many, so make a smaller claim"
     # Why the effect scale leaves `own_effect` as it is.

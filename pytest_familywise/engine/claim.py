@@ -44,9 +44,9 @@ _RECIPES = {
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A marker, parsed: what it says about size, and the ways in which it can be tested."""
+    """A marker, parsed: its kind, and what it says about size."""
 
-    kinds: tuple[Kind, ...]
+    kind: Kind
     # The marker's effect, and the same after the run's effect scale.
     stated_effect: float | None
     effect: float | None
@@ -119,9 +119,9 @@ def _read_search(args: Sequence[object], kwargs: Mapping[str, Any], context: Con
     power = None if callable(given["power"]) else arguments.number("power", OPEN_UNIT)
     space = read_space(arguments, power or context.settings.power)
     claim = _claim_at_some_point(space, kwargs, context)
-    if not claim.kinds[0].takes_n:
+    if not claim.kind.takes_n:
         raise Problem(
-            f"over= does not go with {claim.kinds[0].title()}; to vary the inputs of trials, use "
+            f"over= does not go with {claim.kind.title()}; to vary the inputs of trials, use "
             "cases=, and to hold each input to the claim, use parametrize"
         )
     for name in space.domains:
@@ -186,31 +186,31 @@ def _unknown_test(arguments: Arguments) -> str:
     return f"unknown test={test}; {suggestion(arguments.test_name, names)}"
 
 
-def claim_from(kind: type[Kind], arguments: Arguments, marker: Mapping[str, Any]) -> Claim:
+def claim_from(kind_class: type[Kind], arguments: Arguments, marker: Mapping[str, Any]) -> Claim:
     """Return the claim that these arguments make. Raises Problem, with everything wrong."""
-    _check_belonging(kind, arguments)
-    arguments = _with_size(kind, arguments)
-    stated_effect = None if kind.reads_effect else arguments.number("effect", POSITIVE)
+    _check_belonging(kind_class, arguments)
+    arguments = _with_size(kind_class, arguments)
+    stated_effect = None if kind_class.reads_effect else arguments.number("effect", POSITIVE)
     n = arguments.integer("n")
     power, checks = arguments.number("power", OPEN_UNIT), arguments.integer("checks") or 1
-    argname = _read_argname(kind, arguments)
+    argname = _read_argname(kind_class, arguments)
     if stated_effect:
         check_tolerance(arguments)
-    kinds = _read_kinds(kind, arguments)
-    largest = kinds[0].largest_effect
+    kind = _read_kind(kind_class, arguments)
+    largest = kind.largest_effect
     if stated_effect and stated_effect > largest and not math.isclose(stated_effect, largest):
-        arguments.refuse_value("effect", f"{largest:g} at most for {kinds[0].effect_noun}")
+        arguments.refuse_value("effect", f"{largest:g} at most for {kind.effect_noun}")
         arguments.raise_problems()
     effect = arguments.effect() if stated_effect else None
     if effect and stated_effect:
         effect = min(effect, max(largest, stated_effect))
-    if isinstance(kinds[0], SampleKind) and "chains" in arguments:
-        kinds = Chains.around(kinds, arguments)
+    if isinstance(kind, SampleKind) and "chains" in arguments:
+        kind = Chains.around(kind, arguments)
         arguments.raise_problems()
-    asks_for_size = kind.is_sized and n is None
-    wants_n = kind.needs_n or arguments.context().test_takes(argname)
+    asks_for_size = kind_class.is_sized and n is None
+    wants_n = kind_class.needs_n or arguments.context().test_takes(argname)
     return Claim(
-        kinds,
+        kind,
         stated_effect,
         effect,
         n,
@@ -218,7 +218,7 @@ def claim_from(kind: type[Kind], arguments: Arguments, marker: Mapping[str, Any]
         checks,
         argname,
         asks_for_size,
-        passes_n=kinds[0].takes_n and wants_n and (asks_for_size or n is not None),
+        passes_n=kind.takes_n and wants_n and (asks_for_size or n is not None),
         values=arguments.given,
         marker=marker,
         names_taken=frozenset(arguments.names_taken),
@@ -239,12 +239,11 @@ def check_tolerance(arguments: Arguments) -> None:
         )
 
 
-def _read_kinds(kind: type[Kind], arguments: Arguments) -> tuple[Kind, ...]:
-    kinds: tuple[Kind, ...] = ()
+def _read_kind(kind: type[Kind], arguments: Arguments) -> Kind:
     try:
         with blaming(f"reading the arguments of {kind.title()}"):
             if all(each.name in arguments for each in kind.arguments if each.required):
-                kinds = tuple(kind.read(arguments))
+                (read,) = kind.read(arguments)
     except Raised as problem:
         raise (Problem if arguments.problems else LawFailed)(
             *arguments.problems, *problem.args
@@ -253,7 +252,7 @@ def _read_kinds(kind: type[Kind], arguments: Arguments) -> tuple[Kind, ...]:
         for message in problem.args:
             arguments.refuse(message)
     arguments.raise_problems()
-    return kinds
+    return read
 
 
 def _check_belonging(kind: type[Kind], arguments: Arguments) -> None:

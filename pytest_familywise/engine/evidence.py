@@ -1,7 +1,8 @@
 """What a test showed."""
 
 import enum
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from ..contract.finding import Finding
@@ -85,16 +86,20 @@ class Evidence(NamedTuple):
     plan: Plan | None = None
     replay: Replay | None = None
 
-    def plain(self) -> tuple[Any, ...]:
-        """Return the fields in built-in types, which xdist can send."""
-        fields = self._asdict() | {"standing": self.standing.value, "plan": tuple(self.plan or ())}
-        return tuple(fields.values())
+    def as_text(self) -> str:
+        """Return it as JSON. xdist could not send the NumPy numbers that a field may hold."""
+        fields = {**self._asdict(), "standing": self.standing.value}
+        return json.dumps(list(fields.values()), default=lambda number: number.item())
 
     @classmethod
-    def from_plain(cls, fields: tuple[Any, ...]) -> "Evidence":
-        sent = cls._make(fields)
-        plan = Plan._make(sent.plan) if sent.plan else None
+    def from_text(cls, text: str) -> "Evidence":
+        sent = cls._make(_tuples(json.loads(text)))
+        plan = Plan._make(_tuples(sent.plan)) if sent.plan else None
         return sent._replace(standing=Standing(sent.standing), plan=plan)
+
+
+def _tuples(fields: Iterable[Any]) -> list[Any]:
+    return [tuple(field) if isinstance(field, list) else field for field in fields]
 
 
 def rate_evidence(

@@ -1,8 +1,7 @@
 """The procedure of a family test: its looks, what it records, and the Evidence that they make."""
 
-import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -191,7 +190,7 @@ class FamilyProcedure(Procedure):
             tuple(looks.repeats.pvalues if looks.repeats else ()),
             total.checks,
             culprit=(total.label, float(total.smallest)) if total.checks > 1 else None,
-            finding=plain_finding(total.explain) if is_suspicious and total.explain else None,
+            finding=finding_of(total) if is_suspicious else None,
             trials=total.trials,
             remark=total.remark,
             notes=looks.notes + total.notes,
@@ -235,8 +234,6 @@ class FamilyProcedure(Procedure):
         )
 
 
-def plain_finding(explain: Callable[[], Finding]) -> Finding:
-    """Return a result's finding in built-in types, which xdist can send."""
-    with quiet():
-        finding: Finding = json.loads(json.dumps(explain(), default=float))
-    return finding
+@quiet()
+def finding_of(result: Result) -> Finding | None:
+    return result.explain() if result.explain else None

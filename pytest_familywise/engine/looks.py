@@ -288,7 +288,7 @@ class Looks:
                 return (yield series)
             finally:
                 self.spent += series.outcomes.count
-        self.spent += self.kind.calls_per_look * (look.n or 0)
+        self.spent += look.n or 0
         if self.kind.calls_per_look == 1:
             return (yield Call(look.stream, look.n, self._point))
         self._gathered = []

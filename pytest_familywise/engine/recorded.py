@@ -41,7 +41,7 @@ def judge_data(
     arguments.raise_problems()
     chains = arguments.integer("chains")
     n = Chains.drawn(data, kind_class, chains) if chains else kind_class.drawn(data)
-    settings = context.settings._replace(pinned_cells=None, calibrate=None, power=look.power)
+    settings = context.settings._replace(calibrate=None, power=look.power)
     request = Request(
         "", claim_from(kind_class, arguments.replaced(effect=None, n=n), claim), is_drawn=True
     )

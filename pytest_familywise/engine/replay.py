@@ -29,9 +29,6 @@ def replay_flags(looks: Looks, own_streams: bool) -> list[str]:
     flags = [size_flag([trials] if trials else sizes)] if sizes else []
     if any(stream != MAIN_STREAM for _, stream in calls):
         flags.append("--familywise-look=" + ",".join(str(stream) for _, stream in calls))
-    if len(looks.planned.request.claim.kinds) > 1:
-        # The level had a say in how the claim is tested.
-        flags.append(f"--familywise-cells={looks.planned.kind.describe().cells}")
     return flags
 
 

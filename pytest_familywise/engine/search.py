@@ -17,7 +17,7 @@ from ..contract.finding import Finding
 from ..contract.result import Result, combined
 from ..errors import CannotFail, LawFailed, NoVerdict, Problem, Raised, described, printable
 from .evidence import Evidence, Standing
-from .family import FamilyProcedure, plain_finding
+from .family import FamilyProcedure, finding_of
 from .looks import Looks
 from .procedure import Ending, Steps
 from .regions import Outcome, Survey
@@ -85,7 +85,7 @@ class Search(FamilyProcedure):
             was_judged = probe.outcome in (Outcome.PASSED, Outcome.FAILED)
             if was_judged and (not self._worst or probe.rank < self._worst.rank):
                 # A finding takes time, and is made of samples that must not be kept.
-                probe.finding = probe.explain and plain_finding(probe.explain)
+                probe.finding = finding_of(Result(probe.pvalue, probe.explain))
                 self._worst = probe
             probe.explain = None
         worst = self._worst
@@ -181,7 +181,7 @@ class Search(FamilyProcedure):
             raise CannotFail(f"{looks.kind.nothing_returned(None)}, in the body of a search")
         pvalue, explain = min(1.0, self._count * result.pvalue), None
         if pvalue <= self._settings.budget:
-            explain = partial(_finding_of, result)
+            explain = partial(_explained, result)
         if self._has_failed(looks):
             self._causes.setdefault(AssertionError, AssertionError())
             pvalue = min(pvalue, self.plan.lone_level)
@@ -267,7 +267,7 @@ class Search(FamilyProcedure):
             standing=self._standing(worst.standing, total),
             calls=self._calls,
             repeats=worst.repeats,
-            finding=plain_finding(total.explain) if is_suspicious and total.explain else None,
+            finding=finding_of(total) if is_suspicious else None,
             remark="" if worst.outcome is Outcome.FAILED else f"{len(self._outcomes):,} points",
             notes=tuple(self._discards()),
             spent=self._spent,
@@ -289,7 +289,7 @@ class Search(FamilyProcedure):
         return ""
 
 
-def _finding_of(result: Result) -> Finding:
+def _explained(result: Result) -> Finding:
     if result.explain:
         return result.explain()
     headline = f"{result.label} is a p-value of {result.smallest:.3g}"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract.arguments import Arguments
-from ..contract.kind import Description, Kind
+from ..contract.kind import Description
 from ..contract.look import Look
 from ..contract.result import Result, Shortfall
 from ..contract.samples import SampleKind
@@ -69,9 +69,9 @@ class Chains(SampleKind):
     next_n: int = 1
 
     @classmethod
-    def around(cls, kinds: Sequence[Kind], arguments: Arguments) -> tuple["Chains", ...]:
-        shared = arguments.integer("chains") or 1, "n" in arguments, arguments.settings.max_n
-        return tuple(cls(inner, *shared) for inner in kinds if isinstance(inner, SampleKind))
+    def around(cls, inner: SampleKind, arguments: Arguments) -> "Chains":
+        count = arguments.integer("chains") or 1
+        return cls(inner, count, "n" in arguments, arguments.settings.max_n)
 
     @property
     def name(self) -> str:  # type: ignore[override]

@@ -69,8 +69,6 @@ _OPTIONS = (
             "refuse to plan a larger n (default 1e9)", "float"),
     _Option("n", sizes, "N", "from 1 to 1e15", lambda ns: 1 <= min(ns) <= max(ns) <= 1e15,
             "for replay: give sized tests this n"),
-    _Option("cells", int, "K", "0 or more", lambda k: k >= 0,
-            "for replay: where the plugin chose the test, take K cells (0 for KS)"),
     _Option("only", str, "ID", "a node id", bool,
             "for replay: select a test whose node id pytest cannot parse"),
     _Option("point", str, "JSON", "a point, as a replay command gives it", bool,
@@ -93,7 +91,7 @@ _OPTIONS = (
     _switch("seed_globals", "seed the global generators of random, NumPy and PyTorch"),
 )
 # fmt: on
-_FIELDS = {"n": "pinned_n", "look": "pinned_streams", "cells": "pinned_cells"}
+_FIELDS = {"n": "pinned_n", "look": "pinned_streams"}
 _PATHS = {"json", "markdown", "plots"}
 # A project may have its own options of these names, so they are ours only if nobody claims them.
 ALIASES = {"--holm-alpha": "--familywise-alpha", "--power": "--familywise-power"}

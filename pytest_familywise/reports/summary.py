@@ -15,7 +15,7 @@ from ..engine.results import MarkedResult, Run
 from ..errors import Problem, described, printable
 from ..settings import Settings
 from .json_report import read_run
-from .terminal import below_title, false_alarm_text, promise_lines, title_of
+from .terminal import around_facts, false_alarm_text, promise_lines, title_of
 from .text import aligned, counted, failed_assertions, paragraphs, probability
 
 # GitHub drops a step's summary that is over 1 MiB.
@@ -237,8 +237,7 @@ def _details(test: MarkedResult, message: str, settings: Settings) -> str:
     remark = evidence.remark if test.plan else ""
     facts += [["note", note] for note in (remark, *evidence.notes) if note]
     assertions = failed_assertions(evidence.trials["failures"] if evidence.trials else ())
-    body = "\n".join(aligned(facts)), below_title(finding), assertions, chance
-    return paragraphs(*dict.fromkeys(titles), *body)
+    return paragraphs(*dict.fromkeys(titles), *around_facts(finding, facts), assertions, chance)
 
 
 def _note_items(passed: Iterable[tuple[MarkedResult, str]]) -> list[str]:

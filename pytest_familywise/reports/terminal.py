@@ -14,7 +14,6 @@ from .text import (
     aligned,
     counted,
     failed_assertions,
-    finding_below_title,
     finding_lines,
     paragraphs,
     probability,
@@ -139,8 +138,7 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
     facts += _facts(plan, evidence, verdict, settings)
     return paragraphs(
         title,
-        "\n".join(aligned(facts)),
-        below_title(finding),
+        *around_facts(finding, facts),
         _failed_trials(evidence.trials, finding.get("traceback", "") if finding else ""),
         f"{false_alarm_text(evidence, settings)}\n{replay_text(evidence.replay)}",
     )
@@ -152,17 +150,17 @@ def title_of(finding: Finding, evidence: Evidence) -> str:
     return f"{evidence.culprit[0]}: {title}" if evidence.culprit else title
 
 
-def below_title(finding: Finding | None) -> str:
-    """Return what a finding has to say after its title."""
-    if not finding or "title" in finding:
-        return finding_below_title(finding)
-    return "\n".join(finding_lines(finding)[1:]).strip("\n")
+def around_facts(finding: Finding | None, facts: Sequence[Sequence[str]]) -> list[str]:
+    """Return the paragraphs after a failure's first line. A table of changes leads them."""
+    rest = "\n".join(finding_lines(finding)[1:]).strip("\n") if finding else ""
+    parts = ["\n".join(aligned(facts)), rest]
+    return parts[::-1] if finding and "table" in finding else parts
 
 
 def false_alarm_text(evidence: Evidence, settings: Settings) -> str:
     """Return how many calls a failure took, how likely it is for correct code, and when."""
     standing, calls = evidence.standing, counted(evidence.calls, "call")
-    if evidence.trials and standing is Standing.OVERWHELMING:
+    if evidence.trials:
         calls = counted(evidence.spent, "trial")
     holms = f"correct code fails like this in at most {odds(settings.budget)}"
     if evidence.calibration:

@@ -81,7 +81,7 @@ def healthy_runs(marker, pvalues, floor, size, families=FAMILIES, **settings):
 
 
 def exact_chances(size, step=0.005):
-    """Return the chances that a run of uniform p-values is convicted, and that its calls run out."""
+    """Return the chances that a healthy run is convicted, and that its calls run out."""
     top, bottom = math.log(size / 1e-6), math.log(0.3)
     # -log p is exponential, and the logarithm of an e-value is a straight line in it.
     edges = np.arange(round(0.75 * math.log(1e4) / step) + 1) * step / 0.75

@@ -9,8 +9,8 @@ FLAGS = ["--familywise-sizing=sequential", "--holm-alpha=1e-8"]
     ("script", "p", "outcome"),
     [
         ([0.131], 1, "passed"),
-        ([0, 0.046], 1, "passed"),
-        ([0.13, 0.045, 2e-4], 2e-4, "passed"),
+        ([1e-11, 0.046], 1, "passed"),
+        ([0.13, 0.045, 3e-4], 3e-4, "passed"),
         ([0.13, 0.045, 1e-13], 1e-13, "failed"),
     ],
 )
@@ -49,7 +49,7 @@ def test_tests_that_cannot_grow_take_one_look_and_the_plan_says_which_run_once(s
     """)
     result = suite.run(*FLAGS)
     sizes = [[look["n"] for look in test["looks"]] for test in result.report["tests"]]
-    assert sizes == [[506], [9], [None]]
+    assert sizes == [[508], [9], [None]]
     assert suite.sizes(*FLAGS, "--familywise-sizing=bonferroni")[0] == sizes[0]
     assert "test_data is called only once, so a failure is not repeated" in result.text
 

@@ -31,7 +31,7 @@ def file(tmp_path):
 
 def kind_of(settings=None, **marker):
     context = Context(settings or Settings(0), "test_it")
-    return read_claim((), {"test": "benchmark", **marker}, context).kinds[0]
+    return read_claim((), {"test": "benchmark", **marker}, context).kind
 
 
 def recorded(file, returned, **marker):

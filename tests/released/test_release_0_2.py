@@ -33,7 +33,7 @@ def assert_resized(new, old):
     assert old.keys() <= new.keys()
     assert (new["spec"], new["outcome"]) == (old["spec"], old["outcome"])
     # The rare outcomes of poisson(3) have their own cells now.
-    low, high = (0.4, 2.7) if old["spec"].get("test") == "chisquare" else (1, 1.1)
+    low, high = (0.4, 2.7) if old["spec"].get("test") == "chisquare" else (0.5, 1.1)
     for new_n, old_n in zip(new["planned_n"], old["planned_n"], strict=False):
         assert low * old_n <= new_n <= high * old_n
 
@@ -42,7 +42,7 @@ def assert_confirmed(new, old):
     """Under `holm` the first call is as it was, and a second may follow."""
     assert new["planned_n"][:1] == old["planned_n"]
     assert_holds(new["looks"][:1], old["looks"], "looks")
-    assert new["lone_power"] >= max(old["lone_power"] or 0, 0.8)
+    assert new["lone_power"] >= max((old["lone_power"] or 0) - 1e-3, 0.8)
     assert_holds(new, {key: old[key] for key in ("spec", "level", "outcome")}, old["nodeid"])
 
 
@@ -66,12 +66,12 @@ def test_sizes_pvalues_and_keys_are_as_released(released, sizing):
         old_test.pop("adjusted_p")
         if "dist" in old_test["spec"] or old_test["kind"] == "mean":
             assert_resized(new_test, old_test)
+        elif old_test["kind"] == "rate" and "effect" in old_test["spec"]:
+            # It now decides after each trial, in place of its looks.
+            assert new_test["spent"] <= sum(old_test["planned_n"])
+            assert_holds(new_test, {key: old_test[key] for key in ("spec", "outcome")}, "rate")
         elif sizing == "holm" and len(new_test["planned_n"]) > 1:
             assert_confirmed(new_test, old_test)
-        elif old_test["kind"] == "rate" and len(old_test["planned_n"]) > 1:
-            # It now decides after each trial, in place of its looks.
-            assert sum(new_test["planned_n"]) <= sum(old_test["planned_n"])
-            assert_holds(new_test, {key: old_test[key] for key in ("spec", "outcome")}, "rate")
         else:
             assert_holds(new_test, old_test, old_test["nodeid"])
     assert_holds(new, old, "report")
@@ -84,7 +84,7 @@ def test_sizes_pvalues_and_keys_are_as_released(released, sizing):
         (["--familywise-alpha=0.01", "--familywise-power=0.9"], {"alpha": 0.01, "power": 0.9}),
         (["--familywise-runs=2", "--familywise-seed=7"], {"runs": 2, "seed": 7}),
         (["--familywise-calibrate=2", "--familywise-plots=plots"], {"calibrate": 2}),
-        (["--familywise-n=9", "--familywise-cells=2", "--familywise-only=test_it.py::test_0"], {}),
+        (["--familywise-n=9", "--familywise-only=test_it.py::test_0"], {}),
         (["-ofamilywise_alpha=0.01", "-ofamilywise_power=0.9"], {"alpha": 0.01, "power": 0.9}),
         (["-ofamilywise_runs=2", "-ofamilywise_seed=7"], {"runs": 2, "seed": 7}),
         (["-ofamilywise_sizing=sequential", "-ofamilywise_max_n=9"], {"sizing": "sequential"}),

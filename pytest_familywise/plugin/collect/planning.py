@@ -118,7 +118,7 @@ def _read(item: pytest.Function, mark: pytest.Mark, settings: Settings) -> _Read
             "use over= or pytest.mark.parametrize instead"
         )
     claim = read_claim(mark.args, mark.kwargs, _context(item, settings))
-    kind = claim.kinds[0]
+    kind = claim.kind
     passes = kind.passes if isinstance(kind, TrialKind) else claim.searched
     signature = read_signature(item, claim.argname, claim.passes_n, passes)
     sizes_itself = legacy.sizes_itself(item)

@@ -146,7 +146,7 @@ class Runner:
         if attempt and decisive and call.when == "setup":
             self._conclude_early(attempt, shown)
         if shown.result:
-            data["evidence"] = shown.result.plain()
+            data["evidence"] = shown.result.as_text()
         if decisive and shown.result:
             data["xfail"] = suspend_xfail(item, report, shown.causes)
             data["failure"] = attempt.failure if attempt else None

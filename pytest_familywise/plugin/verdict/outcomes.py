@@ -28,7 +28,7 @@ class ReportData(TypedDict, total=False):
     """What a test showed, for the process that gives verdicts. Built-in types only, for xdist."""
 
     # The fields of an Evidence.
-    evidence: tuple[Any, ...]
+    evidence: str
     # Only on the report whose outcome the verdict decides.
     xfail: Xfail | None
     # The text of a verdict that was certain, and so was raised in the call.
@@ -48,7 +48,7 @@ def data_of(report: pytest.TestReport) -> ReportData | None:
 
 def evidence_of(report: pytest.TestReport) -> Evidence | None:
     data = data_of(report) or {}
-    return Evidence.from_plain(data["evidence"]) if "evidence" in data else None
+    return Evidence.from_text(data["evidence"]) if "evidence" in data else None
 
 
 def is_final(report: pytest.TestReport) -> bool:

@@ -26,7 +26,7 @@ def test_three_tests_get_their_sizes_and_pass(suite):
     result.stdout.fnmatch_lines(
         [
             "familywise: alpha=0.05, power=0.8, sizing=holm, seed=1",
-            "familywise: 3 tests, 3,198 samples expected, 4,042 at most",
+            "familywise: 3 tests, 3,??? samples expected, and more if a test looks suspicious",
             "*= Holm-Bonferroni correction  alpha=0.05  3 tests =*",
             "  PASSED  p=*  threshold=0.0167  n=*  test_it.py::test_*",
             "  3 passed, 0 failed after Holm-Bonferroni correction",
@@ -42,9 +42,9 @@ def test_the_plan_is_listed_except_in_quiet_mode(suite):
 
 
 def test_the_plan_follows_deselection_and_order(suite):
-    assert suite.write(THREE).sizes("-k", "mean") == [[88]]
+    assert suite.write(THREE).sizes("-k", "mean") == [[88, 179]]
     suite.pytester.makeconftest("def pytest_collection_modifyitems(items): items.reverse()")
-    assert suite.sizes() == [[382], [106, 220], [2365]]
+    assert suite.sizes() == [[382, 670], [106, 220], [2365]]
 
 
 def test_only_tests_that_ask_for_a_size_climb_the_ladder(suite):
@@ -95,7 +95,7 @@ def test_a_users_function_and_a_tests_own_power(suite):
     def test_fixed(n): return 1
     """)
     tests = suite.run().tests
-    assert tests["test_sized"]["planned_n"] == [72]
+    assert tests["test_sized"]["planned_n"][0] == 72
     assert tests["test_fixed"]["effect"] == pytest.approx(0.1, rel=1e-3)
 
 
@@ -117,9 +117,9 @@ def test_ini_keys_apply_and_flags_beat_them(suite, name, text):
     (suite.path / name).write_text(text + "".join(f"familywise_{key}\n" for key in keys))
     result = suite.write(ONE).run(seed=None)
     assert result.report["settings"]["seed"] == 7
-    assert result.tests["test_z"]["planned_n"] == [166]
-    assert suite.sizes("--holm-alpha=0.05", "--power=0.8") == [[88]]
-    assert suite.sizes("--familywise-alpha=0.05", "--familywise-power=0.8") == [[88]]
+    assert result.tests["test_z"]["planned_n"][0] == 166
+    assert suite.sizes("--holm-alpha=0.05", "--power=0.8")[0][0] == 88
+    assert suite.sizes("--familywise-alpha=0.05", "--familywise-power=0.8")[0][0] == 88
 
 
 def test_fixtures_see_n_and_unmarked_tests_do_not(suite):

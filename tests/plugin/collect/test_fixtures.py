@@ -89,7 +89,7 @@ def test_seed_is_fresh_for_each_look_and_trial_and_repeats_with_the_runs(suite):
 
     suite.write(SEEDS)
     first = seeds(1)
-    assert len(set(first)) == 53 and 0 <= min(first) <= max(first) < 2**32
+    assert len(set(first)) == len(first) > 53 and 0 <= min(first) <= max(first) < 2**32
     assert seeds(1) == first and not set(seeds(2)) & set(first)
 
 

@@ -64,7 +64,10 @@ FAMILYWISE = [
     ('dist={"a": 1.5, "b": -0.5}, effect=0.1', "the probability 1.5"),
     ('dist={"a": 0.5, "b": 0.5}, effect=0.1, test="ks"', "needs outcomes that are numbers"),
     ("dist=lambda: 1 / 0, effect=0.1", "the dist= function raised ZeroDivisionError"),
-    ("dist=lambda: pytest.importorskip('absent'), effect=0.1", "function raised Skipped"),
+    (
+        "dist=lambda: pytest.importorskip('absent'), effect=0.1",
+        "function in the marker raised Skipped",
+    ),
     ("effect=1, test=lambda *a: exit()", "raised SystemExit"),
     ('test="chi2", effect=0.1, df=10**30', "must be 1e+15 at most"),
     (f"{MEAN}, mean=0, bounds=(-1e200, 1e200)", "under 1e150 apart"),

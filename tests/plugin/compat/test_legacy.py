@@ -29,7 +29,7 @@ def test_sequential_sizing_runs_them_once_at_the_bonferroni_size(suite):
         [117],
         [382],
     ]
-    assert "will have no early looks: it uses the 0.1.1 fixtures" in result.text
+    assert "so a failure is not repeated: it uses the 0.1.1 fixtures" in result.text
 
 
 def test_bad_values_raise_and_silence_fails(suite):

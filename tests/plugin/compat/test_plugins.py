@@ -18,8 +18,6 @@ RETRIERS = {
         ("1 / 0, 1e-30, 1", "failed", 2),
         ("1e-30, 1", "failed", 1),
         ("record(1e-30) or 1 / 0, 1", "failed", 1),
-        # Held until the second test has fallen.
-        ("1 / 0, 0.04, 1", "failed", 2),
         ("None, 1", "failed", 1),
         ("1 / 0, 1", "passed", 2),
     ],
@@ -38,6 +36,18 @@ def test_no_retry_rerolls_a_verdict(suite, plugin, attempts, outcome, calls):
     result = suite.run(*RETRIERS[plugin])
     assert (result.outcomes, result.ret) == ([outcome, "xfailed"], int(outcome == "failed"))
     assert (suite.path / "calls").read_text() == "x" * calls
+
+
+@pytest.mark.parametrize("plugin", RETRIERS)
+def test_no_retry_rerolls_a_verdict_that_is_held_until_another_test_has_fallen(suite, plugin):
+    suite.write("""
+    attempts = iter(["1 / 0", "0.04", "1"])
+    @familywise
+    def test_it(): return eval(next(attempts))
+    @familywise
+    def test_other(): return 0
+    """)
+    assert suite.run(*RETRIERS[plugin]).outcomes == ["failed", "failed"]
 
 
 @pytest.mark.parametrize("plugin", RETRIERS)
@@ -147,6 +157,6 @@ def test_a_users_pytester_can_run_marked_tests_twice(suite):
         pytester.makepyfile(INNER)
         for _ in range(2):
             result = pytester.runpytest("-pfamilywise", "--familywise-json=report.json")
-            result.stdout.fnmatch_lines(["null hypothesis rejected*"])
+            result.stdout.fnmatch_lines(["Largest CDF gap*"])
     """)
     suite.run("-ppytester", fresh_process=True).assert_outcomes(passed=1)

@@ -7,4 +7,4 @@ def test_verbose_output_counts_the_trials(suite):
     """)
     text = suite.run("-v").text
     assert "PASSED (19/20)" in text and "FAILED (0/30)" in text
-    assert "\nFAILED test_it.py::test_rate - null hypothesis" in text
+    assert "\nFAILED test_it.py::test_rate - The pass rate is too low: 0 of 30" in text

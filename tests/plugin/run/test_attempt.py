@@ -83,7 +83,7 @@ STYLES = {
         'test="z", effect=0.3',
         "n, rng",
         # So large a p-value needs every look.
-        "def check(n, rng): return 1e-9 + np.exp(-n * rng.normal({bug}, size=n).mean() ** 2 / 2)",
+        "def check(n, rng): return 1e-11 + np.exp(-n * rng.normal({bug}, size=n).mean() ** 2 / 2)",
     ),
     "trials": (
         'test="rate", rate=0.9, effect=0.2, concurrency=3',

@@ -93,9 +93,8 @@ def test_held_tests_are_reported_after_an_interruption(suite, stop, code):
 
 
 def test_a_crashed_worker_loses_no_verdict(suite):
-    result = suite.pvalues(0.02, "os._exit(1)", 0.5).run("-n1")
-    result.assert_outcomes(failed=2, passed=1)
-    assert result.outcomes == ["failed", "failed", "passed"]
+    result = suite.pvalues(0.02, "os._exit(1)", 0.001, 0.5).run("-n1")
+    assert result.outcomes == ["failed", "failed", "failed", "passed"]
 
 
 def test_dist_each_is_one_family_that_keeps_the_copies_of_a_test_apart(suite):
