@@ -89,13 +89,17 @@ class Evidence(NamedTuple):
     def as_text(self) -> str:
         """Return it as JSON. xdist could not send the NumPy numbers that a field may hold."""
         fields = {**self._asdict(), "standing": self.standing.value}
-        return json.dumps(list(fields.values()), default=lambda number: number.item())
+        return json.dumps(list(fields.values()), default=_builtin)
 
     @classmethod
     def from_text(cls, text: str) -> "Evidence":
         sent = cls._make(_tuples(json.loads(text)))
         plan = Plan._make(_tuples(sent.plan)) if sent.plan else None
         return sent._replace(standing=Standing(sent.standing), plan=plan)
+
+
+def _builtin(number: Any) -> object:
+    return number.item() if hasattr(number, "item") else float(number)
 
 
 def _tuples(fields: Iterable[Any]) -> list[Any]:

@@ -53,7 +53,7 @@ def test_the_summary_is_appended_and_users_text_stays_text(suite):
 
 
 def test_titles_remarks_and_notes_are_shown():
-    finding = {"title": "fails at a=2", "headline": "too wide", "facts": [], "series": []}
+    finding = {"title": "fails at a=2", "headline": "2", "facts": ["too wide"], "series": []}
     finding["where"] = [["fails", "from a=1.5"]]
     found = Evidence(1e-9, ((5, 1e-9),), finding=finding)
     noted = Evidence(1, ((None, 1),), remark="0.86 -> 0.87", notes=("should be recorded again",))
@@ -64,7 +64,9 @@ def test_titles_remarks_and_notes_are_shown():
         MarkedResult(PLAN.nodeid, PLAN, "passed", noted, Verdict(False, 1, 2)),
     ]
     shown, folded = markdown(Summary([Run(Settings(1), "", family)])).split("<details>")
-    assert "\nfails at a=2\n\n  fails    from a=1.5\n  p-value  1e-09 <= 0.025\n\ntoo wide" in shown
+    assert (
+        "\nfails at a=2\n\n  fails    from a=1.5\n  p-value  1e-09 <= 0.025\n\n  too wide" in shown
+    )
     assert "- ` test_a ` ` should be recorded again `" in shown
     assert "| ` 0.86 -> 0.87 ` |" in folded
 
