@@ -94,15 +94,12 @@ def views(
     squared_radii = np.zeros((2, len(rows)), np.float32)
     for start in range(0, width, _BLOCK):
         block = np.array(flat[:, start : start + _BLOCK].T, order="C")
-        clipped = np.empty(block.shape)
+        ends = np.empty((2, len(block), 1))
         for index, column in enumerate(block):
-            ranks[start + index], ends = _ranks_and_ends(column, basis)
-            np.clip(column, *ends, out=clipped[index], dtype=np.float64)
-            clipped[index] /= np.abs(ends).max() or 1
+            ranks[start + index], ends[:, index, 0] = _ranks_and_ends(column, basis)
             if not joint_only:
                 yield View(called(names, start + index), "its value", column)
-        _add_squared_radii(squared_radii, clipped, basis, step)
-    del clipped
+        _add_squared_radii(squared_radii, np.clip(block, *ends, dtype=np.float64), basis, step)
     if in_first is None:
         in_first = np.arange(len(rows)) % 2 == 0
     yield from _rank_views(ranks, _pairs_to_view(ranks, in_first), joint_only, names)
@@ -206,14 +203,17 @@ def _ranks_and_ends(column: Numbers, basis: int) -> tuple[Ranks, Floats]:
     edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
     del ordered, defining
     below = edges if basis == column.size else np.append(0, np.cumsum(order < basis))[edges]
-    centred = ((below[:-1] + below[1:] - basis) / basis).astype(np.float32)
+    centred = np.divide(below[:-1] + below[1:] - basis, basis, dtype=np.float32)
     ranks = np.empty(column.size, np.float32)
-    ranks[order] = np.repeat(centred, np.diff(edges))
+    ranks[order] = centred if centred.size == column.size else np.repeat(centred, np.diff(edges))
     return ranks, ends
 
 
 def _add_squared_radii(totals: Ranks, columns: Floats, basis: int, step: float) -> None:
     """Add each row's squared distance from the centre, with and without the correlations."""
+    # In these units no square overflows.
+    sizes = np.maximum(columns.max(axis=1), -columns.min(axis=1))
+    columns /= np.where(sizes, sizes, 1)[:, np.newaxis]
     centre = columns[:, :basis].mean(axis=1)
     columns -= centre[:, np.newaxis]
     covariance = columns[:, :basis] @ columns[:, :basis].T / basis

@@ -139,10 +139,12 @@ def match(
     # Given the rows that span the box, the others are independent draws within it.
     chances[spanning] = 0
     rest = rest[target.rng.random(usable) < chances[rest]]
+    del order, chances
     drawn, of_reference = yield from thinning.draw_reference(draws, core)
 
     # 5. Turn both into rows by the same last step, so that what a chart draws or rounds is alike.
     reference = yield from in_blocks(thinning.measure, drawn[: len(rest)])
+    del drawn
     samples = yield from in_blocks(thinning.measure, free[rest[: len(reference[0])]])
     size = len(samples[0])
     constant = Constant(of_samples, of_reference, thinning.log_ceiling)
