@@ -94,7 +94,7 @@ def assert_replays(suite, result, monkeypatch, in_shell=False):
     assert code == 1
     assert re.search(r"= 1 failed(, \d+ deselected)?(, \d+ warnings?)? in ", text)
     # A failure's first line, up to the threshold, which depends on the family.
-    headline = re.compile(r"^_+ .*test_.* _+\n(.+?)( <= .*)?$", re.M)
+    headline = re.compile(r"^_+ .*test_.* _+\n(?:\[gw.*\n)?(.+?)( <= .*)?$", re.M)
     assert headline.search(text)[1] == headline.search(result.text)[1]
 
 
