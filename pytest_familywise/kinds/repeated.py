@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import scipy
+
 from ..contract.arguments import OPEN_UNIT, POSITIVE, Argument, Arguments, Context, Range
 from ..errors import Problem
 from ..stats.trials import rates
@@ -127,10 +129,10 @@ def _read_bayes(arguments: Arguments, times: int) -> RateClaim:
     beta = arguments.number(arguments.alias("prior_failures", "prior_beta"), POSITIVE) or 1.0
 
     def belief(passes: int, trials: int) -> float:
-        return rates.posterior_above(rate, alpha + passes, beta + trials - passes)
+        return float(scipy.stats.beta.sf(rate, alpha + passes, beta + trials - passes))
 
     def interval(passes: int, trials: int) -> str:
-        low, high = rates.credible_interval(alpha + passes, beta + trials - passes, 0.95)
+        low, high = scipy.stats.beta.interval(0.95, alpha + passes, beta + trials - passes)
         return (
             f"95% credible interval [{low:.4f}, {high:.4f}], "
             f"P(rate > {rate:g}) = {belief(passes, trials):.4f}"

@@ -23,7 +23,6 @@ from ..bounds import Scale
 # How many of the worst trials, worst cases and commonest assertions a failure lists.
 LISTED = 5
 LONGEST_MESSAGE = 4000
-_MOST_ASSERTIONS = 100
 # Past this many, the messages of one assertion differ only in their values.
 _MOST_MESSAGES = 4
 # So many equal scores are worth a note. Good code often gives the best score every time.
@@ -153,11 +152,7 @@ class Passes(TrialOutcomes):
         frames = list(traceback.walk_tb(error.__traceback__))
         visible = [each for each in frames if not _is_hidden(each[0])] or frames
         where = (visible[-1][0].f_code.co_filename, visible[-1][1]) if visible else ("", 0)
-        if where not in self._assertions:
-            if len(self._assertions) == _MOST_ASSERTIONS:
-                return
-            self._assertions[where] = _Assertion(error, render)
-        assertion = self._assertions[where]
+        assertion = self._assertions.setdefault(where, _Assertion(error, render))
         assertion.count += 1
         if len(assertion.messages) <= _MOST_MESSAGES:
             assertion.messages[_message(error)] += 1

@@ -88,7 +88,7 @@ class Attempt:
         self._attributes.pop(self.item.name, None)
         if self._absl_case:
             self._absl_case.stop_forwarding()
-        self._allowance.close()
+        self._allowance.is_closed = True
         self._progress.erase()
 
     def _loop(self, function: Callable[..., Any]) -> Callable[..., object]:

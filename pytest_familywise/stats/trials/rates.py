@@ -1,8 +1,7 @@
-"""Pass rates: the exact binomial test, and intervals for a rate.
+"""Pass rates: the exact binomial test, and an interval for a rate.
 
 The p-value is the binomial chance of so few passes at the claimed rate. At any higher rate that
-chance is smaller, so the p-value holds at every level. The intervals are Wilson's (1927), and the
-equal-tailed one of a Beta posterior.
+chance is smaller, so the p-value holds at every level. The interval is Wilson's (1927).
 """
 
 import warnings
@@ -38,13 +37,3 @@ def wilson_interval(passes: int, trials: int, confidence: float) -> tuple[float,
     low, high = proportion_confint(passes, trials, 1 - confidence, method="wilson")
     # Rounding can leave the lower end a hair above 0, which would prove a rate above 0.
     return float(low) if passes else 0.0, float(high)
-
-
-def posterior_above(rate: float, passes: float, failures: float) -> float:
-    """Return P(true rate > `rate`) under Beta(passes, failures)."""
-    return float(scipy.stats.beta.sf(rate, passes, failures))
-
-
-def credible_interval(passes: float, failures: float, mass: float) -> tuple[float, float]:
-    low, high = scipy.stats.beta.interval(mass, passes, failures)
-    return float(low), float(high)

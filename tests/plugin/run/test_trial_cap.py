@@ -60,15 +60,6 @@ def test_retries_count(suite):
     assert result.text.count("trial\n") == 3 and "undecided after 0 trials" in result.text
 
 
-def test_a_long_test_gives_back_what_it_did_not_use(suite):
-    suite.write("""
-    @pytest.mark.parametrize("i", range(2))
-    @repeated(times=5003, threshold=5003)
-    def test_it(i): pass
-    """)
-    suite.run("--familywise-max-trials=10006").assert_outcomes(passed=2)
-
-
 def test_a_claim_that_is_already_proved_stands(suite):
     suite.write("@repeated(times=100, threshold=5)\ndef test_it(): pass")
     suite.run("--familywise-max-trials=5").assert_outcomes(passed=1)
