@@ -34,11 +34,11 @@ class Probabilities(NamedTuple):
     # Whether they are those of a library's object.
     is_object: bool
 
-    def check(self, rows: NDArray[Any], totals: Floats) -> None:
-        """Raise Problem unless some of the rows, which have these sums, are laws."""
-        if not rows.min() >= 0:
+    def check(self, rows: NDArray[Any], totals: Floats, least: float) -> None:
+        """Raise Problem unless a block of the rows, with these sums and this minimum, are laws."""
+        if not least >= 0:
             raise Problem(
-                f"{self.text} include {rows.min():.6g}; give probabilities from 0 to 1, such as "
+                f"{self.text} include {least:.6g}; give probabilities from 0 to 1, such as "
                 "the softmax of logits"
             )
         worst, count = int(np.abs(totals - 1).argmax()), rows.shape[1]

@@ -102,7 +102,7 @@ def _read_categorical(name: str, given: Probabilities) -> Distribution:
             'with each draw under test="conditional"'
         )
     rows = given.rows.reshape(-1, entries).astype(np.float64)
-    given.check(rows, rows.sum(axis=1))
+    given.check(rows, rows.sum(axis=1), rows.min())
     laws = [FiniteLaw.of_labels(np.flatnonzero(p).tolist(), p[p > 0], p[p > 0]) for p in rows]
     return Distribution(laws, given.text, tuple(shape), entries=entries, rounding=given.rounding)
 

@@ -28,7 +28,8 @@ class Step(NamedTuple):
 
     # A row for each draw: from the least likely outcome up, and from the first or lowest up.
     points: Floats
-    has_labels: bool
+    # The probability of each law's least likely possible outcome, or 0 if it is a law on numbers.
+    rarest: Floats
     # The Cohen's w by which the laws' float type may have rounded them.
     rounding: float
 
@@ -41,7 +42,7 @@ def read_step(
     Raises Problem for a bad batch and, if `strict`, for an impossible draw.
     """
     if not count_draws(draws):
-        return Step(np.empty((0, 2)), False, 0.0)
+        return Step(np.empty((0, 2)), np.empty(0), 0.0)
     sample = read_sample(draws if _is_array(draws) else [draws], Form(), what="draws")
     shape = sample.values.shape if _is_array(draws) else ()
     x = sample.values.astype(np.float64).reshape(shape)
@@ -51,7 +52,7 @@ def read_step(
     table, library = read_probabilities(f"a law{at_step}", law), library_law(law)
     if table:
         _check_shape(shape, table.rows.shape[:-1], at_step)
-        low, width = _label_intervals(x.ravel(), table)
+        low, width, rarest = _label_intervals(x.ravel(), table)
         points, impossible = low + width * rng.random(low.shape), width[:, 1] == 0
     else:
         if not (library or is_scipy_like(law)):
@@ -67,9 +68,10 @@ def read_step(
         by_value = low + (high - low) * rng.random(low.shape)
         # The outcomes that are furthest out stand in for the least likely.
         points = np.column_stack([1 - np.abs(2 * by_value - 1), by_value])
+        rarest = np.zeros(x.size)
     if strict and impossible.any():
         raise _impossible(x, int(impossible.argmax()), number, table)
-    return Step(points.clip(0, 1), bool(table), table.rounding if table else 0.0)
+    return Step(points.clip(0, 1), rarest, table.rounding if table else 0.0)
 
 
 def count_draws(draws: Any) -> int:
@@ -105,8 +107,8 @@ def _impossible(x: Floats, index: int, number: int | None, table: Probabilities 
     )
 
 
-def _label_intervals(x: Floats, table: Probabilities) -> tuple[Floats, Floats]:
-    """Return the start and the width of each draw's interval, with a column for each order.
+def _label_intervals(x: Floats, table: Probabilities) -> tuple[Floats, Floats, Floats]:
+    """Return the start and the width of each draw's interval in both orders, and `Step.rarest`.
 
     The mass that is less likely than a draw needs no sort. Equally likely outcomes are one atom.
     """
@@ -115,7 +117,8 @@ def _label_intervals(x: Floats, table: Probabilities) -> tuple[Floats, Floats]:
     if stray.size:
         raise Problem(f"the draw {stray[0]:.9g} is no index into {table.text}")
     every_row = np.broadcast_to(table.rows.reshape(-1, count), (x.size, count))
-    low, width, size = np.empty((x.size, 2)), np.empty((x.size, 2)), max(_BLOCK // count, 1)
+    low, width, rarest = np.empty((x.size, 2)), np.empty((x.size, 2)), np.empty(x.size)
+    size = max(_BLOCK // count, 1)
     for start in range(0, x.size, size):
         part = slice(start, start + size)
         rows = np.ascontiguousarray(every_row[part], np.result_type(every_row, np.float32))
@@ -126,13 +129,21 @@ def _label_intervals(x: Floats, table: Probabilities) -> tuple[Floats, Floats]:
         sums = np.add.reduceat(rows.ravel(), np.column_stack([starts, drawn]).ravel())
         before = np.where(drawn > starts, sums[::2], 0)
         totals = before + sums[1::2]
-        table.check(rows, totals)
+        least = rows.min(axis=1)
+        table.check(rows, totals, least.min())
+        rarest[part] = (least if least.all() else _least_above_zero(rows)) / totals
         is_rarer = (rows < own[:, np.newaxis]).astype(rows.dtype)
         rarer = (rows[:, np.newaxis] @ is_rarer[:, :, np.newaxis]).ravel()
         ties = np.bincount(np.flatnonzero(rows == own[:, np.newaxis]) // count)
         low[part] = np.column_stack([rarer, before]) / totals[:, np.newaxis]
         width[part] = np.column_stack([ties * own, own]) / totals[:, np.newaxis]
-    return low, width
+    return low, width, rarest
+
+
+def _least_above_zero(rows: NDArray[Any]) -> NDArray[Any]:
+    # Floats are in the order of their bits, and 0 less 1 wraps round. A mask is many times slower.
+    bits = rows.view(f"u{rows.itemsize}")
+    return np.asarray((bits - 1).min(axis=1) + 1, bits.dtype).view(rows.dtype)
 
 
 class _Functions(NamedTuple):

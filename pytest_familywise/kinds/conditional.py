@@ -36,8 +36,9 @@ from ..stats.quiet import quiet
 from .dist.kind import Dist
 from .dist.marker import FitClaim
 
-# The shares of the level for the tests of `dist=`, for thin tails, and for the order of the draws.
-_FIT_SHARE, _THIN_SHARE, _ORDER_SHARE = 0.89, 0.1, 0.01
+# The shares of the level: for the tests of `dist=`, thin tails, boundary tokens, and the order.
+_FIT_SHARE = 0.89
+_SHARES = _FIT_SHARE, 0.05, 0.05, 0.01
 # Sums in float32 move a point by less than this.
 _SUM_ERROR = 1e-5
 _UNIFORM = Continuous(lambda u: u, 0, 1, lambda q: q, error=_SUM_ERROR)
@@ -102,16 +103,16 @@ class Conditional(SampleKind):
 
     def judge(self, returned: Any, look: Look) -> Result:
         steps = self._read_steps(returned, look)
-        points = np.concatenate([step.points for step in steps])
         # How long a stream's last batch is may depend on the draws, so it must not count.
-        points = points if isinstance(returned, Sized) else points[: look.n]
+        used = slice(None if isinstance(returned, Sized) else look.n)
+        points = np.concatenate([step.points for step in steps])[used]
+        rarest = np.concatenate([step.rarest for step in steps])[used]
         kind = replace(self, rounding=max(self.rounding, *(step.rounding for step in steps)))
         kind._fit.check_allowance(look.effect)
         with quiet():
-            result = kind.test([Sample(points)], look._replace(level=self.share * look.level))
-        has_labels = any(step.has_labels for step in steps)
-        explain = result.explain or partial(kind._finding, points, has_labels)
-        result = result._replace(smallest=min(1.0, result.pvalue / self.share), explain=explain)
+            samples = Sample(points), Sample(rarest)
+            result = kind.test(samples, look._replace(level=self.share * look.level))
+        result = result._replace(smallest=min(1.0, result.pvalue / self.share))
         rounded = Shortfall("its laws are rounded to a short float type", kind)
         return result if kind == self else result._replace(shortfalls=(*result.shortfalls, rounded))
 
@@ -136,17 +137,20 @@ class Conditional(SampleKind):
         return steps
 
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
-        """Return the p-value of the points. Only the guard on their order brings a finding."""
-        (sample,) = samples
-        points, n = sample.values, sample.size
-        fit = self._fit.test_against(sample, [_UNIFORM], look)._replace(explain=None)
+        """Return the p-value of the two arrays that a `Step` holds."""
+        points, rarest = (sample.values for sample in samples)
+        n, explain = len(points), partial(self._finding, points, bool(rarest.any()))
+        fit = self._fit.test_against(samples[0], [_UNIFORM], look)._replace(explain=explain)
         # Exact points let us test for too few in a tail too, which `dist=` cannot.
         least = _TAILS - self.tolerance - self.rounding * np.sqrt(_TAILS) - _SUM_ERROR
         thin = tails.at_least(n - _counts_within(points, _TAILS), n, 1 - least)
-        parts = [(_FIT_SHARE, fit), (_THIN_SHARE, Result(min(1.0, thin.size * thin.min())))]
-        # Within a tolerance the points need not be independent.
-        order = Result(1.0) if self.tolerance else _order_result(points)
-        return least_by_share([*parts, (_ORDER_SHARE, order)])
+        boundary = order = Result(1.0)
+        # A tolerance may excuse a boundary token, and within it the points need not be independent.
+        if not self.tolerance:
+            boundary = _boundary_result(points[:, 0], rarest, self.rounding)
+            order = _order_result(points)
+        results = fit, Result(min(1.0, thin.size * thin.min()), explain), boundary, order
+        return least_by_share(zip(_SHARES, results, strict=True))
 
     def _finding(self, points: Floats, has_labels: bool) -> Finding:
         """Return the share of the laws, from either end of either order, that is furthest off."""
@@ -200,6 +204,23 @@ def _counts_within(points: Floats, shares: Floats) -> Floats:
     """Return how many points are within each share of an end, with the axes (end, order, share)."""
     ends = np.sort([points.T, 1 - points.T])
     return np.array([[row.searchsorted(shares, "right") for row in end] for end in ends], float)
+
+
+def _boundary_result(points: Floats, rarest: Floats, rounding: float) -> Result:
+    """Test for too few draws of each law's least likely outcome, which truncation may lose.
+
+    Its probability differs from law to law, so no one tail of the points would show that well.
+    """
+    # A certain outcome is no evidence, and would only pay for the allowance for rounding.
+    is_rare = rarest < 0.5
+    seen, due = int(np.sum(points[is_rare] < rarest[is_rare])), float(rarest[is_rare].sum())
+    headline = (
+        f"The sampler {'too seldom' if seen else 'never'} draws the least likely outcome that "
+        f"its law allows: {seen:,} of {len(points):,} draws are that one; {due:,.1f} are expected."
+    )
+    finding = Finding(headline=headline, facts=[], unit="samples", series=[])
+    chances = rarest[is_rare] * (1 - 2 * rounding)
+    return Result(tails.too_few_events(seen, chances), lambda: finding)
 
 
 def _order_result(points: Floats) -> Result:

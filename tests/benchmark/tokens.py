@@ -87,14 +87,15 @@ def faults():
     logits, rng = pool(), np.random.default_rng(0)
     softmax = partial(special.softmax, axis=-1)
     plain, nucleus = softmax(logits), top_p(logits, 0.9)
-    print("| sampler | draws | runs of 20 with p <= 1e-6 |\n|---|---|---|")
+    print("| sampler | draws | runs of 10 with p <= 1e-6 |\n|---|---|---|")
     for name, stated, true, n in (
         ("temperature 0.9 for 1", plain, softmax(logits / 0.9), 3000),
         ("a hidden top-k of 50", plain, top_k(logits, 50), 1000),
         ("top-p drops the token that crosses 0.9", nucleus, top_p(logits, 0.9, False), 30_000),
-        ("correct", plain, plain, 3000),
+        ("top-k 49 for 50", top_k(logits, 50), top_k(logits, 49), 30_000),
+        ("correct top-p", nucleus, nucleus, 3000),
     ):
-        results = [check(batches(stated, true, n, rng), test="conditional") for _ in range(20)]
+        results = [check(batches(stated, true, n, rng), test="conditional") for _ in range(10)]
         caught = sum(result.pvalue <= LEVEL for result in results)
         print(f"| {name} | {n:,} | {caught} |", flush=True)
         if caught:
@@ -202,7 +203,8 @@ def stream(n=100_000):
 
 def speed():
     torch, logits, n = load()[0], pool(), 10_000
-    laws = special.softmax(logits, axis=-1)
+    # Laws with zeros are the slower case.
+    laws = top_k(logits, 50)
     steps = batches(laws, laws, n, np.random.default_rng(0))
 
     def softmaxes(softmax, rows):

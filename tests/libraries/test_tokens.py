@@ -30,7 +30,7 @@ def test_a_categorical_is_a_table_even_after_it_has_cached_a_clamp():
 def test_a_categorical_in_bfloat16_passes(given):
     law = D.Categorical(**{given: torch.rand(50).bfloat16()})
     assert passes(lambda n, rng: law.sample((n,)), dist=law)
-    rows = D.Categorical(**{given: torch.rand(20_000, 50).bfloat16()})
+    rows = D.Categorical(**{given: torch.rand(20_000, 50).bfloat16()}, validate_args=False)
     assert check((rows.sample(), rows), test="conditional").pvalue > 1e-3
 
 
@@ -72,4 +72,4 @@ def test_numpyro():
         assert check((make(x).sample(key), make(x)), test="conditional").pvalue > 1e-3
         assert check((make(0.6 * x).sample(key), make(x)), test="conditional").pvalue < 1e-9
     with pytest.raises(ValueError, match="which has probability 0"):
-        check([0, 1, 2], dist=dists.Categorical(np.array([0.5, 0.5, 0])))
+        check([0, 1, 2] * 50, dist=dists.Categorical(np.array([0.5, 0.5, 0])))

@@ -89,10 +89,6 @@ class Dist(SampleKind):
         return [cls.of(read_laws(arguments), arguments)]
 
     @staticmethod
-    def ways(dist: Distribution, arguments: Arguments) -> list["Dist"]:
-        return [Dist.of(dist, arguments)]
-
-    @staticmethod
     def by_ks(stated: FitClaim) -> "Dist":
         # A Cohen's w of `rounding` makes a CDF gap of half of that at most.
         allowance = stated.tolerance + stated.dist.rounding / 2
@@ -178,11 +174,31 @@ class Dist(SampleKind):
         try:
             result = super().judge(returned, look)
         except Problem:
-            _refuse_counts(returned, look.n, self.stated.dist.entries)
+            self._refuse_counts(returned, look)
             raise
         if result.pvalue <= look.strict_level:
-            _refuse_counts(returned, look.n, self.stated.dist.entries)
+            self._refuse_counts(returned, look)
         return result
+
+    def _refuse_counts(self, returned: Any, look: Look) -> None:
+        """Raise Problem if samples that have failed are a count for each of a table's entries."""
+        (sample,) = read_samples([returned], None, None, ["samples"])
+        size, entries, n = sample.size, self.stated.dist.entries, look.n or 0
+        is_vector = not (sample.labels or sample.shape) and sample.weights is None
+        if not is_vector or size > entries or (sample.values % 1).any():
+            return
+        total = sample.values.sum(dtype=float)
+        are_counts = size != total == n or size == entries < n
+        if size == entries and not are_counts:
+            # So many samples would be right too, so the numbers must fit the law as counts.
+            with suppress(Problem):
+                counts = dict(enumerate(sample.values.tolist()))
+                are_counts = super().judge(counts, look._replace(n=None)).pvalue > look.strict_level
+        if are_counts:
+            raise Problem(
+                f"the test gave {size:,} whole numbers that sum to {total:,.0f}, and as samples "
+                "they fail; if they are counts, as from bincount, return dict(enumerate(counts))"
+            )
 
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (sample,) = samples
@@ -450,16 +466,3 @@ def _floats_show_nothing(intervals: Intervals, effect: float) -> bool:
     shares = law.cdf(median + np.array([-2, -1, 1, 2]) * FLOAT64.step(median))
     steepness = min(shares[1] - shares[0], shares[3] - shares[2])
     return not law.is_discrete and bool(steepness / 2 > _HIDDEN * effect)
-
-
-def _refuse_counts(returned: Any, n: int | None, entries: int) -> None:
-    """Raise Problem if samples that have failed look like a count for each of a table's entries."""
-    (sample,) = read_samples([returned], None, None, ["samples"])
-    if sample.labels or sample.weights is not None or sample.shape or sample.size > entries:
-        return
-    total = sample.values.sum(dtype=float)
-    if (sample.size == entries or sample.size != total == n) and not (sample.values % 1).any():
-        raise Problem(
-            f"the test gave {sample.size:,} whole numbers that sum to {total:,.0f}, and as samples "
-            "they fail; if they are counts, as from bincount, return dict(enumerate(counts))"
-        )

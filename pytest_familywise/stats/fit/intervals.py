@@ -72,10 +72,6 @@ class Ordered(NamedTuple):
         return self.covered(np.array(index, int))
 
 
-def unrounded(x: Floats, precision: Precision, direction: int) -> Floats:
-    return precision.beyond(x, direction)
-
-
 def tail_ranks(n: int) -> Ranks:
     """Return 1, 2, 3, 4, 6, 8, 11 and so on, as far as so many of n samples are rare."""
     steps = np.arange(1 + 2 * math.log2(max(n * RARE, 1)))

@@ -182,9 +182,6 @@ class Continuous(Law):
         return np.where(x <= self.low, 0, np.where(x >= self.high, 1, np.clip(shares, 0, 1)))
 
     def before(self, x: Floats) -> Floats:
-        return self._before(x)
-
-    def _before(self, x: Floats) -> Floats:
         return x
 
     def quantile(self, q: Floats) -> Floats:

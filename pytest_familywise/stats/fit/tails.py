@@ -20,6 +20,7 @@ _UNIFORM_STEP = 2.0**-24
 CHANCE_SLACK = 4 * _UNIFORM_STEP
 # The bets on uneven outcomes: by what share each chance is off, among outcomes that expect so few.
 _ERRORS, _FEW_EXPECTED = np.array([[0.99], [0.5], [0.25]]), 2.0 ** np.arange(-3, 8)
+_STAKES = (0.99, 0.8, 0.4, 0.1)
 
 
 class HeavyTail(NamedTuple):
@@ -147,6 +148,19 @@ def largest_surplus(counts: NDArray[Any], masses: Floats, n: int, rounding: floa
     pvalues = np.where(masses < RARE, at_least(counts, n, most), 1)
     worst = int(pvalues.argmin())
     return RareGroup(min(1.0, pvalues.size * float(pvalues[worst])), np.array([worst]))
+
+
+def too_few_events(events: int, chances: Floats) -> float:
+    """Return the p-value of so few events, where each one's chance may depend on the earlier ones.
+
+    A bet of the stake s against an event returns 1 - s if it happens and 1 if not, over its mean of
+    1 - s chance. The product of the returns is an e-value, and so is its mean over several stakes.
+
+    >>> too_few_events(0, np.full(3000, 0.01)) < 1e-9, too_few_events(30, np.full(3000, 0.01))
+    (True, 1.0)
+    """
+    logs = [events * math.log1p(-stake) - np.log1p(-stake * chances).sum() for stake in _STAKES]
+    return math.exp(min(0, math.log(len(logs)) - special.logsumexp(logs)))
 
 
 def moved_mass(counts: NDArray[Any], masses: Floats, n: int, tolerance: float) -> float:

@@ -55,6 +55,13 @@ def test_a_vector_of_counts_gets_a_hint(form, length):
         passes(counts, dist=form(top(50)))
 
 
+def test_as_many_samples_as_outcomes_are_not_taken_for_counts():
+    draws = sampler(top(5))(3000, np.random.default_rng(0))
+    assert check(draws, dist=top(50)).pvalue < 1e-9
+    with pytest.raises(ValueError, match="as from bincount"):
+        check(np.bincount(draws, minlength=3000), dist=top(5))
+
+
 @pytest.mark.parametrize("form", FORMS[:2])
 def test_a_tolerance_allows_a_boundary_token_and_no_more(form):
     marker = {"dist": form(top(50)), "test": "ks", "tolerance": 0.003, "effect": 0.01}

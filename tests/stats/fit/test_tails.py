@@ -9,7 +9,12 @@ from scipy import special, stats
 from pytest_familywise.stats.fit.intervals import Intervals, Knots, Ordered
 from pytest_familywise.stats.fit.laws import Continuous, Lattice
 from pytest_familywise.stats.fit.smooth import smooth_test
-from pytest_familywise.stats.fit.tails import heaviest_tail, rare_outcomes, uneven_outcomes
+from pytest_familywise.stats.fit.tails import (
+    heaviest_tail,
+    rare_outcomes,
+    too_few_events,
+    uneven_outcomes,
+)
 from pytest_familywise.stats.precision import FLOAT64, Precision
 
 # An early look clears a test above 0.13, and a guard may have as little as 1% of that.
@@ -218,3 +223,11 @@ def test_the_pvalue_of_uneven_counts_is_no_smaller_than_their_chance():
     # Any half of the outcomes would look as uneven.
     log_chance = stats.multinomial.logpmf(counts, 1000, masses) + np.log(special.comb(1000, 500))
     assert log_chance < np.log(uneven_outcomes(counts, masses, 1000).pvalue) < np.log(1e-9)
+
+
+@pytest.mark.parametrize("level", [0.05, 1e-4, 1e-9])
+@pytest.mark.parametrize("chance", [0.001, 0.02, 0.4])
+def test_too_few_events_holds_its_level_and_is_not_far_from_exact(chance, level):
+    n = round(60 / chance)
+    most = max(k for k in range(60) if too_few_events(k, np.full(n, chance)) <= level)
+    assert level / 1000 < stats.binom.cdf(most, n, chance) <= level
