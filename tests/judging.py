@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.simulation import Simulation
+from tests.tensors import BFLOAT16
 
 NIGHTLY = {"sizing": "sequential", "alpha": 1e-6}
 # The shares of the level that KS and chi-square get, as docs/methods/samples.md states them.
@@ -25,7 +26,7 @@ def larger_of_two(sampler):
 class Bfloat16:
     """Rounds as a PyTorch tensor of that type does, and offers what we use of one."""
 
-    dtype = "torch.bfloat16"
+    dtype = BFLOAT16
 
     def __init__(self, values):
         bits = np.asarray(values, "f").view("u4")

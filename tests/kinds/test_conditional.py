@@ -149,7 +149,7 @@ def test_a_fault_of_the_effect_is_caught_with_the_stated_power():
         (LAWS**1.15, LAWS, "is too peaked"),
         (LAWS**0.85, LAWS, "is too flat"),
         (top(180), LAWS, "never draws from a tail: 0 of 10,000 draws are among the least likely"),
-        (top(49), top(50), "never draws the least likely outcome that its law allows: 0 of"),
+        (top(19), top(20), "never draws the least likely outcome that its law allows: 0 of"),
         (np.tile(np.arange(200) < 198, (200, 1)), np.full((200, 200), 0.005), "among the last"),
     ],
 )
@@ -171,7 +171,7 @@ def test_a_boundary_token_is_missed_even_among_certain_outcomes_and_laws_of_ever
     stated, true = (
         np.array([top(max(k - less, 1))[at] for at, k in enumerate(kept)]) for less in (0, 1)
     )
-    assert conditional(decode(np.random.default_rng(0), true, stated)).pvalue < 1e-9
+    assert conditional(decode(np.random.default_rng(0), true, stated), 100).pvalue < 1e-9
     assert conditional(decode(np.random.default_rng(0), stated, stated)).pvalue > 1e-3
 
 

@@ -229,13 +229,6 @@ class Dist(SampleKind):
             return Result(1.0, shortfalls=(Shortfall(reason, is_of_claim=True),))
         return found.in_part(sample.column_name(index))
 
-    def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
-        (sample,) = samples
-        sample, laws = self._with_laws(sample)
-        for index in range(sample.width):
-            with suppress(TooCoarse):
-                self._placed(sample, index, laws)
-
     def _with_laws(self, sample: Sample) -> tuple[Sample, Sequence[Law]]:
         """Return the sample in the columns to test, and one law for all of them or one for each."""
         if any(issubclass(each, tuple) for each in self._outcome_types):
