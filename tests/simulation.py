@@ -35,7 +35,7 @@ class Simulation:
         self.planned = plan_family([Request("", claim)] * size, self.settings)
         self.plans = [getattr(planned, "plan", planned) for planned in self.planned]
         self._size_name = "n" if claim.passes_n else None
-        self._runs, self._harness = itertools.count(), Harness(draws_afresh=draws_afresh)
+        self._runs, self._harness = itertools.count(), Harness(draws_afresh=lambda: draws_afresh)
 
     def evidence(self, position, test):
         planned = self.planned[position]

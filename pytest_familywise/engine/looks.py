@@ -173,7 +173,7 @@ class Looks:
 
     def _repeat(self, first: Result) -> Steps[None]:
         """Call the test again at its last n. A replay needs none of these calls listed."""
-        repeats = self.repeats = Repeats(first, self.plan, self._harness.draws_afresh)
+        repeats = self.repeats = Repeats(first, self.plan, self._harness.draws_afresh())
 
         def one_more(number: int) -> Steps[None]:
             result = yield from self._draw(self._index, ("repeat", number))

@@ -55,8 +55,8 @@ class Harness(NamedTuple):
     fixtures: Mapping[str, object] = {}
     # Whether a fixture has taken our n, so that the test cannot be called with another.
     is_fixed: Callable[[], bool] = lambda: False
-    # Whether the test's function takes our `rng` or `seed`, and so says that it draws afresh.
-    draws_afresh: bool = True
+    # Whether the test's function takes an `rng` or our `seed`, and so says that it draws afresh.
+    draws_afresh: Callable[[], bool] = lambda: True
     ending: Callable[[BaseException], Ending] = plain_ending
     # Makes the text of an error's traceback.
     render: Callable[[BaseException], str] = lambda e: "".join(traceback.format_exception(e))

@@ -351,8 +351,9 @@ def _family_row(
         pvalue, bar = 1 if last_pvalue is None else last_pvalue, "cleared"
         if evidence.repeats:
             bar += " by repeats"
-        elif evidence.cleared_above:
-            bar += f" above {evidence.cleared_above:g}"
+        elif test.plan:
+            # Trials have no early look, and are planned for the strict level.
+            bar += f" above {evidence.cleared_above or test.plan.lone_level:.3g}"
     elif evidence.standing is Standing.UNREPEATED and not verdict.rejected:
         # Holm's final threshold may be above a p-value that no repeat has backed.
         bar = bar if pvalue > settings.budget / verdict.divisor else "not repeated"

@@ -181,9 +181,19 @@ def test_a_gross_bug_behind_a_floor_goes_red_and_its_healthy_twin_passes(suite, 
     assert suite.run(*replay, seed=None).outcomes == ["failed"]
 
 
-def test_a_round_constant_is_no_floor_in_a_test_that_takes_no_rng(suite):
-    suite.write(OTHERS + "@familywise\ndef test_it(): return 0.01")
-    assert suite.run().tests["test_it"]["outcome"] == "passed"
+@pytest.mark.parametrize(
+    ("rng", "takes", "outcome"),
+    [("default_rng(1)", "rng", "failed"), ("default_rng(1)", "", "passed"), ("1", "rng", "passed")],
+)
+def test_only_a_test_that_takes_a_generator_can_show_a_floor(suite, rng, takes, outcome):
+    suite.write(f"""
+    from numpy.random import default_rng
+    @pytest.fixture(autouse=True)
+    def rng(): return {rng}
+    @familywise
+    def test_it({takes}): return 0.1
+    """)
+    assert suite.run().outcomes == [outcome]
 
 
 @pytest.mark.parametrize("sizing", ["holm", "bonferroni", "sequential"])

@@ -7,9 +7,11 @@ import traceback
 import unittest
 from collections.abc import Callable
 from contextlib import suppress
+from random import Random
 from typing import Any
 
 import pytest
+from numpy.random import Generator, RandomState
 
 from ...engine.body import NEVER_AWAITED, Body, leaves
 from ...engine.driver import feed, feed_async
@@ -170,10 +172,15 @@ def _harness(item: pytest.Function, test: MarkedTest) -> Harness:
     def is_fixed() -> bool:
         return signature.size_name in item.stash.get(FETCHED, ()) or signature.size_unconfirmed
 
+    def draws_afresh() -> bool:
+        # A project's own `rng` may be a key or a seed, which gives the same draws at each call.
+        own = item.funcargs.get("rng") if "rng" in argument_names(item) else None
+        return signature.names_our_streams or isinstance(own, Generator | RandomState | Random)
+
     return Harness(
         item.funcargs,
         is_fixed,
-        signature.names_our_streams,
+        draws_afresh,
         ending_of,
         render=functools.partial(_render, item),
         recall=functools.partial(recalled, item),
