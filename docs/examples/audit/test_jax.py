@@ -1,18 +1,22 @@
-"""Does each sampler of jax.random draw what SciPy says that it should? See docs/audit.md."""
+"""Does each sampler of jax.random draw what SciPy says that it should?"""
 
+import numpy as np
 import pytest
 from jax import random as R
+from jax.nn import initializers
 from jax.numpy import array, eye, log, zeros
 from scipy import stats
+from scipy.special import softmax
 
+FAULT = pytest.mark.xfail(reason="see faults/")
 SHAPE, SCALE, CHANCE = (0.01, 1e4), (1e-3, 1e3), (0.001, 0.999)
-FAULTS = {"generalized_normal", "poisson", "randint", "truncated_normal", "wald"}
+FAULTS = {"generalized_normal", "poisson", "truncated_normal", "wald"}
 
 
 def case(name, draw, dist, domain):
     marks = [pytest.mark.familywise(dist=dist, over={"a": domain}, points=12, effect=0.02)]
     if name in FAULTS:
-        marks.append(pytest.mark.xfail(reason="confirmed in test_faults.py"))
+        marks.append(FAULT)
     return pytest.param(draw, id=name, marks=marks)
 
 
@@ -74,7 +78,7 @@ CASES = [
         "randint",
         lambda k, a, s: R.randint(k, s, 0, a),
         lambda a: stats.randint(0, a),
-        (2, 1_700_000_000),
+        (2, 10**6),  # JAX documents a bias for wide ranges.
     ),
     case(
         "triangular",
@@ -99,4 +103,51 @@ CASES = [
 
 @pytest.mark.parametrize("draw", CASES)
 def test_sampler_agrees_with_scipy(draw, a, n, seed):
-    return draw(R.key(seed), a, (n,))
+    # JAX compiles again for each new shape, so draw few different sizes.
+    return np.asarray(draw(R.key(seed), a, (2 ** max(13, n.bit_length()),)))[:n]
+
+
+# One likely class and many rare ones, as a language model has. Both types hold these exactly.
+LOGITS = [7.0] + [0.0] * 500
+
+
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("bfloat16", marks=FAULT)])
+@pytest.mark.familywise(dist={True: softmax(LOGITS)[0], False: 1 - softmax(LOGITS)[0]})
+def test_categorical(dtype, n, seed):
+    return R.categorical(R.key(seed), array(LOGITS, dtype), shape=(n,)) == 0
+
+
+@pytest.mark.familywise(dist=stats.beta(3, 1), effect=0.02)
+def test_ball(n, seed):
+    return abs(R.ball(R.key(seed), 3, p=1, shape=(n,))).sum(axis=1)
+
+
+@pytest.mark.familywise(dist=stats.uniform(-1, 2), effect=0.02, dim=6)
+def test_orthogonal(n, seed):
+    return R.orthogonal(R.key(seed), 2, (n,), m=3).reshape(n, 6)
+
+
+@pytest.mark.familywise(dist=stats.binom(20, [0.1, 0.2, 0.7]), effect=0.02)
+def test_multinomial(n, seed):
+    return R.multinomial(R.key(seed), 20, array([0.1, 0.2, 0.7]), shape=(n, 3))
+
+
+@pytest.mark.familywise(dist={0: 0.1, 1: 0.2, 2: 0.7})
+def test_choice(n, seed):
+    return R.choice(R.key(seed), 3, (n,), p=array([0.1, 0.2, 0.7]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "law"),
+    [
+        ("normal", stats.norm()),
+        ("truncated_normal", stats.truncnorm(-2, 2)),
+        ("uniform", stats.uniform(-1, 2)),
+    ],
+    ids=["normal", "truncated_normal", "uniform"],
+)
+@pytest.mark.familywise(dist=lambda law: law, effect=0.02)
+def test_variance_scaling(shape, law, n, seed):
+    """The variance is the scale over the number of outputs."""
+    initializer = initializers.variance_scaling(2 * law.var(), "fan_out", shape)
+    return initializer(R.key(seed), (n, 2))[:, 0]

@@ -1,10 +1,11 @@
-"""Does each of PyTorch's distributions draw what its own log_prob says? See docs/audit.md."""
+"""Does each of PyTorch's distributions draw what its own log_prob says?"""
 
 import pytest
 import torch
 from torch import distributions as D
 from torch import eye, tensor
 
+FAULT = pytest.mark.xfail(reason="see faults/")
 SHAPE, SCALE, CHANCE = (0.01, 1e4), (1e-3, 1e3), (0.001, 0.999)
 FAULTS = {"Beta", "Dirichlet", "Kumaraswamy", "LKJCholesky"}
 
@@ -12,7 +13,7 @@ FAULTS = {"Beta", "Dirichlet", "Kumaraswamy", "LKJCholesky"}
 def case(name, law, domain):
     marks = [pytest.mark.familywise(dist=law, over={"a": domain}, points=16, effect=0.02)]
     if name in FAULTS:
-        marks.append(pytest.mark.xfail(reason="confirmed in test_faults.py"))
+        marks.append(FAULT)
     return pytest.param(law, id=name, marks=marks)
 
 
