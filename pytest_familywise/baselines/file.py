@@ -203,31 +203,23 @@ def _check_values(nodeid: str, entry: Mapping[str, object], sound: Mapping[str, 
 
 
 class BaselinesFile:
-    """The file as an update changes it. It keeps each entry's text, so that saving is cheap."""
+    """The file as an update changes it."""
 
     def __init__(self, path: Path, launcher: str):
         self.path, self._launcher = path, launcher
         self.entries: dict[str, Entry] = {}
-        self._texts: dict[str, str] = {}
-        self._written: bytes | None = None
 
     def reload(self) -> None:
-        """Take in what other runs have written meanwhile. Raises Problem or OSError."""
-        if self._written and self.path.exists() and self.path.read_bytes() == self._written:
-            return
+        """Take in what other runs have written meanwhile. Raises Problem."""
         self.entries = dict(read_baselines(self.path, self._launcher))
-        self._texts = {nodeid: _text(nodeid, entry) for nodeid, entry in self.entries.items()}
 
     def save(self, changes: Mapping[str, Entry]) -> None:
         """Replace the file in one step, so that it is always whole. Raises OSError."""
-        self._written = None
-        for nodeid, entry in changes.items():
-            self.entries[nodeid], self._texts[nodeid] = entry, _text(nodeid, entry)
+        self.entries.update(changes)
         version = max(map(_format_of, self.entries.values()), default=1)
-        entries = ",\n".join(self._texts[nodeid] for nodeid in sorted(self._texts))
+        entries = ",\n".join(_text(nodeid, self.entries[nodeid]) for nodeid in sorted(self.entries))
         text = f'{{\n  "format": {version},\n  "baselines": {{\n{entries}\n  }}\n}}\n'
         replace_file(self.path, text, durable=True)
-        self._written = text.encode()
 
 
 def _format_of(entry: Entry) -> int:
@@ -257,6 +249,11 @@ class Place(NamedTuple):
     nodeid: str
     command: str
 
+    def mismatch(self, fault: str) -> Problem:
+        return Problem(
+            f"its baseline {fault}; if that is meant, record it again with: {self.command}"
+        )
+
 
 def is_baseline(value: object) -> bool:
     """Whether a marker's value asks for the baseline. The value may be an array."""
@@ -284,15 +281,11 @@ def _find(arguments: Arguments) -> tuple[Place, Entry | None]:
     return place, found
 
 
-def _recorded_for(fault: str, place: Place) -> Problem:
-    return Problem(f"its baseline was recorded for {fault}; record it again with: {place.command}")
-
-
 def find_item_scores(arguments: Arguments) -> tuple[Place, Mapping[str, ItemScores] | None]:
     """Return a benchmark's scores by metric, or None if this run records them. Raises Problem."""
     place, found = _find(arguments)
     if isinstance(found, Baseline):
-        raise _recorded_for("a test of trials, not a benchmark", place)
+        raise place.mismatch("was recorded for a test of trials, not a benchmark")
     return place, found
 
 
@@ -322,12 +315,12 @@ def look_up(
     if found is None:
         return Lookup(name, *place)
     if not isinstance(found, Baseline):
-        raise _recorded_for('test="benchmark"', place)
+        raise place.mismatch('was recorded for test="benchmark"')
     stated = arguments.number("effect", POSITIVE) or effect
     unscaled = stated if effect < found.effect <= stated else None
     fault = _mismatch(found, name, bounds, unscaled or effect, power)
     if fault:
-        raise _recorded_for(fault, place)
+        raise place.mismatch(f"was recorded for {fault}")
     return Lookup(name, *place, found, unscaled)
 
 

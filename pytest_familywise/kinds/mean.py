@@ -63,8 +63,7 @@ class ColumnClaim(NamedTuple):
             block.astype(float if sample.precision else object) for block in blocks(sample.values)
         )
         count = sum(np.count_nonzero((block < low) | (block > high)) for block in wide)
-        bounds = f"[{_text(self.low)}, {_text(self.high)}]"
-        bounds = bounds.replace("[-inf", "(-inf").replace("inf]", "inf)")
+        bounds = f"({_text(self.low)}, {_text(self.high)})"
         where = f" in {name}" if name else ""
         raise Problem(
             f"{count:,} of {sample.size:,} samples{where} are outside the bounds {bounds}, "

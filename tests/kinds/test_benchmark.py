@@ -297,7 +297,7 @@ def test_a_baseline_that_does_not_fit_gives_the_command(file, returned, marker, 
 
 
 def test_no_metric_goes_unchecked(file):
-    with pytest.raises(Problem, match="has the metric 'y', which the test did not return"):
+    with pytest.raises(Problem, match="has the metric 'y', but the test does not"):
         recorded(file, dict.fromkeys("xy", ROW)).judge({"x": ROW}, LOOK)
     with pytest.raises(Problem, match="'y' has no claim"):
         kind_of(at_least={"x": 0.9}).judge(dict.fromkeys("xy", ROW), LOOK)

@@ -166,10 +166,10 @@ GOOD = np.linspace(0, 1, 1000)
         (
             GOOD * 1.0025,
             UNIT,
-            r"3 of 1,000 samples are outside the bounds \[0, 1\], such as 1.0025",
+            r"3 of 1,000 samples are outside the bounds \(0, 1\), such as 1.0025",
         ),
         (np.append(GOOD, np.inf), {"mean": 0, "variance": 1}, r"\(-inf, inf\), such as inf"),
-        (GOOD - 1, {"mean": 1, "variance": 1, "bounds": (0, np.inf)}, r"bounds \[0, inf\)"),
+        (GOOD - 1, {"mean": 1, "variance": 1, "bounds": (0, np.inf)}, r"bounds \(0, inf\)"),
         (np.full(99, 2**60 + 1), {"mean": 2**59, "bounds": (0, 2**60)}, "99 of 99.*846977"),
         (np.c_[GOOD, -GOOD], {**UNIT, "mean": [0.5, 0.5]}, "999 of 1,000 samples in column 1"),
         (np.c_[GOOD, GOOD], UNIT, r"each sample has shape \(2,\), but mean= has shape \(\)"),

@@ -110,8 +110,8 @@ class Benchmark(Kind):
     @quiet()
     def judge(self, returned: Any, look: Look) -> Result:
         found = read_metrics(returned, self.names, lambda name: self.claim(name).bounds)
-        for name in (self.recorded or {}).keys() - found.keys():
-            raise self._mismatch(f"has the metric {shown(name)}, which the test did not return")
+        if self.place and (gone := (self.recorded or {}).keys() - found.keys()):
+            raise self.place.mismatch(f"has the metric {shown(min(gone))}, but the test does not")
         count = len(found)
         look = look._replace(level=look.level / count, strict_level=look.strict_level / count)
         metrics, entry, remarks = [], {}, []
@@ -147,28 +147,22 @@ class Benchmark(Kind):
         self, entry: Mapping[str, ItemScores], name: str, claim: MetricClaim, items: Items
     ) -> ItemScores:
         """Return a metric's recording. Raises Problem unless it fits the claim and the items."""
+        assert self.place
         if name not in entry:
-            raise self._mismatch(f"lacks the metric {shown(name)}")
+            raise self.place.mismatch(f"lacks the metric {shown(name)}")
         old, of = entry[name], "" if name == UNNAMED else f" of {shown(name)}"
         if old.argument != claim.side:
-            raise self._mismatch(f"has scores{of} for {old.argument}=, not {claim.side}=")
+            raise self.place.mismatch(f"has scores{of} for {old.argument}=, not {claim.side}=")
         if claim.bounds not in (None, old.bounds):
-            raise self._mismatch(f"has scores{of} for other bounds than {claim.bounds}")
+            raise self.place.mismatch(f"has scores{of} for other bounds than {claim.bounds}")
         missing = old.others.keys() - set(items.ids)
         if missing or old.ids != digest(items.ids):
             fault = f"has scores{of} for other ids"
             if old.items != len(items.ids):
                 fault = f"has {old.items:,} scores{of}, but the test returned {len(items.ids):,}"
             gone = f", and the item {shown(min(missing))} is gone" if missing else ""
-            raise self._mismatch(fault + gone)
+            raise self.place.mismatch(fault + gone)
         return old
-
-    def _mismatch(self, fault: str) -> Problem:
-        assert self.place
-        return Problem(
-            f"its baseline {fault}; if that is on purpose, record it again with: "
-            f"{self.place.command}"
-        )
 
     def _gains(self, metrics: Sequence[Metric]) -> tuple[str, ...]:
         gains = " and ".join(metric.name for metric in metrics if metric.has_clear_gain())
