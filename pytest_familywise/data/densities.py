@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import Problem, Raised, blaming, shown
 from ..stats.bisection import Floats
 from ..stats.precision import Precision
-from .functions import Shape, Vectorized, rows_at_once, vectorized
+from .functions import Shape, rows_at_once, vectorized
 
 _CULPRIT = "the log density"
 _PROBES = 7
@@ -68,21 +68,4 @@ def read_function(name: str, function: Callable[[Any], Any], draws: Floats) -> L
             f"{name}= must give one number for each sample, such as {shown(probes[0].tolist())}, "
             f"but {problem}"
         ) from None
-
-    def without_negatives(points: Floats) -> Floats:
-        is_negative = (points < 0).reshape(len(points), *found.shape, -1).any(axis=-1)
-        return np.where(is_negative, -np.inf, found(points))
-
-    is_table = name == "logpmf" and _is_table(found, shape)
-    event = shape[len(found.shape) :]
-    return LogDensity(without_negatives if is_table else found, found.shape, event, found.precision)
-
-
-def _is_table(function: Vectorized, shape: Shape) -> bool:
-    """Whether a function looks its values up by index, so that negative ones wrap around."""
-    try:
-        with blaming(_CULPRIT):
-            function(np.full((1, *shape), -(2.0**40)))
-    except Raised as raised:
-        return isinstance(raised.__cause__, IndexError)
-    return False
+    return LogDensity(found, found.shape, shape[len(found.shape) :], found.precision)

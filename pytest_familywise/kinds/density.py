@@ -470,12 +470,6 @@ def _coarsened(first: Floats, second: Floats) -> Floats:
     return np.asarray(middle + _LOG_STEP * np.rint((logs - middle) / _LOG_STEP))
 
 
-def _seem_constrained(rows: Floats) -> bool:
-    """Whether entries repeat, or each row has a sum or a length of 1. No verdict depends on it."""
-    totals = rows.sum(axis=1), (rows**2).sum(axis=1)
-    return np.unique(rows).size < 0.9 * rows.size or any(np.allclose(t, 1, 0.01) for t in totals)
-
-
 @dataclass
 class _Rows:
     """The checks of one distribution's rows."""
@@ -503,12 +497,8 @@ class _Rows:
         del free, logs
 
         overlap = found.overlap if found else 0.0
-        note = (
-            f"the {rows.shape[1]} numbers of a row count as free to vary; if they belong on a "
-            "simplex, a sphere or a few values, declare that with support="
-        )
         is_declared = stated.support or isinstance(stated.given, LibraryLaw)
-        notes = [note] if not is_declared and _seem_constrained(rows[:100]) else []
+        notes = [] if is_declared else ["with no support=, each number in a row is free to vary"]
         if overlap < _LEAST_OVERLAP and not shortfalls:
             reason = (
                 "the test has no power here, since the plugin's own draws from the density match "
@@ -531,20 +521,20 @@ class _Rows:
         """Return why the rows cannot be judged, if this share of them on the edge is too much.
 
         Only their number is tested, through the constant. So with no constant, few may be there
-        unless the density itself has mass there.
+        unless the density itself has mass there. Only such mass lets a search set a point aside.
         """
         stated = self.kind.stated
         if share <= (0.5 if stated.normalized else min(0.5, (self.look.effect or 1) / 2)):
             return ()
-        start = f"{share:.0%} of the rows are on the edge of the support of {stated.text}"
         due = yield from target.edge_share(width)
-        if share > _EDGE_MARGIN * due:
-            return (Shortfall(f"{start}, where the plugin finds next to none of its mass"),)
+        if share <= min(0.5, _EDGE_MARGIN * due):
+            return ()
         reason = (
-            f"the test cannot judge its samples, since rounding hides where they are: {start}; "
-            "draw a wider float type, or use milder parameters"
+            f"{share:.0%} of the rows are on the edge of the support of {stated.text}, where they "
+            "cannot be judged; if they belong there, draw a wider float type or use milder "
+            f"parameters{'' if share > 0.5 else ', or remove normalized=False'}"
         )
-        return (Shortfall(reason, is_of_claim=due > 0.25),) if share > 0.5 else ()
+        return (Shortfall(reason, is_of_claim=due > 0.25),)
 
     def _checks(
         self, found: Matched | None, outside: int, step: float

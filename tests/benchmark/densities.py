@@ -2,6 +2,7 @@
 
 import math
 import time
+import tracemalloc
 
 import numpy as np
 from scipy import special, stats
@@ -70,11 +71,16 @@ FAULTS = {
 }
 
 
+def pvalue(rows, logpdf):
+    support = {"support": "simplex"} if logpdf is dirichlet else {}
+    return check(rows, logpdf=logpdf, **support).pvalue
+
+
 def caught():
     print(f"Runs of {RUNS} with p <= {LEVEL:g}, at n={N:,}, and CPU seconds for each")
     for name, (draw, logpdf) in SAMPLERS.items():
         start = time.process_time()
-        pvalues = [check(draw(np.random.default_rng(s)), logpdf=logpdf).pvalue for s in range(RUNS)]
+        pvalues = [pvalue(draw(np.random.default_rng(s)), logpdf) for s in range(RUNS)]
         seconds = (time.process_time() - start) / RUNS
         print(f"  {name:28}{sum(p <= LEVEL for p in pvalues):3}{seconds:7.2f}")
 
@@ -93,10 +99,20 @@ def false_alarms(runs=300):
     for name in list(SAMPLERS)[:3]:
         draw, logpdf = SAMPLERS[name]
         rows = (draw(np.random.default_rng(seed))[:2000].astype(np.float32) for seed in range(runs))
-        print(f"  {name:28}{np.mean([check(x, logpdf=logpdf).pvalue <= 0.05 for x in rows]):.3f}")
+        print(f"  {name:28}{np.mean([pvalue(x, logpdf) <= 0.05 for x in rows]):.3f}")
+
+
+def memory():
+    rows = np.random.default_rng(0).normal(size=(10**6, 2))
+    tracemalloc.start()
+    pvalue(rows, normals)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    print(f"Peak memory for a million rows of two floats: {peak / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":
     caught()
     power()
     false_alarms()
+    memory()

@@ -82,6 +82,25 @@ def test_a_wrong_constant_of_numbers_is_named(factor, r):
     assert passes(x, logpdf=logpdf, normalized=False)
 
 
+def squashed(mean, deviation):
+    return lambda x: stats.norm.logpdf(np.arctanh(x), mean, deviation) - np.log((1 - x) * (1 + x))
+
+
+def test_mass_that_floats_cannot_follow_is_extrapolated_or_refused(r):
+    def drawn(*parameters, shape=N):
+        return np.tanh(r.normal(*parameters, shape)).astype(np.float32)
+
+    assert passes(drawn(0, 5), logpdf=squashed(0, 5))
+    assert finding(drawn(0, 4), logpdf=squashed(0, 5))
+    with pytest.raises(ValueError, match="cannot integrate"):
+        check(drawn(0, 100), logpdf=squashed(0, 100))
+    with pytest.raises(ValueError, match="too coarse"):
+        check(drawn(13, 1), logpdf=squashed(13, 1))
+    # Rows that round onto a pole are left out of both samples.
+    rows = {"logpdf": lambda x: squashed(0, 3)(x).sum(-1), "normalized": False}
+    assert passes(drawn(0, 3, shape=(N, 2)), **rows)
+
+
 def test_a_wrong_constant_of_whole_numbers_is_named(r):
     text = finding(r.poisson(1, N), logpmf=lambda k: -special.gammaln(k + 1))
     assert "sums to 2.718, not 1" in text
@@ -124,10 +143,11 @@ def test_samples_far_from_the_density_are_not_blamed_on_its_constant(r):
     assert "gap 1 " in finding(r.normal(1000, size=N), logpdf=stats.norm.logpdf)
 
 
-def test_a_table_does_not_wrap_around(r):
+def test_a_table_whose_indices_wrap_around(r):
     logs = np.log([1.0, 3, 4])
     x = r.choice(3, N, p=[1 / 8, 3 / 8, 4 / 8])
-    assert passes(x, logpmf=lambda k: logs[k], normalized=False)
+    assert passes(x, logpmf=lambda k: logs[k] - math.log(8))
+    assert passes(x, logpmf=lambda k: logs[k], normalized=False, support=range(3))
 
 
 def test_a_value_for_each_column_tests_each_column(r):
@@ -245,9 +265,10 @@ def test_a_declared_support_passes_its_own_samples(r):
         check(2 * np.sign(x), **SPINS, normalized=False)
 
 
-def test_only_rows_that_seem_constrained_are_told_of_support(r):
-    assert "support=" in finding(r.dirichlet([2, 2, 2], 4000), logpdf=dirichlet(2, 2, 2))
-    assert "support=" not in finding(r.normal(size=(4000, 3)), logpdf=NORMAL.logpdf)
+def test_a_failure_says_when_no_support_is_declared(r):
+    x, logpdf = r.dirichlet([2, 2, 3], 4000), dirichlet(2, 2, 2)
+    assert "support=" in finding(x, logpdf=logpdf)
+    assert "support=" not in finding(x, logpdf=logpdf, support="simplex")
 
 
 def wishart(x, df):

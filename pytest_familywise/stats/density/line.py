@@ -88,7 +88,8 @@ def read_line(
     line = Line(None, integral.log_total, integral.between(low, high).log_total)
     found = _support(integral, low, high, len(values), slack)
     if found is None:
-        return line._replace(is_unsure=integral.extrapolated > _NEGLIGIBLE * integral.masses.sum())
+        finite = integral.masses[np.isfinite(integral.masses)]
+        return line._replace(is_unsure=integral.extrapolated > _NEGLIGIBLE * finite.sum())
     (knots, masses, *_), beyond = found
     total = masses.sum() * (1 + beyond.sum())
     shares = beyond[0] / (1 + beyond.sum()) + np.append(0, np.cumsum(masses)) / total

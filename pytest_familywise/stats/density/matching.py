@@ -243,10 +243,9 @@ class _Thinning:
         return np.concatenate(kept), Chances.of(np.concatenate(within), count)
 
     def measure(self, free: Floats) -> Asking[Kept]:
-        """Return the rows at these coordinates, once they have been rounded and placed again."""
+        """Return the rows at these coordinates, rounded and placed again, unless on the edge."""
         target = self._target
         free, logs = yield from target.place(target.rows_at(free))
-        is_clear = ~np.isnan(free[:, 0])
-        free, logs = free[is_clear], np.where(np.isnan(logs), -np.inf, logs)[is_clear]
+        free, logs = free[np.isfinite(logs)], logs[np.isfinite(logs)]
         rows, jacobians = target.chart.point(free)
         return Kept(target.precision.round(rows), logs - jacobians, -self.log_ratios(free, logs))

@@ -36,7 +36,7 @@ class Integral(NamedTuple):
     log_unit: float
     # How far off each mass may be.
     errors: Floats
-    # The mass that was extrapolated along a curve, where the density is no power law.
+    # The mass that was extrapolated where the density is not clearly a power law.
     extrapolated: float = 0.0
 
     def between(self, low: float, high: float) -> "Integral":
@@ -239,7 +239,7 @@ def _halves(low: Floats, middle: Floats, high: Floats, chosen: Bools) -> tuple[F
 
 
 def _masses_beyond(t: Floats, logs: Floats, at: Floats, noise: float) -> tuple[Floats, float]:
-    """Return the mass below each of `at`, and the most of it that rests on more than a power law.
+    """Return the mass below each of `at`, and the most of it that no clear power law gives.
 
     `logs` has the log of the mass per unit at three rising points `t`, which are log distances. A
     power law is a line through them. A squashed normal, such as tanh of one, is a parabola. So
@@ -253,7 +253,9 @@ def _masses_beyond(t: Floats, logs: Floats, at: Floats, noise: float) -> tuple[F
     # The integral of a normal's tail, in a form that becomes height / rate as the bend vanishes.
     masses = np.exp(heights) * math.sqrt(math.pi / bend) / 2 * special.erfcx(rates / 2 / bend**0.5)
     masses = np.where(at > -np.inf, masses, 0)
-    return masses, float(masses.max()) if is_bent else 0.0
+    # Along a line that is nearly level, a bend too slight to see would decide the mass.
+    is_sure = not is_bent and slopes[1] ** 2 > 2 * noise
+    return masses, 0.0 if is_sure else float(np.nan_to_num(masses, nan=np.inf).max())
 
 
 def _with_poles(integral: Integral, mesh: _Mesh) -> Asking[Integral]:

@@ -33,11 +33,13 @@ def first_impossible(
     """Return the rows whose log density is -inf or NaN, even just past their rounding."""
     bad = ~(logs > -np.inf)
     rows, logs = rows[bad], logs[bad]
-    if precision and len(rows):
-        away = centre - rows
-        nudge = 4 * precision.step(rows) + 4 * precision.eps * np.abs(away) + 16 * precision.tiny
-        bad = ~((yield rows + np.where(away < 0, -nudge, nudge)) > -np.inf)
-        rows, logs = rows[bad], logs[bad]
+    # The centre may itself be at either end of the support.
+    for at_centre in (1, -1):
+        if precision and len(rows):
+            away = centre - rows
+            nudge = 4 * (precision.step(rows) + precision.eps * np.abs(away) + 4 * precision.tiny)
+            bad = ~((yield rows + np.where(away, np.sign(away), at_centre) * nudge) > -np.inf)
+            rows, logs = rows[bad], logs[bad]
     return Impossible(len(rows), rows[0], float(logs[0])) if len(rows) else None
 
 
