@@ -253,8 +253,10 @@ def _masses_beyond(t: Floats, logs: Floats, at: Floats, noise: float) -> tuple[F
     # The integral of a normal's tail, in a form that becomes height / rate as the bend vanishes.
     masses = np.exp(heights) * math.sqrt(math.pi / bend) / 2 * special.erfcx(rates / 2 / bend**0.5)
     masses = np.where(at > -np.inf, masses, 0)
-    # Along a line that is nearly level, a bend too slight to see would decide the mass.
-    is_sure = not is_bent and slopes[1] ** 2 > 2 * noise
+    # Along a line that is nearly level, a bend too slight to see would decide the mass. A curve
+    # that climbs ever more steeply has an infinite mass whatever its form.
+    is_power_law = not is_bent and slopes[1] ** 2 > 2 * noise
+    is_sure = is_power_law or slopes[0] <= slopes[1] < -1
     return masses, 0.0 if is_sure else float(np.nan_to_num(masses, nan=np.inf).max())
 
 
