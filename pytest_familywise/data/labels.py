@@ -71,7 +71,11 @@ def short_float(value: object) -> Precision | None:
     if library is np or not hasattr(library, "finfo"):
         return None
     limits = library.finfo(dtype)
-    return Precision(float(limits.eps), float(limits.tiny), float(limits.max))
+    eps = float(limits.eps)
+    # PyTorch's finfo gives half of the true step for one type, in which 1 + eps is then 1.
+    if hasattr(value, "new_tensor") and float(value.new_tensor(1 + eps)) == 1:
+        eps *= 2
+    return Precision(eps, float(limits.tiny), float(limits.max))
 
 
 def _plain_time(value: Any) -> object:

@@ -3,6 +3,7 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 
+import narwhals
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -200,3 +201,9 @@ def test_rounding_may_pass_a_bound_and_nothing_else(bounds, precision, inside, o
 def test_batches_that_were_not_joined_are_named():
     with pytest.raises(Problem, match=r"shape \(10, 64\) holds batches, join them"):
         read_sample([np.zeros(64)] * 10, n=600)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_frame_in_a_narwhals_wrapper_is_read_without_a_warning():
+    sample = read_sample(narwhals.from_native(pd.DataFrame({"a": [1, 2], "b": [3, 4]})))
+    assert sample.names == ("a", "b") and sample.values.tolist() == [[1, 3], [2, 4]]

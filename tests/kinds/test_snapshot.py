@@ -1,6 +1,9 @@
 import json
+import re
 import shlex
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -199,3 +202,29 @@ def test_one_call_convicts_only_at_one_in_a_million(tmp_path):
 @pytest.mark.parametrize("name", AWKWARD)
 def test_false_alarms_stay_within_the_level(name):
     assert np.mean(null_pvalues(AWKWARD[name], 480, 60, trials=60) <= 0.1) <= 0.1
+
+
+@pytest.fixture
+def example(suite):
+    docs = Path(__file__).parents[2] / "docs"
+    folder = "familywise-baselines-recordings"
+    shutil.copytree(docs / "examples" / folder, suite.path / folder)
+    source = (docs / "examples/test_epidemic.py").read_text(encoding="utf-8")
+    page = (docs / "snapshots.md").read_text(encoding="utf-8")
+    return source, re.findall(r"^```\w+\n(.*?)^```", page, re.M | re.S)
+
+
+def test_the_manual_shows_the_example_and_its_real_failure(suite, example):
+    source, (test, failure, _) = example
+    assert test.partition("  #")[0] in source
+    result = suite.write(source.replace("0.3,", "0.33,"), "test_epidemic.py").run()
+    result.assert_outcomes(failed=1)
+    # The numbers depend on NumPy's streams, which a release may change.
+    assert failure in result.text or not np.__version__.startswith("2.4.")
+
+
+def test_the_joblib_recipe_passes_against_the_examples_recording(suite, example, monkeypatch):
+    source, (*_, recipe) = example
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
+    suite.write(f"{source}\n{recipe}", "test_epidemic.py")
+    suite.run(fresh_process=True).assert_outcomes(passed=1)

@@ -118,8 +118,9 @@ def _chance_of_lead(lead: int, n: int, m: int) -> float:
 
     An order of the values is a lattice path. If it gets so far ahead, it falls back for a last
     time, after some j of the n. So sum over j the paths that fall back there, times a bound from
-    the ballot theorem on the share of them that never regain the lead. The result is exact if n
-    divides m, and about twice too large at most. docs/methods/comparing.md has the proof.
+    the ballot theorem on the share of them that never regain the lead. The theorem is exact for a
+    whole ratio m / n. For any other, this takes the lesser of the bound for that ratio rounded
+    down, and of Takacs's form for real steps.
     """
     if lead <= 0:
         return 1.0

@@ -13,6 +13,7 @@ from pytest_familywise.stats.compare.two_samples import (
     heaviest_tail,
     label_pvalue,
     largest_gap,
+    outliers,
     widest_views,
 )
 from pytest_familywise.stats.compare.views import view_count, views
@@ -294,3 +295,29 @@ def test_the_size_has_its_power_for_one_label_among_many(effect, level, power):
     for low in np.linspace(0, 1 - effect, 11):
         reached = stats.binom.sf(least - 1, n, min(low + effect, 1))
         assert stats.binom.pmf(np.arange(n + 1), n, low) @ reached >= power
+
+
+def exact_chance_of_lead(lead, n, m):
+    """Count the orders of n and m values in which the CDF of the n is ever lead / (n m) ahead."""
+    paths = [1] + [0] * m
+    for j in range(n + 1):
+        for i in range(m + 1):
+            paths[i] = 0 if j * m - i * n >= lead else paths[i] + (paths[i - 1] if i else 0)
+    return float(1 - Fraction(paths[m], math.comb(m + n, n)))
+
+
+@pytest.mark.parametrize(("m", "n"), [(7, 5), (61, 60), (59, 30), (203, 25), (240, 30)])
+def test_the_bound_for_unequal_sizes_is_above_the_exact_tail_and_near_it(m, n):
+    unit = math.gcd(m, n)
+    for lead in unit * np.linspace(0.3 * m * n / unit, m * n / unit, 15).astype(int):
+        exact = min(1, 2 * exact_chance_of_lead(int(lead), n, m))
+        for bound in (gap_pvalue(lead / m, n, m=m), gap_pvalue(lead / n, m, m=n)):
+            assert 1 - 1e-9 < bound / exact < (1 + 1e-9 if m % n == 0 else 2.5)
+
+
+@pytest.mark.parametrize("pooled", [np.arange(16.0), np.arange(16.0) // 3])
+def test_outliers_hold_their_level_over_all_splits(pooled):
+    splits = (np.isin(np.arange(16), each) for each in itertools.combinations(range(16), 3))
+    pvalues = np.array([outliers(pooled[~each], pooled[each]).pvalue for each in splits])
+    assert pvalues.min() < 0.2
+    assert all(np.mean(pvalues <= level) <= level for level in pvalues)
