@@ -20,7 +20,7 @@ from ..errors import Problem, shown
 from ..stats.bisection import Floats
 from ..stats.compare.rank_sum import rank_sum_pvalue
 from ..stats.compare.two_samples import (
-    CdfGap,
+    SampleGap,
     gap_power,
     gap_pvalue,
     gap_size,
@@ -245,11 +245,11 @@ class Comparison(ViewedKind):
     def _against(self, first: float, second: float) -> str:
         return f"{second:.2%} ({self.sample_names[1]}) against {first:.2%} ({self.sample_names[0]})"
 
-    def _gap_headline(self, gap: CdfGap, n: int, where: str, at: str) -> str:
+    def _gap_headline(self, gap: SampleGap, n: int, where: str, at: str) -> str:
         shares = self._against(gap.first * gap.ratio / n, gap.second / n)
         return f"The samples differ{where}: the share at or below {at} is {shares}."
 
-    def views_finding(self, widest: Sequence[tuple[View, CdfGap]], pair: Pair) -> Finding:
+    def views_finding(self, widest: Sequence[tuple[View, SampleGap]], pair: Pair) -> Finding:
         """Return the finding of the first of these views, which also names the others."""
         (view, gap), *others = widest
         if pair.are_bools and pair.width == 1:
@@ -338,7 +338,7 @@ def draw_text(draw: NDArray[Any], digits: int | None = None) -> str:
     return " ".join(np.array2string(draw, precision=digits, threshold=20, separator=", ").split())
 
 
-def _samples_of(view: View, gap: CdfGap) -> list[NDArray[Any]]:
+def _samples_of(view: View, gap: SampleGap) -> list[NDArray[Any]]:
     return np.split(view.values, [round(view.values.size / (1 + gap.ratio))])
 
 
@@ -371,7 +371,7 @@ def _cells(samples: Sequence[NDArray[Any]], pooled: NDArray[Any], ratio: float) 
 
 
 def _curve(
-    samples: Sequence[NDArray[Any]], pooled: NDArray[Any], gap: CdfGap, names: tuple[str, str]
+    samples: Sequence[NDArray[Any]], pooled: NDArray[Any], gap: SampleGap, names: tuple[str, str]
 ) -> Curve:
     m, n = map(len, samples)
     points = np.unique(pooled[np.linspace(0, m + n - 1, _CURVE_POINTS).astype(int)])

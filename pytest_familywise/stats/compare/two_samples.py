@@ -29,7 +29,7 @@ _HELD_OUT = 10
 _TWO = np.asarray(True)
 
 
-class CdfGap(NamedTuple):
+class SampleGap(NamedTuple):
     """Where two samples' CDFs are furthest apart: how many of each are at or below `at`."""
 
     at: float
@@ -67,7 +67,7 @@ class Outliers(NamedTuple):
     second: float
 
 
-def _largest_lead(ahead: Numbers, behind: Numbers) -> CdfGap:
+def _largest_lead(ahead: Numbers, behind: Numbers) -> SampleGap:
     """Return where the first of two sorted samples has its CDF furthest above the other's."""
     # The lead grows by at most 1 a sample, so a coarse pass rules out most stretches.
     stride = 1 + math.isqrt(ahead.size) // 8
@@ -78,20 +78,20 @@ def _largest_lead(ahead: Numbers, behind: Numbers) -> CdfGap:
     ranks = np.minimum(promising + np.arange(stride), ahead.size - 1).ravel()
     passed = behind.searchsorted(ahead[ranks], "right")
     best = (ranks - ratio * passed).argmax()
-    return CdfGap(ahead[ranks[best]].item(), int(ranks[best]) + 1, int(passed[best]), 1 / ratio)
+    return SampleGap(ahead[ranks[best]].item(), int(ranks[best]) + 1, int(passed[best]), 1 / ratio)
 
 
-def largest_gap(first: Numbers, second: Numbers) -> CdfGap:
+def largest_gap(first: Numbers, second: Numbers) -> SampleGap:
     """Return the two-sample KS statistic, exact with ties, for samples of one dtype.
 
     >>> largest_gap(np.array([1, 2, 2, 5]), np.array([2, 4, 6, 7]))
-    CdfGap(at=2, first=3, second=1, ratio=1.0)
+    SampleGap(at=2, first=3, second=1, ratio=1.0)
     """
     first, second = np.sort(first), np.sort(second)
     # This only removes places to cut, so the gap cannot grow.
     join_near_ties(first, second)
     above, below = _largest_lead(first, second), _largest_lead(second, first)
-    below = CdfGap(below.at, below.second, below.first, above.ratio)
+    below = SampleGap(below.at, below.second, below.first, above.ratio)
     return above if above.size >= below.size else below
 
 
@@ -195,7 +195,7 @@ def widest_views(
     step: float = 0.0,
     names: Sequence[str] | None = None,
     hold_out: np.random.Generator | None = None,
-) -> list[tuple[View, CdfGap]]:
+) -> list[tuple[View, SampleGap]]:
     """Return the `keep` views with the largest gaps, largest first.
 
     A view's values are those of the first sample and then those of the second. With a tolerance
@@ -211,7 +211,7 @@ def widest_views(
         parts = [first[defining], second[defining], first[judged], second[judged]]
         m = n = n - held
     in_first = np.repeat([True, False, True, False], [held, held, m, n])
-    widest: list[tuple[View, CdfGap]] = []
+    widest: list[tuple[View, SampleGap]] = []
     for whole in views(np.concatenate(parts), joint_only, 2 * held, step, names, in_first):
         view = whole._replace(values=whole.values[2 * held :])
         if len(widest) < keep or _may_exceed(view.values, m, widest[-1][1].size):
