@@ -128,8 +128,6 @@ def paired(first: Sample, second: Sample, what: str, exact: bool = False) -> Pai
     """
     if first.names and second.names:
         second = _in_order_of(first, second, what)
-    if {first.values.dtype.kind, second.values.dtype.kind} == {"i", "u"}:
-        first, second = _unsigned(first), _unsigned(second)
     if first.labels is not None or _floats_would_merge(first, second, exact):
         return as_labels(first, second, exact)
     one, other = first.values, second.values
@@ -170,13 +168,6 @@ def _in_order_of(first: Sample, second: Sample, what: str) -> Sample:
     order = list(map(second.names.index, first.names))
     types = tuple(second.types[at] for at in order) if second.types else ()
     return replace(second.take((slice(None), order)), names=first.names, types=types)
-
-
-def _unsigned(sample: Sample) -> Sample:
-    """Return integers as uint64 if none is negative, since NumPy joins that and int64 in floats."""
-    if sample.values.min() < 0:
-        return sample
-    return replace(sample, values=sample.values.astype(np.uint64), types=())
 
 
 def _floats_would_merge(first: Sample, second: Sample, exact: bool) -> bool:

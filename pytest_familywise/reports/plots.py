@@ -64,8 +64,7 @@ def save_plot(path: Path, nodeid: str, finding: Finding) -> None:
 
 def _caption(nodeid: str, finding: Finding) -> str:
     facts = "; ".join(fact.strip(" .") for fact in finding["facts"]).replace(":;", ":")
-    title, headline = finding.get("title", ""), headline_of(finding)
-    sentences = [nodeid, title, "" if title.endswith(headline) else headline, facts]
+    sentences = [nodeid, finding.get("title") or headline_of(finding), facts]
     return "\n".join(line for text in sentences for line in textwrap.wrap(text, 115, max_lines=3))
 
 

@@ -80,16 +80,6 @@ def table_lines(finding: Finding) -> list[str]:
     return [*lines, f"  ({hidden:,} more rows are in the JSON report)"] if hidden > 0 else lines
 
 
-def finding_below_title(finding: Finding | None) -> str:
-    """Return the text of a finding, or nothing if a failure's first line has said it all."""
-    if not finding:
-        return ""
-    lines = finding_lines(finding)
-    if len(lines) == 1 and finding.get("title", "").endswith(lines[0]):
-        return ""
-    return "\n".join(lines)
-
-
 def _chart_lines(finding: Finding) -> list[str]:
     series = finding["series"]
     residuals = [residual(row) for row in series]

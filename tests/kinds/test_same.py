@@ -144,7 +144,7 @@ UNEQUAL = {
     ),
     "large integers": (
         lambda n, rng: (np.full(n, 2**60), np.full(n, 2**60 + 1, np.uint64)),
-        f"at or below {2**60} is 0.00% (second) against 100.00% (first)",
+        f"The label {2**60} differs",
     ),
     "huge integers": (lambda n, rng: ([2**70] * n, [2**70 + 1] * n), f"The label {2**70} differs"),
     "token": (lambda n, rng: (tokens(rng, n, 0), tokens(rng, n, 0.05)), "The label '40' differs"),
@@ -178,8 +178,8 @@ def test_a_failure_says_where_the_samples_differ(name):
 
 def test_the_chart_counts_each_sample():
     found = evidence(lambda n, rng: ([0] * 70 + [1] * 30, [0] * 10 + [1] * 90), effect=None, n=100)
-    assert [row[:3] for row in found.finding["series"]] == [["0", 10, 70], ["1", 90, 30]]
-    assert found.finding["curve"]["largest"] == [0.7, -0.6]
+    assert [list(row[:3]) for row in found.finding["series"]] == [["0", 10, 70], ["1", 90, 30]]
+    assert tuple(found.finding["curve"]["largest"]) == (0.7, -0.6)
 
 
 def twice(sample):
@@ -222,7 +222,7 @@ def test_unusable_samples_fail(test, message):
         (lambda n, rng: [sometimes(rng, tuples(rng.random((n, 2)))) for _ in "ab"], "just once"),
     ],
 )
-def test_a_blind_test_fails(test, words):
+def test_labels_that_never_repeat_are_refused(test, words):
     with pytest.raises(Problem, match=words):
         evidence(test)
 
@@ -244,7 +244,7 @@ def test_float16_and_bfloat16_share_the_limits_of_both():
 
 
 @pytest.mark.parametrize("form", [list, np.array])
-def test_with_a_fixed_n_a_longer_sample_gives_a_random_part(form):
+def test_a_longer_sample_may_be_sorted(form):
     def test(n, rng):
         return form(np.sort(rng.random(3 * n))), rng.random(n)
 

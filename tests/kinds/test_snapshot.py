@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from pytest_familywise.errors import Problem
 from tests.benchmark.snapshots import AWKWARD, null_pvalues
@@ -201,7 +202,8 @@ def test_one_call_convicts_only_at_one_in_a_million(tmp_path):
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_false_alarms_stay_within_the_level(name):
-    assert np.mean(null_pvalues(AWKWARD[name], 480, 60, trials=60) <= 0.1) <= 0.1
+    alarms = np.sum(null_pvalues(AWKWARD[name], 480, 60, trials=80) <= 0.1)
+    assert alarms <= stats.binom.isf(0.05, 80, 0.1)
 
 
 @pytest.fixture

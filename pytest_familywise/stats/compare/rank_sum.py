@@ -19,7 +19,7 @@ from scipy import special
 from ..bisection import Floats
 from .ties import Numbers, join_near_ties
 
-# Ranks are found at this many cuts, and rounded to this many scores. That costs 0.4% of the samples.
+# Ranks are found at this many cuts, and rounded to this many scores, which costs little power.
 _CUTS, _SCORES = 256, 16
 # A sum of independent coins takes no one value with a chance above this over its standard
 # deviation (Baillon, Cominetti and Vaisman, 2016).
@@ -55,7 +55,7 @@ def rank_sum_pvalue(first: Numbers, second: Numbers, below: float = 1) -> float:
     return min(1.0, 2 * _upper_tail(sizes[order], drawn[order], math.sqrt(variance)))
 
 
-def _upper_tail(sizes: Floats, drawn: Floats, deviation: float) -> float:
+def _upper_tail(sizes: Numbers, drawn: Numbers, deviation: float) -> float:
     """Bound the chance of so large a sum, given how many values have each score, and were drawn."""
     pooled, n, scores = sizes.sum(), drawn.sum(), np.arange(_SCORES)
     # Scaled so that both parameters have about the same curvature, which speeds the search.
@@ -72,10 +72,12 @@ def _upper_tail(sizes: Floats, drawn: Floats, deviation: float) -> float:
     tilt = scipy.optimize.minimize(log_count, start, jac=True, bounds=limits, tol=1e-12).x
     log_subsets = math.lgamma(pooled + 1) - math.lgamma(n + 1) - math.lgamma(pooled - n + 1)
     chernoff = math.exp(min(log_count(tilt)[0] - log_subsets, math.log(pooled)))
-    return chernoff * _coins_chance(special.expit(tilt @ features), sizes, drawn, tilt[0] / deviation)
+    return chernoff * _coins_chance(
+        special.expit(tilt @ features), sizes, drawn, tilt[0] / deviation
+    )
 
 
-def _coins_chance(chances: Floats, sizes: Floats, drawn: Floats, slope: float) -> float:
+def _coins_chance(chances: Floats, sizes: Numbers, drawn: Numbers, slope: float) -> float:
     """Bound the chance that the coins pick as many values as were drawn, with a sum as large.
 
     A sum that is larger by k counts exp(-slope * k) times, which undoes its extra weight. The
