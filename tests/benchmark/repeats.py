@@ -45,9 +45,8 @@ HEALTHY = {
     "`binomtest` at n = 20": ({}, binomial, 0),
     "19 resamples": ({}, resampled(19), 1 / 20),
     "99 resamples": ({}, resampled(99), 1 / 100),
-    "t test of 30 exponential values": ({}, t_test("exponential", 1), 0),
-    "t test of 30 log-normal values": ({}, t_test("lognormal", math.exp(0.5)), 0),
 }
+SKEWED = {"exponential": t_test("exponential", 1), "log-normal": t_test("lognormal", math.exp(0.5))}
 
 
 def healthy_runs(marker, pvalues, floor, size, families=FAMILIES, **settings):
@@ -102,27 +101,36 @@ def row(title, cells):
     print(f"| {title} |", " | ".join(cells), "|", flush=True)
 
 
-def main():
-    row("tests in the family", map(str, SIZES))
+def false_alarms():
     for name, (marker, pvalues, floor) in HEALTHY.items():
         sizes = [size for size in SIZES if floor <= 0.05 / size]
         runs = [healthy_runs(marker, pvalues, floor, size) for size in sizes]
         row(f"failed: {name}", [f"{failed:,}" for failed, _ in runs])
         if marker:
             row(f"samples: {name}", [f"{cost:.3f}x" for _, cost in runs])
-        if "t test" not in name:
-            seen = [
-                healthy_runs(marker, pvalues, floor, m, 20_000, strict_alpha=0.01) for m in sizes
-            ]
-            row(f"with a target of 1%: {name}", [f"{failed / 20_000:.2%}" for failed, _ in seen])
-    for name, chances in zip(
-        ("convicted", "undecided"), np.transpose([*map(exact_chances, SIZES)]), strict=True
-    ):
-        row(f"exactly, in a million: {name}", [f"{1e6 * chance:.3f}" for chance in chances])
+        seen = [healthy_runs(marker, pvalues, floor, m, 20_000, strict_alpha=0.01) for m in sizes]
+        row(f"with a target of 1%: {name}", [f"{failed / 20_000:.2%}" for failed, _ in seen])
+
+
+def exact():
+    chances = 1e6 * np.transpose([exact_chances(size) for size in SIZES])
+    for name, each in zip(("convicted", "undecided"), chances, strict=True):
+        row(f"exactly, in a million: {name}", [f"{chance:.3f}" for chance in each])
+
+
+def skewed():
+    for name, pvalues in SKEWED.items():
+        runs = [healthy_runs({}, pvalues, 0, size, 20_000) for size in SIZES]
+        row(f"failed of 20,000: t test of 30 {name} values", [f"{failed:,}" for failed, _ in runs])
+
+
+def power():
     for name, position in (("first", 0), ("last", -1)):
         powers = [Simulation(Z, m).power(broken(z_test), 20_000, position % m) for m in SIZES]
         row(f"power, in the {name} test", [cell(power, 3) for power in powers])
 
 
 if __name__ == "__main__":
-    main()
+    row("tests in the family", map(str, SIZES))
+    for part in (false_alarms, exact, skewed, power):
+        part()
