@@ -1,4 +1,4 @@
-"""A search of a sampler's parameters. Add --runxfail to see the fault that it finds in NumPy."""
+"""A search of a sampler's parameters. Add --runxfail to see the fault that it finds in SciPy."""
 
 import pytest
 from scipy import stats
@@ -9,7 +9,9 @@ def test_gamma(a, n, rng):
     return rng.gamma(a, size=n)
 
 
-@pytest.mark.xfail(reason="NumPy's draws are too wide for a huge lam")
-@pytest.mark.familywise(dist=lambda lam: stats.poisson(lam), over={"lam": (1e-3, 1e18)})
-def test_poisson(lam, n, rng):
-    return rng.poisson(lam, n)
+@pytest.mark.xfail(reason="SciPy wraps its draws into the range that they have at loc=0")
+@pytest.mark.familywise(
+    dist=lambda loc: stats.wrapcauchy(0.5, loc), over={"loc": (0.0, 3.0)}, effect=0.05
+)
+def test_angles(loc, n, rng):
+    return stats.wrapcauchy(0.5, loc).rvs(n, random_state=rng)

@@ -9,8 +9,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import numpy as np
 import pytest
+import scipy
 
 import pytest_familywise
 
@@ -36,13 +36,13 @@ def examples(suite):
 
 def test_the_examples_pass_and_catch_their_bugs(examples):
     result = examples.run("docs/examples", "-Werror", "-k", "not test_search")
-    result.assert_outcomes(passed=13, xfailed=4, deselected=2)
+    result.assert_outcomes(passed=14, xfailed=4, deselected=2)
 
 
-@pytest.mark.skipif(not np.__version__.startswith("2.4."), reason="the fault is in that release")
+@pytest.mark.skipif(not scipy.__version__.startswith("1.17."), reason="the fault is in that release")
 def test_the_readme_shows_a_real_failure(examples):
     (shown,) = blocks(ROOT / "README.md", "text")
-    assert shown in examples.run("docs/examples", "--runxfail", "-k", "test_poisson").text
+    assert shown in examples.run("docs/examples", "--runxfail", "-k", "test_angles").text
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
