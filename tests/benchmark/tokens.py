@@ -15,6 +15,7 @@ from scipy import special
 from pytest_familywise import check
 from pytest_familywise.errors import Problem
 from tests.benchmark.timing import seconds
+from tests.kinds.test_conditional import PROCESSES
 from tests.simulation import Simulation
 
 MODEL = "distilbert/distilgpt2"
@@ -189,6 +190,15 @@ def one_law():
     )
 
 
+def level(runs=1000):
+    print("\n| correct process, 200 draws | p <= 0.1 | p <= 0.01 | p <= 0.001 |\n|---|---|---|---|")
+    for process in PROCESSES:
+        rng = np.random.default_rng(0)
+        pvalues = np.array([check(process(rng), test="conditional").pvalue for _ in range(runs)])
+        shares = (f"{np.mean(pvalues <= bar):.3f} |" for bar in (0.1, 0.01, 0.001))
+        print(f"| {process.__name__} |", *shares, flush=True)
+
+
 def stream(n=100_000):
     """Judge fresh batches of laws, as a decoder gives them, and print the process's peak memory."""
     rng = np.random.default_rng(0)
@@ -223,5 +233,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("stream", "faults", "one_law", "speed", "transformers"):
+    for part in sys.argv[1:] or ("stream", "level", "faults", "one_law", "speed", "transformers"):
         globals()[part]()

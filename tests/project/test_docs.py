@@ -39,7 +39,9 @@ def test_the_examples_pass_and_catch_their_bugs(examples):
     result.assert_outcomes(passed=14, xfailed=4, deselected=2)
 
 
-@pytest.mark.skipif(not scipy.__version__.startswith("1.17."), reason="the fault is in that release")
+@pytest.mark.skipif(
+    not scipy.__version__.startswith("1.17."), reason="the fault is in that release"
+)
 def test_the_readme_shows_a_real_failure(examples):
     (shown,) = blocks(ROOT / "README.md", "text")
     assert shown in examples.run("docs/examples", "--runxfail", "-k", "test_angles").text

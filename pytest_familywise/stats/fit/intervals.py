@@ -24,6 +24,8 @@ Ranks = NDArray[np.int64]
 _NEIGHBOURS = 400
 # Rounded uniforms may heap this many times the mass of a tail on it.
 _MOST_HEAPED = 1000
+# The last step of a grid is at most so many times as wide as all from there to the median.
+_WIDEST_STEP = 10
 # Any more of the mass is not rare, and the main test sees it well.
 RARE = 1 / 16
 
@@ -163,11 +165,14 @@ class Intervals:
         step = np.where(knots.before < n / 2, lower, upper)
         previous = np.where(knots.before > 0, self.samples.at(knots.before - 1), -np.inf)
         following = np.where(knots.up_to < n, self.samples.at(knots.up_to % n), np.inf)
+        middle = self.samples.at(np.array([n // 2]))
+        # No grid explains an outermost value that lies far beyond all the others.
+        spreads = np.abs(np.array([following[0], previous[-1]]) - middle)
+        step[[0, -1]] = np.fmin(step[[0, -1]], _WIDEST_STEP * spreads)
         finite = np.where(np.isinf(knots.values), np.nan, knots.values)
         least = law.span(np.fmax(previous, finite - step), self.precision)[0]
         most = law.span(np.fmin(following, finite + step), self.precision)[1]
         low, high = self._interval(least, most)
-        middle = self.samples.at(np.array([n // 2]))
         if high[0] <= 0:
             vanished = most[high <= 0][-1:]
             high = np.maximum(high, _last_chance(law.cdf, vanished, middle))

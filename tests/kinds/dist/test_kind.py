@@ -657,6 +657,15 @@ def test_short_floats_excuse_no_outliers(short):
     assert check(short(samples), dist=stats.norm(0, 0.02)).pvalue < 1e-50
 
 
+@pytest.mark.parametrize("n", [30_000, 300_000])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_grid_of_few_uniforms_excuses_no_outliers(sign, n):
+    uniforms = np.minimum(np.rint(256 * np.random.default_rng(0).random(n)), 255.5) / 256
+    samples = sign * stats.norm.ppf(uniforms).clip(-100)
+    assert check(samples, dist=stats.norm()).pvalue < 1e-50
+    assert check(samples[:30_000].clip(-3, 3), dist=stats.norm()).pvalue > 1e-3
+
+
 def test_a_pmf_that_underflows_in_the_bulk_of_its_law_rules_nothing_out():
     samples = 10**18 + np.random.default_rng(0).normal(0, 1e9, 2000).astype(int)
     assert check(samples, dist=stats.poisson(1e18)).pvalue > 0.01
