@@ -79,6 +79,12 @@ def _is_for_the_runner(error: BaseException) -> bool:
     return pytest is not None and isinstance(error, pytest.exit.Exception | unittest.SkipTest)
 
 
+def skip_exceptions() -> tuple[type[BaseException], ...]:
+    """Return what a test or a marker's function raises to give up one point of a search."""
+    pytest = sys.modules.get("pytest")
+    return unittest.SkipTest, *((pytest.skip.Exception, pytest.xfail.Exception) if pytest else ())
+
+
 def check_limit(n: float, limit: float, fix: str) -> None:
     if n > limit:
         size = f"n={n:,.0f}" if n < 1e15 else "n"

@@ -2,9 +2,10 @@
 
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from ..errors import NoVerdict, Problem
+from ..errors import NoVerdict, Problem, skip_exceptions
 from ..stats.pvalues.calibration import excess_of_small, is_conservative, sameness
 from ..stats.quiet import quiet
 from .evidence import Calibration, Evidence
@@ -33,15 +34,12 @@ class Calibrator(FamilyProcedure):
         landmarks, spread = space.points(self._streams.generator("points"))
         points = itertools.cycle([*landmarks, *spread])
         for repeat in repeats:
-            self._looks, unreadable = self._looks_at(next(points), self.plan.power, space.count)
-            try:
+            with suppress(*skip_exceptions()):
+                self._looks, unreadable = self._looks_at(next(points), self.plan.power, space.count)
                 if unreadable:
                     yield from self._looks.call_without_claim()
                     raise unreadable
                 yield from self._repeat(repeat)
-            except BaseException as error:
-                if not self._harness.ending(error).is_skip:
-                    raise
 
     def _repeat(self, repeat: int) -> Steps[None]:
         looks = self._looks

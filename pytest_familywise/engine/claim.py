@@ -12,7 +12,7 @@ import numpy as np
 from ..contract.arguments import DIST, OPEN_UNIT, POSITIVE, Argument, Arguments, Context, suggestion
 from ..contract.kind import Kind
 from ..contract.samples import SampleKind
-from ..errors import LawFailed, Problem, Raised, blaming, shown
+from ..errors import LawFailed, Problem, Raised, blaming, shown, skip_exceptions
 from ..kinds.chains import Chains
 from ..kinds.table import KINDS
 from .space import Space, read_space
@@ -144,11 +144,11 @@ def _read_search(args: Sequence[object], kwargs: Mapping[str, Any], context: Con
 def _claim_at_some_point(space: Space, marker: Mapping[str, Any], context: Context) -> Claim:
     """Return the claim at the first point where it can be read. Raises that of the first."""
     landmarks, spread = space.points(np.random.default_rng(0))
-    problems = []
+    problems, unreadable = [], (Problem, *skip_exceptions())
     for point in [*spread, *landmarks][:_POINTS_TO_PLAN_WITH]:
         try:
             return bound_claim(marker, context.with_parameters(space.values(point)))
-        except Problem as problem:
+        except unreadable as problem:
             problems.append(problem)
     raise problems[0]
 

@@ -14,7 +14,7 @@ from ..contract.result import Checked, Result, combined
 from ..contract.samples import EARLY_SHARE, SampleKind
 from ..contract.trials.kind import TrialKind
 from ..contract.trials.series import Series
-from ..errors import CannotFail, Problem, TooFew, check_limit
+from ..errors import CannotFail, Problem, TooFew, Unrepeatable, check_limit
 from ..kinds.pvalue import PValueKind
 from ..settings import Settings
 from ..stats.streams import MAIN_STREAM, Streams
@@ -25,6 +25,7 @@ from .recorded import Recorded
 from .repeats import Repeats, is_overwhelming
 
 _ONLY_ONCE = "looked suspicious, but cannot be called again to confirm that"
+_FURTHER_CALL = "this was a further call, since the one before looked suspicious"
 
 
 class Looks:
@@ -108,7 +109,7 @@ class Looks:
             return Standing.ONCE
         if is_overwhelming(latest, plan):
             return Standing.OVERWHELMING
-        if latest.pvalue <= plan.lone_level:
+        if latest.pvalue <= plan.strict_level:
             # The test raised before its failure could be repeated.
             return Standing.ONCE
         return Standing.CLEARED if is_strict else Standing.UNREPEATED
@@ -119,10 +120,15 @@ class Looks:
         latest, standing = self.latest, self.standing
         if latest and standing is Standing.CLEARED:
             return latest._replace(smallest=1.0)
-        if latest and standing.is_convicted and latest.pvalue > self.plan.lone_level:
-            # Repeats have reached a level that no single p-value of this test can. The margin
-            # keeps the products with its checks, and with a search's points, from rounding up.
-            return latest._replace(smallest=0.999 * self.plan.strict_level / latest.checks)
+        repeats = self.repeats
+        if latest and repeats and standing.is_convicted and latest.pvalue > self.plan.lone_level:
+            # Repeats have reached a level that the look alone did not. The margin keeps the
+            # products with its checks, and with a search's points, from rounding up.
+            pvalue = min(repeats.pvalue, 0.999 * self.plan.strict_level)
+            together = f"{len(repeats.pvalues) + 1:,} calls together"
+            return latest._replace(
+                smallest=pvalue / latest.checks, label=together, remark=f"p is that of {together}"
+            )
         return latest
 
     # The calls.
@@ -196,6 +202,8 @@ class Looks:
             return
         except TooFew:
             recorded = self._recorded.close_look()
+        except Unrepeatable as problem:
+            raise type(problem)(*problem.args, _FURTHER_CALL) from None
         except Problem:
             raise
         except BaseException as error:

@@ -37,19 +37,31 @@ class Repeats:
         Only for such a test can repeats reach a level that its own p-value cannot.
         """
         self._plan, self._has_reached = plan, first.pvalue <= plan.lone_level
-        may_have_floor = draws_afresh and not first.is_ours
-        is_suspicious = self._has_reached or (may_have_floor and first.pvalue <= LEAST_BELIEVED)
+        may_be_stuck = draws_afresh and not first.is_ours and first.pvalue <= LEAST_BELIEVED
+        is_suspicious = self._has_reached or may_be_stuck
         self._product = evalue(first.pvalue) if is_suspicious else 0.0
         # The round p-values that every call has given.
-        self._recurring = first.round_pvalues if may_have_floor else frozenset()
+        self._recurring = first.round_pvalues if draws_afresh else frozenset()
         self._checks, self._calls = first.checks, 1
         self.pvalues: list[float] = []
         # None while another call is wanted.
         self.standing = None if is_suspicious or self._recurring else Standing.UNREPEATED
 
     @property
-    def floor(self) -> float:
-        return min((pvalue for _, pvalue in self._recurring), default=1.0)
+    def _chance_of_recurring(self) -> float:
+        """A bound on the chance that a healthy test's round p-value recurs as it has.
+
+        The first call gives a round p-value with a chance of about 0.1 at most, and each later one
+        gives that value again with a chance of no more than the value itself.
+        """
+        floor = min((pvalue for _, pvalue in self._recurring), default=1.0)
+        return 2 * self._checks * floor ** len(self.pvalues)
+
+    @property
+    def pvalue(self) -> float:
+        """The p-value of all the calls together."""
+        by_product = 1 / self._product if self._product else 1.0
+        return min(by_product, self._chance_of_recurring)
 
     def add(self, result: Result | None) -> None:
         """Take in one more call. One that skipped is no evidence either way."""
@@ -68,8 +80,6 @@ class Repeats:
         level = self._plan.strict_level
         if self._product * level >= 1 or is_overwhelming(latest, self._plan):
             return Standing.REPEATED
-        # The first call gives a round p-value with a chance of about 0.1 at most, and each later
-        # one gives that value again with a chance of no more than the value itself.
-        if self._checks * self.floor ** len(self.pvalues) <= level / 2:
+        if self._chance_of_recurring <= level:
             return Standing.AT_FLOOR
         return None if self._product or self._recurring else Standing.CLEARED

@@ -15,7 +15,16 @@ from typing import Any
 
 from ..contract.finding import Finding
 from ..contract.result import Result, combined
-from ..errors import CannotFail, LawFailed, NoVerdict, Problem, Raised, described, printable
+from ..errors import (
+    CannotFail,
+    LawFailed,
+    NoVerdict,
+    Problem,
+    Raised,
+    described,
+    printable,
+    skip_exceptions,
+)
 from .evidence import Evidence, Standing
 from .family import FamilyProcedure, finding_of
 from .looks import Looks
@@ -142,7 +151,10 @@ class Search(FamilyProcedure):
 
     def _probe(self, point: Point, power: float) -> Steps[_Probe]:
         """Take the looks at one point."""
-        looks, unreadable = self._looks_at(point, power, self._count)
+        try:
+            looks, unreadable = self._looks_at(point, power, self._count)
+        except skip_exceptions() as skip:
+            return self._skipped(point, skip)
         try:
             yield from looks.call_without_claim() if unreadable else looks.steps()
             self.recorded.raise_refusal()
@@ -194,21 +206,24 @@ class Search(FamilyProcedure):
 
     def _ended_by(self, point: Point, looks: Looks, error: BaseException) -> _Probe:
         """Return what a point showed whose test skipped or raised, or gave unusable data."""
-        refusal, ending = self.recorded.refusal, self._harness.ending(error)
-        if ending.is_skip and not refusal:
+        refusal = self.recorded.refusal
+        if self._harness.ending(error).is_skip and not refusal:
             # A skip does not excuse what the point had already shown.
             looks.cut_short()
             if self._has_failed(looks):
                 return self._judged(point, looks)
-            if ending is Ending.XFAILED:
-                self._xfail = error
-            return _Probe(point, Outcome.SKIPPED, reason=printable(str(error)))
+            return self._skipped(point, error)
         error = refusal or error
         cause = error.__cause__ if isinstance(error, Raised) and error.__cause__ else error
         cause = AssertionError() if isinstance(cause, Problem) else cause
         self._causes.setdefault(type(cause), cause)
         explain = partial(self._finding_of_error, error)
         return _Probe(point, Outcome.FAILED, 0.0, Standing.OVERWHELMING, explain=explain)
+
+    def _skipped(self, point: Point, skip: BaseException) -> _Probe:
+        if self._harness.ending(skip) is Ending.XFAILED:
+            self._xfail = skip
+        return _Probe(point, Outcome.SKIPPED, reason=printable(str(skip)))
 
     def causes(self) -> list[BaseException]:
         return list(self._causes.values())
@@ -292,5 +307,5 @@ class Search(FamilyProcedure):
 def _explained(result: Result) -> Finding:
     if result.explain:
         return result.explain()
-    headline = f"{result.label} is a p-value of {result.smallest:.3g}"
+    headline = f"p={result.smallest:.3g}, from {result.label}"
     return Finding(headline=headline, facts=[], unit="samples", series=[])

@@ -27,7 +27,7 @@ _STANDING_WORDS = {
     Standing.AT_FLOOR: ", and the same round p-value came up each time",
     Standing.ONCE: ", and could not repeat its failure on fresh draws",
     Standing.UNSETTLED: " that neither cleared nor convicted it, as happens with fixed data",
-    Standing.UNREPEATED: " with no repeat, and fails only because another test has failed",
+    Standing.UNREPEATED: " with no repeat, and may pass alone: it fails only because another has",
 }
 _WORDS = {"xfailed": "XFAIL", "xpassed": "XPASS"}
 
@@ -130,7 +130,7 @@ def rejection_text(plan: Plan, evidence: Evidence, verdict: Verdict, settings: S
         title = title_of(finding, evidence)
         facts.append(["p-value", comparison])
     elif evidence.standing is Standing.AT_FLOOR:
-        title = "the p-value is stuck at the least that a resampling test can give"
+        title = "the p-value never changes, as when a resampling test is at the least it can give"
     else:
         title = f"null hypothesis rejected: p={comparison}"
         if evidence.culprit:
@@ -320,10 +320,10 @@ def promise_lines(runs: Sequence[Run]) -> list[str]:
     once = standings.count(Standing.ONCE)
     holms = odds(min(sum(run.settings.budget for run in runs), 1))
     strict = odds(sum(run.settings.strict_budget for run in runs))
-    if once == len(standings) or strict == holms:
+    if once == len(standings):
         return [f"Correct code fails in at most {holms}."] if standings else []
     lines = [f"Correct code fails in at most {strict}, if each call of a test draws afresh."]
-    if once:
+    if once and strict != holms:
         lines.append(f"But {counted(once, 'test')} cannot be repeated, and may fail in {holms}.")
     return lines
 

@@ -106,7 +106,26 @@ def test_skips_and_xfails_do_not_get_an_unrepeated_test_rejected(suite, flags):
     assert (green.ret, green.outcomes[0]) == (0, "passed")
     red = suite.write(source.format("return 0")).run(*flags)
     assert red.outcomes == ["failed", "xfailed", "skipped", "failed"]
-    assert "fails only because another test has failed" in red.text
+    assert "may pass alone" in red.text
+
+
+def test_an_expected_error_is_overruled_only_by_a_pvalue_that_needs_no_repeat(suite):
+    suite.write("""
+    @pytest.mark.parametrize("p", [0.001, 1e-7])
+    @pytest.mark.xfail(raises=NotImplementedError)
+    @familywise
+    def test_it(p):
+        record(p)
+        raise NotImplementedError
+    """)
+    assert suite.run("-k", "0.001").outcomes == ["xfailed"]
+    assert suite.run("-k", "07").outcomes == ["failed"]
+
+
+def test_a_pvalue_that_only_repeats_reached_is_said_to_be_of_all_calls(suite):
+    suite.write("@familywise\ndef test_it(rng): return 1e-5 * (1 + rng.random())")
+    test = suite.run("--familywise-alpha=1e-6").tests["test_it"]
+    assert (test["p"], test["remark"]) == (pytest.approx(250**-3), "p is that of 3 calls together")
 
 
 def test_what_does_not_draw_afresh_keeps_holms_verdict(suite):
@@ -165,6 +184,12 @@ def test_cramer_von_mises(shift, rng):
     return stats.cramervonmises(rng.normal(shift, size=10_000), "norm").pvalue
 @both
 @familywise
+def test_beside_samples(shift, rng):
+    for _ in range(20): record(rng.random(200), dist=stats.uniform())
+    data = samples(rng, shift)
+    return stats.permutation_test(data, difference, n_resamples=19, random_state=rng).pvalue
+@both
+@familywise
 def test_table(shift, rng): return stats.anderson_ksamp(samples(rng, shift)).pvalue
 """
 
@@ -173,10 +198,10 @@ def test_table(shift, rng): return stats.anderson_ksamp(samples(rng, shift)).pva
 def test_a_gross_bug_behind_a_floor_goes_red_and_its_healthy_twin_passes(suite, flags):
     result = suite.write(OTHERS + FLOORS).run(*flags)
     tests = {name: test for name, test in result.tests.items() if "other" not in name}
-    assert len(tests) == 10
+    assert len(tests) == 12
     for name, test in tests.items():
         assert test["outcome"] == ("failed" if name.endswith("3]") else "passed"), name
-    assert "stuck at the least that a resampling test can give" in result.text
+    assert "the p-value never changes" in result.text
     replay = shlex.split(tests["test_scipy[19-3]"]["replay"].partition("pytest ")[2])
     assert suite.run(*replay, seed=None).outcomes == ["failed"]
 

@@ -58,7 +58,7 @@ def test_a_fault_at_exactly_zero_is_found():
     test, marker = STAND_INS["an Euler step at k = 0"]
     evidence = search(test, effect=0.05, points=20, **marker)
     assert evidence.finding["title"].startswith("fails at k=0: ")
-    assert ["fails", "only at k=0"] in evidence.finding["where"]
+    assert ("fails", "only at k=0") in evidence.finding["where"]
 
 
 def test_a_fault_of_one_choice_is_found():
@@ -93,15 +93,15 @@ def test_each_parameter_is_traced_and_integers_exactly():
     assert found["m"] == {"fails": [1001, 10**5], "passes": [1000, None]}
     assert found["a"]["fails"] == pytest.approx([0, 0.3], rel=0.02)
     assert found["mode"] == {"fails": ["fast"], "passes": ["safe"]}
-    assert ["fails", "for 5 of 5 draws of noise"] in evidence.finding["where"]
+    assert ("fails", "for 5 of 5 draws of noise") in evidence.finding["where"]
 
 
 def test_failures_apart_from_the_traced_region_are_named():
     evidence = search(lambda a, n, rng: float(abs(a) < 9), over={"a": (-10, 10)}, **Z)
     assert evidence.finding["where"][1:4] == [
-        ["fails", "from about a=-9 downwards"],
-        ["passes", "at a=-8"],
-        ["also", "fails at a=9, 10"],
+        ("fails", "from about a=-9 downwards"),
+        ("passes", "at a=-8"),
+        ("also", "fails at a=9, 10"),
     ]
 
 

@@ -100,6 +100,17 @@ def test_xfail_keeps_its_meaning_in_a_search(suite, flags):
     assert suite.run(*flags).outcomes == ["failed"] * 2 + ["xfailed"] * 4 + ["failed"]
 
 
+def test_a_skip_in_a_markers_function_discards_only_its_point(suite):
+    suite.write("""
+    def law(a): return pytest.skip("too small") if a < 2 else stats.gamma(a)
+    @pytest.mark.parametrize("scale", [1, 5])
+    @familywise(dist=law, over={"a": (0, 5)}, effect=0.2)
+    def test_it(a, scale, n, rng): return rng.gamma(a, scale, n)
+    """)
+    result = suite.run()
+    assert result.outcomes == ["passed", "failed"] and "skipped 2 of 6 points" in result.text
+
+
 @pytest.mark.parametrize("claim", ["cdf=slow", "dist=Slow(a=0, b=1)()"])
 def test_a_timeout_inside_a_law_ends_the_search_and_blames_no_point(suite, claim):
     suite.write(f"""
