@@ -101,7 +101,7 @@ class Comparison(ViewedKind):
     joint_only: ClassVar[bool] = False
     least_width: ClassVar[int] = 1
     # The share of the level for rank sums, which see a shift soonest but promise no power.
-    rank_share: ClassVar[float] = 0.1
+    rank_share: ClassVar[float] = 0.05
 
     tolerance: float = 0.0
 

@@ -80,7 +80,7 @@ def ensemble(runs=2000):
         def test(n, rng, dim=dim):
             return stretch_moves(n, rng, dim)
 
-        pvalues = np.array([run.evidence(0, test).pvalue for _ in range(runs)])
+        pvalues = np.array([run.evidence(0, test).looks[0][1] for _ in range(runs)])
         shares = " | ".join(f"{np.mean(pvalues <= level):.4f}" for level in levels)
         print(f"| 400 walkers in {dim}-D | {shares} |")
 
