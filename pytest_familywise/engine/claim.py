@@ -144,7 +144,8 @@ def _read_search(args: Sequence[object], kwargs: Mapping[str, Any], context: Con
 def _claim_at_some_point(space: Space, marker: Mapping[str, Any], context: Context) -> Claim:
     """Return the claim at the first point where it can be read. Raises that of the first."""
     landmarks, spread = space.points(np.random.default_rng(0))
-    problems, unreadable = [], (Problem, *skip_exceptions())
+    unreadable: tuple[type[BaseException], ...] = (Problem, *skip_exceptions())
+    problems = []
     for point in [*spread, *landmarks][:_POINTS_TO_PLAN_WITH]:
         try:
             return bound_claim(marker, context.with_parameters(space.values(point)))
