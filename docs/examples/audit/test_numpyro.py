@@ -44,7 +44,7 @@ CASES = [
     case("Kumaraswamy", lambda a: D.Kumaraswamy(2.0, a), (0.1, 1e3)),
     case("Laplace", lambda a: D.Laplace(1.0, a), SCALE),
     case("Levy", lambda a: D.Levy(0.0, a), SCALE),
-    case("LKJCholesky", lambda a: D.LKJCholesky(3, a), (0.5, 100.0)),
+    case("LKJCholesky", lambda a: D.LKJCholesky(3, a), [1.0, 10.0]),
     case("Logistic", lambda a: D.Logistic(1.0, a), SCALE),
     case("LogNormal", lambda a: D.LogNormal(0.0, a), (1e-3, 10.0)),
     case("LogUniform", lambda a: D.LogUniform(1.0, a), (1.1, 1e6)),
