@@ -73,6 +73,6 @@ if __name__ == "__main__":
     print_orders("Dependent, sequential at alpha 1e-6", DEPENDENT, runs, STRICT)
     print_orders("Dependent, the defaults", DEPENDENT, runs, {})
     print_orders("Designed, sequential at alpha 1e-6", EXACT, runs, STRICT)
-    print_orders("Designed, the defaults (alpha 0.05)", EXACT, runs, {})
+    print_orders("Designed, the defaults", EXACT, runs, {})
     print_wide_rows(2 * runs)
     print_times()
