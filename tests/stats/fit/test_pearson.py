@@ -41,7 +41,8 @@ def pearson_size(level, n, masses, rare):
 )
 def test_exact_size_of_pearson_on_the_planned_cells(dist, level):
     marker = {"dist": dist, "effect": 0.5, "test": "chisquare"}
-    ((_, plan, kind),) = Simulation(marker, alpha=level).planned
+    (planned,) = Simulation(marker, alpha=level).planned
+    plan, kind = planned.plan, planned.kind
     _, masses, rare = kind.methods[0].cells
     assert 0.5 * level < pearson_size(level, plan.sizes[-1], masses, rare) <= 2 * level
 

@@ -89,9 +89,9 @@ CORRECT = {
     "float16 that wraps": (stats.uniform(), lambda n, r: r.random(n).astype("e") % 1),
     "bfloat16": (stats.beta(2, 0.5), lambda n, r: bfloat16(r.beta(2, 0.5, n))),
     "10-bit uniforms": (stats.norm(), lambda n, r: special.ndtri(uniforms(10, n, r) + 2**-12)),
-    "10-bit uniforms at a pole": (
+    "10-bit uniforms in a heavy tail": (
         stats.cauchy(),
-        lambda n, r: np.tan(np.pi * (uniforms(10, n, r) - 0.5)),
+        lambda n, r: np.tan(np.pi * (uniforms(10, n, r) + 2**-11 - 0.5)),
     ),
     "rounded at a pole": (stats.gamma(0.3), lambda n, r: r.gamma(0.3, size=n).round(7)),
     "cancellation": (stats.beta(0.15, 2), lambda n, r: 1 - r.beta(2, 0.15, n)),
@@ -117,6 +117,11 @@ def test_correct_samplers_pass_this_guard_and_the_smooth_one(name, n):
     dist, sampler = CORRECT[name]
     knots = knots_of(law_of(dist), sampler(n, np.random.default_rng(n)))
     assert heaviest_tail(knots).pvalue > 0.005 and smooth_test(knots).pvalue > 0.005
+
+
+def test_one_draw_in_a_thousand_at_a_pole_is_a_fault():
+    samples = np.tan(np.pi * (uniforms(10, 100_000, np.random.default_rng(0)) - 0.5))
+    assert heaviest_tail(knots_of(law_of(stats.cauchy()), samples)).pvalue < 1e-9
 
 
 @pytest.mark.parametrize("far_out", [0, np.nan])
