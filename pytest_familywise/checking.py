@@ -6,6 +6,7 @@ from typing import Any
 from .contract.arguments import Context
 from .contract.look import Look
 from .contract.result import Checked
+from .engine import recording
 from .engine.family import finding_of
 from .engine.recorded import judge_data, read_unclaimed, without_revision
 from .errors import Problem
@@ -59,6 +60,10 @@ def check(data: object, label: object = None, **claim: Any) -> CheckResult:
                 )
             return CheckResult(result, None, "")
         look = Look(None, _SETTINGS.alpha, Streams(_SETTINGS.seed, "check"), MAIN_STREAM)
+        if recording.running:
+            # A repeat is fresh evidence only if what the plugin draws is fresh too.
+            current = recording.running.procedure.recorded.next_look()
+            look = look._replace(streams=current.streams, stream=current.stream)
         result, planned = judge_data(data, claim, name, Context(_SETTINGS), look)
         if result.pvalue > _SETTINGS.alpha:
             result.require_power(_SETTINGS.alpha, _SETTINGS.power)

@@ -64,3 +64,17 @@ def test_a_marked_test_may_hand_in_the_result(suite):
     assert all(test["finding"]["series"] for test in result.report["tests"][1:3])
     for words in ("neither true nor false", "check() had 50 samples", "has 7 samples, too few"):
         assert words in result.text
+
+
+def test_in_a_marked_test_each_call_is_compared_with_fresh_draws_of_the_law(suite):
+    suite.write("""
+    from pytest_familywise import check
+    ROWS, seen = np.random.default_rng(0).normal(0.15, size=(500, 2)), []
+    @pytest.mark.parametrize("copy", range(5))
+    @familywise
+    def test_it(copy):
+        seen.append(check(ROWS, dist=stats.multivariate_normal([0, 0])).pvalue)
+        return 1
+    def test_they_differ(): assert len(set(seen)) > 1
+    """)
+    suite.run().assert_outcomes(passed=6)

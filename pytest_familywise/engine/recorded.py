@@ -1,5 +1,6 @@
 """Data that come with a claim of their own, as those given to `record` and `check` do."""
 
+import itertools
 import math
 import threading
 from collections.abc import Mapping
@@ -87,7 +88,7 @@ class Recorded:
         """`marker` has the arguments of the test's own claim."""
         self.context, self.marker = context, marker
         self._lock = threading.RLock()
-        self._count = 0
+        self._count, self._stream_numbers = 0, itertools.count(1)
         self.look: Look | None = None
         self.in_look: Result | None = None
         self.outside: Result | None = None
@@ -98,7 +99,8 @@ class Recorded:
         self.refusal: Problem | None = None
 
     def open_look(self, look: Look) -> None:
-        self.look, self.in_look, self._count = look, None, 0
+        self.look, self.in_look = look, None
+        self._count, self._stream_numbers = 0, itertools.count(1)
         self._body_started, self.has_markers_claim = True, False
 
     def close_look(self) -> Result | None:
@@ -114,6 +116,11 @@ class Recorded:
         """What a fixture recorded in an abandoned look still counts: it will not record again."""
         if self.in_look:
             self.outside = combined(self.outside, self.in_look)
+
+    def next_look(self) -> Look:
+        """Return the current look, with a stream for the plugin's draws that no other data use."""
+        look = self.look or self.outside_look
+        return look._replace(stream=(look.stream, next(self._stream_numbers)))
 
     def raise_refusal(self) -> None:
         if self.refusal:
@@ -137,10 +144,9 @@ class Recorded:
         name = f"record #{self._count}" if label is None else printable(str(label))
         if not claim:
             return read_unclaimed(value, label, name)
-        look = self.look or self.outside_look
+        look = self.next_look()
         try:
-            own_look = look._replace(stream=(look.stream, self._count))
-            result, planned = judge_data(value, claim, name, self.context, own_look)
+            result, planned = judge_data(value, claim, name, self.context, look)
             given = planned.request.claim.values
             if look.n and given["n"] >= look.n and _same_claim(given, self.marker):
                 self.has_markers_claim = True

@@ -57,7 +57,7 @@ def main():
         for sizing, alpha in (("holm", 0.05), ("bonferroni", 1e-6), ("sequential", 1e-6)):
             simulation = Simulation(marker, 100, sizing=sizing, alpha=alpha)
             cost = simulation.mean_samples(healthy(test), 50)
-            runs = 500 if kind == "ks" else 5_000
+            runs = 2_000 if kind == "ks" else 5_000
             powers = [cell(simulation.power(broken(test), runs, at), 3) for at in (0, 99)]
             row = [kind, f"`{sizing}`", f"{alpha:g}", cell(cost, 1)]
             print("|", " | ".join(row + powers), "|", flush=True)
