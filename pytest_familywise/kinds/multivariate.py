@@ -20,7 +20,7 @@ from ..data.sample import Form, Sample, read_sample
 from ..errors import Problem, blaming, shown
 from ..stats.bisection import Floats
 from ..stats.compare import supports
-from ..stats.compare.two_samples import HeavyTail, heaviest_tail
+from ..stats.compare.two_samples import TailExcess, heaviest_tail
 from ..stats.compare.views import view_count
 from ..stats.fit.copies import Copies, repeated_streams, tally_samples
 
@@ -212,7 +212,7 @@ def _without_noise(dist: Any, pair: Pair) -> Pair:
     return pair._replace(first=first, second=second)
 
 
-def _tail_finding(tail: HeavyTail, names: tuple[str, ...]) -> Finding:
+def _tail_finding(tail: TailExcess, names: tuple[str, ...]) -> Finding:
     column = f"Column {shown(names[tail.column])}" if names else f"Coordinate {tail.column}"
     beyond = f"{'above' if tail.upper else 'below'} {tail.value:.6g}"
     return Finding(

@@ -44,7 +44,7 @@ class SampleGap(NamedTuple):
         return abs(self.first * self.ratio - self.second)
 
 
-class HeavyTail(NamedTuple):
+class TailExcess(NamedTuple):
     """The column whose tail beyond `value` is most clearly heavier than the reference's."""
 
     pvalue: float
@@ -220,7 +220,7 @@ def widest_views(
     return widest
 
 
-def heaviest_tail(reference: Numbers, rows: Numbers, step: float) -> HeavyTail:
+def heaviest_tail(reference: Numbers, rows: Numbers, step: float) -> TailExcess:
     """Test how many rows lie beyond the reference's 1st, 2nd, 4th ... most extreme value.
 
     It does so at both ends of each column. `step` is the floats' relative spacing.
@@ -241,7 +241,7 @@ def heaviest_tail(reference: Numbers, rows: Numbers, step: float) -> HeavyTail:
     count, allowed = int(beyond[column, upper, at]), int(ranks[at]) - 1
     pvalue = beyond.size * scipy.stats.hypergeom.sf(count - 1, 2 * n, n, max(count + allowed, 1))
     value = float(cuts[column, upper, at])
-    return HeavyTail(min(1.0, float(pvalue)), int(column), bool(upper), value, count, allowed)
+    return TailExcess(min(1.0, float(pvalue)), int(column), bool(upper), value, count, allowed)
 
 
 def outliers(first: Numbers, second: Numbers) -> Outliers:
