@@ -29,7 +29,7 @@ def run_guards(intervals: Intervals, claim: FitClaim, beside_ks: bool) -> Result
     outcomes = tails.count_outcomes(law, samples, MOST_ATOMS if beside_ks else _MOST_OUTCOMES)
     if outcomes and not tolerance:
         guards += _outcome_guards(law, samples, outcomes, claim.dist.rounding)
-    elif outcomes and law.has_labels:
+    elif outcomes and (law.has_labels or claim.dist.entries):
         pvalue = tails.moved_mass(outcomes.counts, outcomes.masses, samples.size, intervals.slack)
         guards.append(Result(pvalue, partial(findings.of_moved, law, samples, outcomes, tolerance)))
     return least_by_share((1 / len(guards), guard) for guard in guards)

@@ -91,8 +91,9 @@ def count_outcomes(law: Law, samples: Ordered, most: int = MOST_ATOMS) -> Outcom
     atoms = law.atoms if most == MOST_ATOMS else law.listed(most)
     if atoms is None or not (law.outcomes or samples.precision.step(atoms).max() <= 1):
         return None
+    counts = np.subtract(*(samples.up_to(x + law.atom_margin) for x in (atoms, law.before(atoms))))
     edges = np.append(law.before(atoms[:1]), atoms) + law.atom_margin
-    return OutcomeCounts(atoms, np.diff(samples.up_to(edges)), np.diff(law.cdf(edges)))
+    return OutcomeCounts(atoms, counts, np.diff(law.cdf(edges)))
 
 
 def rare_outcomes(

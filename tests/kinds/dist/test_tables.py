@@ -80,10 +80,13 @@ def test_a_tolerance_allows_a_coin_with_256_steps():
     assert pvalue(1) > 0.05 and pvalue(2) < 1e-9
 
 
-def test_mass_that_moves_between_equally_likely_labels_is_beyond_a_tolerance():
+@pytest.mark.parametrize("form", FORMS[:2])
+def test_a_tolerance_bounds_all_the_mass_that_moves_though_the_cdf_hardly_does(form):
     evens = 2 * np.random.default_rng(0).integers(50, size=5000)
-    found = judge(evens, dist=[0.01] * 100, test="ks", tolerance=0.02)
+    found = judge(evens, dist=form([0.01] * 100), test="ks", tolerance=0.02)
     assert found.pvalue < 1e-9 and "lack 50.0% of the samples" in found.finding["headline"]
+    impossible = judge(evens, dist=form([0, 0.02] * 50), test="ks", tolerance=0.03)
+    assert impossible.pvalue < 1e-9
 
 
 @pytest.mark.parametrize(
