@@ -20,7 +20,7 @@ from .categorical import Probabilities, read_probabilities, rounding_of_sum
 from .labels import REAL, label
 from .sample import Sample, nearest_float
 
-_FORMS = "a distribution such as stats.gamma(2), a mapping to probabilities, or a list of them"
+_FORMS = "a distribution such as stats.gamma(2), or a mapping or a list of probabilities"
 # Past this, floats cannot tell every integer from its neighbours.
 _HUGE = 2**52
 # How far from 1 the sum of a table may always be, and that of a pmf.

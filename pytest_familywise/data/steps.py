@@ -36,19 +36,21 @@ class Step(NamedTuple):
 
 def read_step(
     draws: Any, law: Any, number: int | None, strict: bool, rng: np.random.Generator
-) -> Step:
-    """Return the points of one batch, which is the step `number` if there are several.
+) -> Step | None:
+    """Return the points of a batch, or None if it is empty. Of several, it is the step `number`.
 
     Raises Problem for a bad batch and, if `strict`, for an impossible draw.
     """
+    at_step = "" if number is None else f" at step {number:,}"
     if not count_draws(draws):
-        return Step(np.empty((0, 2)), np.empty(0), 0.0)
+        if count_draws(law):
+            _check_shape((0,), getattr(law, "shape", ())[:-1], at_step)
+        return None
     sample = read_sample(draws if _is_array(draws) else [draws], Form(), what="draws")
     shape = sample.values.shape if _is_array(draws) else ()
     x = sample.values.astype(np.float64).reshape(shape)
     # `check` has one fixed stream, but its calls on other draws must not share their noise.
     rng = np.random.default_rng([int(rng.integers(2**63)), zlib.crc32(x.tobytes())])
-    at_step = "" if number is None else f" at step {number:,}"
     table, library = read_probabilities(f"a law{at_step}", law), library_law(law)
     if table:
         _check_shape(shape, table.rows.shape[:-1], at_step)
@@ -160,6 +162,10 @@ def _number_intervals(x: Floats, precision: Precision, law: _Functions) -> tuple
         masses, high = np.exp(law.log_density(x[np.newaxis])), law.cdf(x[np.newaxis])
         return (high - masses).ravel(), high.ravel(), masses.ravel() == 0
     around = np.array([precision.beyond(x, -1, exact=True), x, precision.beyond(x, 1, exact=True)])
+    if precision.underflow:
+        # Samplers flush or clamp the smallest floats, so those of one sign are one atom.
+        ends = precision.underflow * np.array([-1.0 * (x <= 0), x >= 0])
+        around[::2] = np.where(np.abs(x) <= precision.underflow, ends, around[::2])
     is_outside = law.log_density(around) == -np.inf
     # A library's CDF may be anything outside the support.
     low, _, high = law.cdf(np.where(is_outside, x, around))
@@ -175,7 +181,7 @@ def _of_scipy(law: Any, x: Floats, at_step: str) -> _Functions:
 
 def _of_library(library: LibraryLaw, x: Floats, at_step: str) -> _Functions:
     if library.event:
-        raise Problem(f"{library.text} draws rows; give a law for each number, as base_dist is")
+        raise Problem(f"{library.text} draws rows; give a univariate law for each number")
     batch, wide = library.batch, library.widened()
     _check_shape(x.shape, batch, at_step)
     density = library.log_density(x.reshape(-1, *batch))
@@ -188,7 +194,8 @@ def _of_library(library: LibraryLaw, x: Floats, at_step: str) -> _Functions:
             try:
                 return np.asarray(library.apply(wide.cdf, points))
             except NotImplementedError:
-                if not (library.whole and points.max() <= _LARGEST_SUMMED):
+                is_negative = library.whole and (log_density(points.clip(max=-1)) > -np.inf).any()
+                if not library.whole or is_negative or points.max() > _LARGEST_SUMMED:
                     raise
         steps_down = np.arange(points.max() + 1).reshape(-1, *[1] * x.ndim)
         parts = np.array_split(steps_down, 1 + steps_down.size * x.size // _BLOCK)

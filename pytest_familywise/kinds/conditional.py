@@ -9,7 +9,7 @@ Each draw gives two points, for two orders of its law's outcomes. One runs from 
 the likeliest, along which temperature and truncation move mass. The other is by position or value.
 """
 
-from collections.abc import Generator, Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -48,6 +48,7 @@ _CUTS = np.concatenate([_TAILS, np.arange(2, 11) / 20])
 _CHART_EDGES = np.array([0, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1])
 # A tail that expects so many draws is empty by chance once in 500 million times.
 _SURELY_DRAWN = 20
+_MOST_EMPTY = 10_000
 _WANTED = "return (draws, law), or an iterable of such pairs"
 
 
@@ -99,7 +100,9 @@ class Conditional(SampleKind):
     def drawn(cls, returned: Any) -> int:
         if not isinstance(returned, Sized):
             raise Problem("the batches can be read only once; give them as a list")
-        return sum(count_draws(draws) for draws, _ in map(_pair, _batches(returned)))
+        if count := sum(count_draws(draws) for draws, _ in map(_pair, _batches(returned))):
+            return count
+        raise Problem("the batches hold no draws")
 
     def judge(self, returned: Any, look: Look) -> Result:
         steps = self._read_steps(returned, look)
@@ -118,17 +121,19 @@ class Conditional(SampleKind):
 
     def _read_steps(self, returned: Any, look: Look) -> list[Step]:
         """Return the points of each batch, which is then let go. Raises Problem."""
-        steps, count, rng = [], 0, look.own_rng()
+        steps, count, last, rng = [], 0, 0, look.own_rng()
         # This runs the user's generator, whose errors and warnings are the test's own.
         for number, batch in enumerate(_batches(returned)):
             where = None if batch is returned else number
             with quiet():
-                steps.append(read_step(*_pair(batch), where, not self.tolerance, rng))
-            count += len(steps[-1].points)
+                step = read_step(*_pair(batch), where, not self.tolerance, rng)
+            if step:
+                steps.append(step)
+                count, last = count + len(step.points), number
+            elif number - last > _MOST_EMPTY:
+                raise Problem(f"the test gave {_MOST_EMPTY:,} batches in a row with no draws")
             if look.n and count >= look.n and not isinstance(returned, Sized):
                 break
-        if isinstance(returned, Generator):
-            returned.close()
         if count < (look.n or 1):
             raise TooFew(
                 f"the test gave {count:,} draws, but needs {look.n:,}; take n and draw that many, "
@@ -187,7 +192,7 @@ class Conditional(SampleKind):
 
 
 def _batches(returned: Any) -> Iterable[Any]:
-    if isinstance(returned, tuple) and not all(isinstance(each, tuple) for each in returned):
+    if isinstance(returned, tuple) and len(returned) == 2:
         return [returned]
     if not isinstance(returned, Iterable) or isinstance(returned, Mapping):
         raise Problem(f"the test gave {shown(returned)}; {_WANTED}")

@@ -238,6 +238,8 @@ HALVES = np.full((3, 2), 0.5)
         (([1, 1], {0: 0.5, 1: 0.5}), "give a row of probabilities for each draw"),
         (np.zeros(5), r"return \(draws, law\)"),
         ([], "the test gave 0 draws"),
+        (itertools.repeat(([], [])), "10,000 batches in a row with no draws"),
+        ([([0, 1, 0], HALVES), ([], HALVES)], r"at step 1 have shape \(0,\)"),
         (3, r"return \(draws, law\)"),
     ],
 )
@@ -248,9 +250,50 @@ def test_what_is_no_batch_of_draws_and_laws_is_refused(returned, message):
 
 def test_single_draws_and_empty_batches_are_read():
     rng = np.random.default_rng(0)
-    steps = (*((rng.choice(2, p=[0.2, 0.8]), [0.8, 0.2]) for _ in range(99)), ([], []))
+    steps = (*((rng.choice(2, p=[0.2, 0.8]), [0.8, 0.2]) for _ in range(99)), ([], [0.8, 0.2]))
     result = check(steps, test="conditional")
     assert result.n == 99 and result.pvalue < 1e-9
+
+
+def test_draws_and_laws_may_each_be_a_tuple():
+    assert check(((1,) * 99, ((0.8, 0.2),) * 99), test="conditional").pvalue < 1e-9
+
+
+def test_check_says_when_there_are_no_draws():
+    with pytest.raises(ValueError, match="hold no draws"):
+        check([], test="conditional")
+
+
+def test_a_second_call_goes_on_with_the_generator_of_a_fixture(suite):
+    result = suite.write("""
+        ended = []
+        def flips(rng):
+            try:
+                while True:
+                    yield rng.integers(2, size=500), np.float16([0.5, 0.5])
+            finally:
+                ended.append(True)
+        @familywise(test="conditional", effect=0.05)
+        def test_own(rng):
+            return flips(rng)
+        def test_both_calls_have_ended_their_generator():
+            assert len(ended) == 2
+        @pytest.fixture
+        def stream():
+            return flips(np.random.default_rng(0))
+        @familywise(test="conditional", effect=0.05)
+        def test_shared(stream):
+            return stream
+    """).run()
+    result.assert_outcomes(passed=3)
+
+
+def test_floats_that_are_clamped_at_underflow_are_no_fault():
+    rng = np.random.default_rng(0)
+    shapes = rng.uniform(0.005, 0.05, 5000)
+    draws = rng.gamma(shapes).astype("f").clip(np.finfo("f").tiny)
+    assert check((draws, stats.gamma(shapes)), test="conditional").pvalue > 1e-3
+    assert check((0 * draws, stats.gamma(shapes)), test="conditional").pvalue < 1e-9
 
 
 def test_memory_is_that_of_a_batch():

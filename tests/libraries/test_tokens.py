@@ -57,8 +57,14 @@ def test_a_law_with_no_cdf_or_of_rows_is_refused():
     beta = D.Beta(torch.ones(9), torch.ones(9))
     with pytest.raises(ValueError, match="give the same law as one of SciPy's"):
         check((beta.sample(), beta), test="conditional")
-    with pytest.raises(ValueError, match="give a law for each number"):
+    with pytest.raises(ValueError, match="give a univariate law for each number"):
         check((beta.sample(), D.Independent(beta, 1)), test="conditional")
+
+
+def test_a_pmf_that_reaches_below_0_is_not_summed_from_0():
+    law = D.TransformedDistribution(D.Poisson(torch.full((999,), 4.0)), D.AffineTransform(-3, 1))
+    with pytest.raises(ValueError, match="give the same law as one of SciPy's"):
+        check((law.sample(), law), test="conditional")
 
 
 def test_numpyro():
