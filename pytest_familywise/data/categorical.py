@@ -31,8 +31,6 @@ class Probabilities(NamedTuple):
     # What messages call them, and the float type that they came in.
     text: str
     precision: Precision
-    # Whether they are those of a library's object.
-    is_object: bool
 
     def check(self, rows: NDArray[Any], totals: Floats, least: float) -> None:
         """Raise Problem unless a block of the rows, with these sums and this minimum, are laws."""
@@ -64,8 +62,8 @@ def is_categorical(value: object) -> bool:
 
 def read_probabilities(name: str, value: Any) -> Probabilities | None:
     """Return the rows of an array or a `Categorical`, or None for anything else. Raises Problem."""
-    is_object, were_logits = is_categorical(value), False
-    if is_object:
+    were_logits = False
+    if is_categorical(value):
         # The first of the two is the one that was given. The other is a cache, which clamps 0.
         were_logits = next(key for key in vars(value) if key in ("probs", "logits")) == "logits"
         value = value.logits if were_logits else value.probs
@@ -78,7 +76,7 @@ def read_probabilities(name: str, value: Any) -> Probabilities | None:
         return None
     rows = special.softmax(read.values, axis=-1) if were_logits else read.values
     text = f"the {rows.shape[-1]:,} probabilities of {name}"
-    return Probabilities(rows, text, read.precision or FLOAT64, is_object)
+    return Probabilities(rows, text, read.precision or FLOAT64)
 
 
 def rounding_of_sum(masses: NDArray[Any], count: int) -> float:

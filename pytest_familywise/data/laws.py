@@ -16,7 +16,7 @@ from ..stats.bisection import Floats
 from ..stats.density.quadrature import integrate
 from ..stats.density.questions import answer
 from ..stats.fit.laws import Continuous, FiniteLaw, Function, Lattice, Law
-from .categorical import Probabilities, read_probabilities, rounding_of_sum
+from .categorical import Probabilities, is_categorical, read_probabilities, rounding_of_sum
 from .labels import REAL, label
 from .sample import Sample, nearest_float
 
@@ -71,7 +71,7 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
         return Distribution([law], shown(first), entries=len(value))
     probabilities = read_probabilities(f"{name}=", value)
     if probabilities:
-        return _read_categorical(name, probabilities)
+        return _read_categorical(name, probabilities, is_categorical(value))
     is_family = isinstance(value, scipy.stats.rv_continuous | scipy.stats.rv_discrete)
     if inspect.isclass(value) or (is_family and value.numargs):
         raise Problem(f"{name}= needs its parameters: call it, as in stats.gamma(2)")
@@ -94,9 +94,9 @@ def read_distribution(name: str, value: Any, like: Law | None = None) -> Distrib
     return Distribution(laws, _describe(value), shape)
 
 
-def _read_categorical(name: str, given: Probabilities) -> Distribution:
+def _read_categorical(name: str, given: Probabilities, is_object: bool) -> Distribution:
     *shape, entries = given.rows.shape
-    if shape and not given.is_object:
+    if shape and not is_object:
         raise Problem(
             f"{name}= has probabilities of shape {given.rows.shape}; give one row, or return a row "
             'with each draw under test="conditional"'

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..errors import Problem, blaming, shown
 from ..stats.bisection import Floats
+from ..stats.fit.laws import Function
 from ..stats.precision import FLOAT64, Precision
 from .categorical import Probabilities, read_probabilities
 from .laws import is_discrete, is_scipy_like
@@ -21,6 +21,8 @@ _BLOCK = 2**17
 # A discrete law with no CDF formula is summed from 0, for draws up to this.
 _LARGEST_SUMMED = 10_000
 _AS_SCIPY = "give the same law as one of SciPy's, such as stats.beta(a, b) with arrays"
+# Whether laws are discrete, their CDF and their log density, for arrays of shape (count, *draws).
+_Functions = tuple[bool, Function, Function]
 
 
 class Step(NamedTuple):
@@ -46,8 +48,9 @@ def read_step(
         if count_draws(law):
             _check_shape((0,), getattr(law, "shape", ())[:-1], at_step)
         return None
-    sample = read_sample(draws if _is_array(draws) else [draws], Form(), what="draws")
-    shape = sample.values.shape if _is_array(draws) else ()
+    is_array = isinstance(draws, list | tuple) or bool(getattr(draws, "shape", ()))
+    sample = read_sample(draws if is_array else [draws], Form(), what="draws")
+    shape = sample.values.shape if is_array else ()
     x = sample.values.astype(np.float64).reshape(shape)
     # `check` has one fixed stream, but its calls on other draws must not share their noise.
     rng = np.random.default_rng([int(rng.integers(2**63)), zlib.crc32(x.tobytes())])
@@ -80,10 +83,6 @@ def count_draws(draws: Any) -> int:
     if isinstance(draws, list | tuple):
         return sum(map(count_draws, draws))
     return math.prod(getattr(draws, "shape", ()))
-
-
-def _is_array(draws: Any) -> bool:
-    return isinstance(draws, list | tuple) or bool(getattr(draws, "shape", ()))
 
 
 def _check_shape(draws: tuple[int, ...], laws: tuple[int, ...], at_step: str) -> None:
@@ -148,27 +147,20 @@ def _least_above_zero(rows: NDArray[Any]) -> NDArray[Any]:
     return np.asarray((bits - 1).min(axis=1) + 1, bits.dtype).view(rows.dtype)
 
 
-class _Functions(NamedTuple):
-    """A batch of laws on numbers. Each function takes arrays of shape (count, *draws)."""
-
-    is_discrete: bool
-    cdf: Callable[[Floats], NDArray[Any]]
-    log_density: Callable[[Floats], NDArray[Any]]
-
-
 def _number_intervals(x: Floats, precision: Precision, law: _Functions) -> tuple[NDArray[Any], ...]:
     """Return both ends of each draw's interval of CDF values, and whether it is impossible."""
-    if law.is_discrete:
-        masses, high = np.exp(law.log_density(x[np.newaxis])), law.cdf(x[np.newaxis])
+    has_atoms, cdf, log_density = law
+    if has_atoms:
+        masses, high = np.exp(log_density(x[np.newaxis])), cdf(x[np.newaxis])
         return (high - masses).ravel(), high.ravel(), masses.ravel() == 0
     around = np.array([precision.beyond(x, -1, exact=True), x, precision.beyond(x, 1, exact=True)])
     if precision.underflow:
         # Samplers flush or clamp the smallest floats, so those of one sign are one atom.
         ends = precision.underflow * np.array([-1.0 * (x <= 0), x >= 0])
         around[::2] = np.where(np.abs(x) <= precision.underflow, ends, around[::2])
-    is_outside = law.log_density(around) == -np.inf
+    is_outside = log_density(around) == -np.inf
     # A library's CDF may be anything outside the support.
-    low, _, high = law.cdf(np.where(is_outside, x, around))
+    low, _, high = cdf(np.where(is_outside, x, around))
     is_impossible = is_outside.all(axis=0) | (np.isinf(x) & (high <= low))
     return low.ravel(), high.ravel(), is_impossible.ravel()
 
@@ -176,7 +168,7 @@ def _number_intervals(x: Floats, precision: Precision, law: _Functions) -> tuple
 def _of_scipy(law: Any, x: Floats, at_step: str) -> _Functions:
     with blaming("the law", "give a distribution with its parameters"):
         _check_shape(x.shape, np.shape(law.cdf(0)), at_step)
-    return _Functions(is_discrete(law), law.cdf, law.logpmf if is_discrete(law) else law.logpdf)
+    return is_discrete(law), law.cdf, law.logpmf if is_discrete(law) else law.logpdf
 
 
 def _of_library(library: LibraryLaw, x: Floats, at_step: str) -> _Functions:
@@ -202,4 +194,4 @@ def _of_library(library: LibraryLaw, x: Floats, at_step: str) -> _Functions:
         masses = [np.exp(log_density(points - k)).sum(axis=0) for k in parts if k.size]
         return np.asarray(np.sum(masses, axis=0))
 
-    return _Functions(library.whole, cdf, log_density)
+    return library.whole, cdf, log_density

@@ -144,7 +144,7 @@ def test_a_pmf_whose_mass_cannot_be_found_fails_the_test():
         def _pmf(self, k):
             return 0.5 ** (k + 2)
 
-    with pytest.raises(Problem, match=r"sum of its pmf comes to 0\.5; give the CDF as cdf="):
+    with pytest.raises(Problem, match=r"may be off by 0\.5; give a more exact one as cdf="):
         passes(lambda n, rng: rng.geometric(0.5, n) - 1, dist=Half())
 
 

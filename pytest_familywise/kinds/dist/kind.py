@@ -277,16 +277,11 @@ class Dist(SampleKind):
             return (Shortfall(reason, is_of_claim=_fails_by_itself(method.law)),)
         if law.error <= _HIDDEN_BY_ERROR * effect:
             return ()
-        cause = (
-            f"its CDF may be off by {law.error:.2g}; "
-            "work it out in float64, or give a larger effect="
+        reason = (
+            f"the test cannot see its effect, since the CDF of {text} may be off by "
+            f"{law.error:.2g}; give a more exact one as cdf=, in float64, or a larger effect="
         )
-        if law.total is not None:
-            cause = (
-                f"{text} has no CDF formula and the sum of its pmf comes to {law.total:.6g}; "
-                "give the CDF as cdf=, or test at milder parameters"
-            )
-        return (Shortfall(f"the test cannot see its effect, since {cause}", is_of_claim=True),)
+        return (Shortfall(reason, is_of_claim=True),)
 
     def _test_column(self, law: Law, samples: Ordered, method: Method, look: Look) -> Result:
         """Return the p-value of the main test and the guards together."""
