@@ -202,24 +202,12 @@ def _check_values(nodeid: str, entry: Mapping[str, object], sound: Mapping[str, 
             raise ValueError(f"{shown(nodeid)} has an impossible {key}, {shown(entry[key])}")
 
 
-class BaselinesFile:
-    """The file as an update changes it."""
-
-    def __init__(self, path: Path, launcher: str):
-        self.path, self._launcher = path, launcher
-        self.entries: dict[str, Entry] = {}
-
-    def reload(self) -> None:
-        """Take in what other runs have written meanwhile. Raises Problem."""
-        self.entries = dict(read_baselines(self.path, self._launcher))
-
-    def save(self, changes: Mapping[str, Entry]) -> None:
-        """Replace the file in one step, so that it is always whole. Raises OSError."""
-        self.entries.update(changes)
-        version = max(map(_format_of, self.entries.values()), default=1)
-        entries = ",\n".join(_text(nodeid, self.entries[nodeid]) for nodeid in sorted(self.entries))
-        text = f'{{\n  "format": {version},\n  "baselines": {{\n{entries}\n  }}\n}}\n'
-        replace_file(self.path, text, durable=True)
+def write_baselines(path: Path, entries: Mapping[str, Entry]) -> None:
+    """Replace the file in one step, so that it is always whole. Raises OSError."""
+    version = max(map(_format_of, entries.values()), default=1)
+    body = ",\n".join(_text(nodeid, entries[nodeid]) for nodeid in sorted(entries))
+    text = f'{{\n  "format": {version},\n  "baselines": {{\n{body}\n  }}\n}}\n'
+    replace_file(path, text, durable=True)
 
 
 def _format_of(entry: Entry) -> int:

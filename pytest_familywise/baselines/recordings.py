@@ -16,7 +16,7 @@ import numpy as np
 
 from ..atomic import file_name
 from ..data.labels import REAL
-from ..data.records import Field, Records, filled, output_columns
+from ..data.records import MISSING, Field, Records, filled, output_columns
 from ..data.sample import as_array, objects
 from ..errors import Problem, described, shown
 from .file import Place
@@ -55,7 +55,7 @@ def recording_text(nodeid: str, runs: Records) -> str:
     """Return the file for these runs, with a line for each entry. Raises Problem."""
     outputs, stored = _encoded(runs), as_stored(runs)
     columns = output_columns(stored, stored, "", _STEPS)
-    summary = {column.name: _summary(column.first) for column in columns}
+    summary = {each.name: _summary(each.first) for each in columns if each.part != MISSING}
     head = {"format": FORMAT, "test": nodeid, "runs": runs.size, "summary": summary}
     top = json.dumps({**head, "checksum": _checksum(outputs)}, indent=2).removesuffix("\n}")
     lines = ",\n".join(f"    {json.dumps(name)}: {_line(each)}" for name, each in outputs.items())

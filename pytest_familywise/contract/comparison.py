@@ -219,8 +219,9 @@ class Comparison(ViewedKind):
         first, second = ranks[pair.first.ravel()], ranks[pair.second.ravel()]
         gap, m, n = largest_gap(first, second), first.size, second.size
         end = pair.labels.distinct[ranks.searchsorted(gap.at)]
+        where = f" in {called(pair.names, 0)}" if pair.names else ""
         finding = Finding(
-            headline=self._gap_headline(gap, n, "", shown(end)),
+            headline=self._gap_headline(gap, n, where, shown(end)),
             facts=[f"labels are in this order: {_LABEL_ORDER}", *self._common_facts(pair)],
             unit="samples",
             series=[
@@ -247,7 +248,8 @@ class Comparison(ViewedKind):
 
     def _gap_headline(self, gap: SampleGap, n: int, where: str, at: str) -> str:
         shares = self._against(gap.first * gap.ratio / n, gap.second / n)
-        return f"The samples differ{where}: the share at or below {at} is {shares}."
+        share = f"at or below {at}" if at else "below the largest gap"
+        return f"The samples differ{where}: the share {share} is {shares}."
 
     def views_finding(self, widest: Sequence[tuple[View, SampleGap]], pair: Pair) -> Finding:
         """Return the finding of the first of these views, which also names the others."""
@@ -257,8 +259,8 @@ class Comparison(ViewedKind):
         samples, pooled = list(map(np.sort, _samples_of(view, gap))), np.sort(view.values)
         n, shape = samples[1].size, pair.first.shape[1:]
         where, facts = "", [f"that is a CDF gap of {gap.size / n:.3g}", *self._common_facts(pair)]
-        if pair.width > 1:
-            where = f" in {view.name}"
+        if pair.width > 1 or pair.names:
+            where = f" in {view.name if pair.width > 1 else called(pair.names, 0)}"
             facts.append(f"the chart's numbers: {view.formula}")
         facts += [f"also a gap of {other.size / n:.3g} in {each.name}" for each, other in others]
         if pair.width > 1 and len(shape) > 1:
@@ -269,7 +271,8 @@ class Comparison(ViewedKind):
             pooled, gap = pooled.astype(bool), gap._replace(at=bool(gap.at))
         at = f"{gap.at:.7g}" if isinstance(gap.at, float) else str(gap.at)
         return Finding(
-            headline=self._gap_headline(gap, n, where, at),
+            # Ranks may stand in for labels and for the outputs of records.
+            headline=self._gap_headline(gap, n, where, "" if pair.labels or pair.names else at),
             facts=facts,
             unit="samples",
             series=_cells(samples, pooled, gap.ratio),
@@ -310,7 +313,8 @@ def unseen_labels(pair: Pair, look: Look, floats_seen: int = 1) -> tuple[Shortfa
     where = f" in {shown(pair.names[0])}" if len(pair.names) == 1 else ""
     reason = (
         f"the test can see little of the {share:.0%} of its draws whose label{where} occurs just "
-        "once; return numbers, rows of numbers of one length, or what repeats, such as a first word"
+        f"once; {'leave that field out, or ' * bool(where)}return numbers, rows of numbers of one "
+        "length, or what repeats, such as a first word"
     )
     return (Shortfall(reason),) if share else ()
 

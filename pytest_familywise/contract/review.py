@@ -16,7 +16,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ..data.pairs import Pair, paired
-from ..data.records import OutputColumn, filled
+from ..data.records import MISSING, OutputColumn, filled
 from ..data.sample import Sample, from_columns
 from ..errors import printable, shown
 from ..stats.compare.rank_sum import rank_sum_pvalue
@@ -29,6 +29,8 @@ from .look import Look
 from .result import Result, least_by_share
 
 _COMBINATION = "the labels together"
+# These parts of a series have rows of their own in the table.
+_COUNTS = "length", MISSING
 # The part of a column's share of the level that goes to its outliers.
 _OUTLIER_SHARE = 0.1
 
@@ -104,11 +106,11 @@ class Reviewed(Comparison):
         self, measures: Sequence[_Measure], limits: Sequence[float], gaps: Result, rows: Pair
     ) -> Finding:
         """Return a finding with a row for each way in which an output moved."""
-        ways: dict[tuple[str, bool, bool], list[tuple[_Move, _Measure]]] = {}
+        ways: dict[tuple[str, bool, object], list[tuple[_Move, _Measure]]] = {}
         for measure, limit in zip(measures, limits, strict=True):
             move, column = _move(measure, limit), measure.column
             if move and not (ways and column.output == _COMBINATION):
-                way = column.output, measure.is_missing, column.part == "length"
+                way = column.output, measure.is_missing, column.part in _COUNTS and column.part
                 ways.setdefault(way, []).append((move, measure))
         facts = [self.sizes_text.format(len(rows.first), len(rows.second))]
         assert gaps.explain
@@ -128,7 +130,8 @@ class Reviewed(Comparison):
         if not pair.labels:
             view = View("", "", np.append(pair.first, pair.second))
             return self.views_finding([(view, largest_gap(pair.first, pair.second))], pair)
-        explain = self.compare_shares(pair, *pair.counts()).explain
+        results = self.compare_shares(pair, *pair.counts()), self.compare_order(pair)
+        explain = min(results, key=lambda each: each.pvalue).explain
         assert explain
         return explain()
 
@@ -146,7 +149,7 @@ def _read_column(column: OutputColumn) -> tuple[Numbers, Numbers, list[_Measure]
     """Return a number for each run of either set, and what is to be tested by itself."""
     (has_first, first), (has_second, second) = column.first.present(), column.second.present()
     measures = []
-    # A step is missing where a series is short, which its length shows.
+    # The steps that a series lacks show in its length, or in its count of missing values.
     if column.part is None or column.part == "length" or not (first.size + second.size):
         lacks = Pair(1 - has_first.astype(int), 1 - has_second.astype(int), are_bools=True)
         if lacks.first.any() or lacks.second.any():
@@ -192,6 +195,11 @@ def _move(measure: _Measure, limit: float) -> _Move | None:
         outcomes, first, second = pair.counts()
         at = label_pvalue(first, second)[1] if pair.labels else -1
         word = "missing" if measure.is_missing else shown(pair.outcome(outcomes[at]))
+        if pvalue > limit and pair.labels:
+            ranks = pair.labels.ranks
+            gap = largest_gap(ranks[pair.first], ranks[pair.second])
+            word = f"up to {shown(pair.outcome(ranks.searchsorted(gap.at)))}"
+            pvalue, first[at], second[at] = gap_pvalue(gap.size, n, m=m), gap.first, gap.second
         return _share_move(pvalue, first[at] / m, second[at] / n, word) if pvalue <= limit else None
     gap = largest_gap(pair.first, pair.second)
     distances = np.split(distances_from_middle(np.append(pair.first, pair.second)), [m])

@@ -7,7 +7,6 @@ leave two readings, the data are refused.
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView, Sequence
-from dataclasses import fields, is_dataclass
 from enum import Enum
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ import numpy as np
 
 from ..errors import Problem, printable, shown
 from ..stats.bisection import Floats
+from .records import as_dict
 from .sample import Form, allowed_range, frame_columns, read_sample
 
 # The name of a metric that the test did not name.
@@ -52,7 +52,7 @@ def read_metrics(
     >>> read_metrics([{"id": 7, "f1": 0.5}, {"id": 9, "f1": 1.0}], [], lambda name: (0, 1))
     {'f1': Items(ids=['7', '9'], scores=array([0.5, 1. ]), are_bools=False)}
     """
-    metrics = _split(_plain(_listed(returned)), named)
+    metrics = _split(as_dict(_listed(returned)), named)
     for name in named:
         if name not in metrics:
             raise Problem(
@@ -70,10 +70,10 @@ def _split(returned: Any, named: Collection[str]) -> dict[str, _Keyed]:
         if _has_metrics_as_keys(returned, named):
             return _table([(str(key), _cells(part, key)) for key, part in returned.items()], named)
     keys, values = cells = _cells(returned, UNNAMED)
-    if not (isinstance(values, list) and values and isinstance(_plain(values[0]), Mapping)):
+    if not (isinstance(values, list) and values and isinstance(as_dict(values[0]), Mapping)):
         # Scores with no name are those of the marker's only metric.
         return {next(iter(named)) if len(named) == 1 else UNNAMED: cells}
-    rows = list(map(_plain, values))
+    rows = list(map(as_dict, values))
     for item, row in zip(keys or range(len(rows)), rows, strict=True):
         if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
             raise Problem(
@@ -88,15 +88,6 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, _LAZY) else value
 
 
-def _plain(value: Any) -> Any:
-    """Return a named tuple or a dataclass as a dict, and anything else as it is."""
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return dict(zip(value._fields, value, strict=True))
-    if is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return value
-
-
 def _is_collection(value: Any) -> bool:
     is_text_or_set = isinstance(value, str | bytes | set | frozenset)
     return hasattr(value, "__len__") and getattr(value, "shape", None) != () and not is_text_or_set
@@ -105,7 +96,7 @@ def _is_collection(value: Any) -> bool:
 def _has_metrics_as_keys(returned: Mapping[Any, Any], named: Collection[str]) -> bool:
     """Return whether the keys name metrics and not items. Raises Problem if that is unclear."""
     first = next(iter(returned.values()), None)
-    if _plain(first) is not first or not _is_collection(first):
+    if as_dict(first) is not first or not _is_collection(first):
         return False
     is_named = any(str(key) in named for key in returned)
     if not isinstance(first, Mapping):

@@ -5,15 +5,16 @@ mean "missing". To be compared, two sets of records are cut into the same column
 at their runs together, so it keeps a permutation test exact.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, is_dataclass, replace
+from dataclasses import fields as dataclass_fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import Problem, described, shown
-from ..stats.bisection import Bools, Floats
+from ..stats.bisection import Bools
 from ..stats.precision import FLOAT64, Precision
 from .labels import label, short_float
 from .sample import Sample, as_array, frame_columns, from_array, objects
@@ -26,6 +27,8 @@ _FEWEST_REACHING = 0.02
 _NOISE_STEPS = 256
 # The name of the one field of runs that are no records.
 UNNAMED = "the value"
+MISSING = "missing values"
+ALL_MISSING = "every value is None or NaN, so the test cannot fail; does the model lack a return?"
 
 
 class Field(NamedTuple):
@@ -54,13 +57,16 @@ class Field(NamedTuple):
         values = self.values[(self.lengths.clip(0).cumsum() - self.lengths)[reaches] + step]
         return Field(filled(values, reaches, np.nan), None, self.precision)
 
-    def means(self) -> Floats:
+    def totals(self, where: Bools, values: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Return how many of these places each run has, or its sum of the values for them."""
+        lengths = np.ones(where.size, int) if self.lengths is None else self.lengths.clip(0)
+        return np.bincount(np.repeat(np.arange(lengths.size), lengths)[where], values, lengths.size)
+
+    def means(self) -> NDArray[Any]:
         """Return each run's value or its series' mean, or NaN. A label counts as its index."""
         is_there, sample = self.present()
-        lengths = np.ones(is_there.size, int) if self.lengths is None else self.lengths.clip(0)
-        runs, size = np.repeat(np.arange(lengths.size), lengths)[is_there], lengths.size
         with np.errstate(invalid="ignore"):
-            return np.bincount(runs, sample.values, size) / np.bincount(runs, minlength=size)
+            return np.asarray(self.totals(is_there, sample.values) / self.totals(is_there))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +80,16 @@ class Records(Sample):
         values = np.nan_to_num(np.column_stack([each.means() for each in fields.values()]))
         return cls(values, FLOAT64, names=tuple(fields), fields=fields)
 
+    @property
+    def is_all_missing(self) -> bool:
+        return not any(each.present()[0].any() for each in self.fields.values())
+
 
 class OutputColumn(NamedTuple):
     """One value for each run of two sets of records."""
 
     output: str
-    # For a series: "length", "mean" or the number of a step.
+    # For a series: "length", "mean", MISSING or the number of a step.
     part: str | int | None
     first: Field
     second: Field
@@ -100,16 +110,32 @@ def filled(values: NDArray[Any], where: Bools, filler: float | None) -> NDArray[
     return whole
 
 
-def record_cells(data: Any, what: str) -> dict[str, Any]:
-    """Return each field's values by name, or nothing if the data are no records. Raises Problem."""
-    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
-        for index, run in enumerate(data):
-            if not isinstance(run, Mapping) or run.keys() != data[0].keys():
+def as_dict(value: Any) -> Any:
+    """Return a named tuple or a dataclass as a dict, and anything else as it is."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if is_dataclass(value) and not isinstance(value, type):
+        return {each.name: getattr(value, each.name) for each in dataclass_fields(value)}
+    return value
+
+
+def record_cells(data: Any, what: str, keeps_labels: bool = False) -> dict[str, Any]:
+    """Return each field's values by name, or nothing if the data are no records. Raises Problem.
+
+    With `keeps_labels`, named tuples and frozen dataclasses are labels, and so no records.
+    """
+    runs = data if isinstance(data, list | tuple) else ()
+    first = next((run for run in runs if run is not None), None)
+    keys = first if keeps_labels and isinstance(first, Hashable) else as_dict(first)
+    if isinstance(keys, Mapping):
+        runs = list(map(as_dict, runs))
+        for index, run in enumerate(runs):
+            if not isinstance(run, Mapping) or run.keys() != keys.keys():
                 raise Problem(
-                    f"of the {what}, the first has the keys {shown(list(data[0]))}, but number "
+                    f"of the {what}, one has the keys {shown(list(keys))}, but number "
                     f"{index:,} is {shown(run)}; give each the same keys, with None for no value"
                 )
-        return {str(name): [run[name] for run in data] for name in data[0]}
+        return {str(name): [run[name] for run in runs] for name in keys}
     if isinstance(data, Mapping) and all(map(_is_series, data.values())):
         sizes = {name: len(cells) for name, cells in data.items()}
         if len(set(sizes.values())) > 1:
@@ -173,6 +199,8 @@ def output_columns(
     changed = changed_fields(first.fields, second.fields)
     if changed:
         raise Problem(f"outputs were added or removed: a run now {changed}; {fix}")
+    if first.is_all_missing and second.is_all_missing:
+        raise Problem(ALL_MISSING)
     for name in first.fields:
         fields = first.fields[name], second.fields[name]
         if fields[0].lengths is None and fields[1].lengths is None:
@@ -182,14 +210,15 @@ def output_columns(
 
 
 def _series_columns(
-    name: str, fields: Sequence[Field], fix: str, most_steps: int
+    name: str, fields: Sequence[Field], fix: str, steps: int
 ) -> Iterator[OutputColumn]:
     if any(each.lengths is None and each.present()[0].any() for each in fields):
         raise Problem(f"{shown(name)} is a series in some runs and one value in others; {fix}")
-    lengths = [
-        np.full(each.values.size, -1) if each.lengths is None else each.lengths for each in fields
+    first, second = fields = [
+        Field(np.empty(0), np.full(each.values.size, -1)) if each.lengths is None else each
+        for each in fields
     ]
-    first, second = (each._replace(lengths=own) for each, own in zip(fields, lengths, strict=True))
+    lengths = [np.asarray(each.lengths) for each in fields]
     pooled = np.concatenate(lengths)
     if name == UNNAMED and pooled.min() == pooled.max() > 0:
         # A row holds outputs of its own, and is no series.
@@ -198,13 +227,16 @@ def _series_columns(
         return
     if pooled.min() < pooled.max() or not pooled.any():
         yield OutputColumn(name, "length", *(Field(np.where(x < 0, np.nan, x)) for x in lengths))
-    samples = [each.present()[1] for each in fields]
-    if not any(sample.labels for sample in samples):
-        grid = _NOISE_STEPS * _typical_step(samples)
+    (has_first, one), (has_second, other) = first.present(), second.present()
+    if not (has_first.all() and has_second.all()):
+        counts = first.totals(~has_first), second.totals(~has_second)
+        yield OutputColumn(name, MISSING, *map(Field, counts))
+    if not (one.labels or other.labels):
+        grid = _NOISE_STEPS * _typical_step([one, other])
         means = (Field((each.means() / grid).round() * grid) for each in (first, second))
         yield OutputColumn(name, "mean", *means)
     longest = int(np.quantile(pooled[pooled >= 0], 1 - _FEWEST_REACHING))
-    for step in np.linspace(0, longest - 1, min(longest, most_steps)).round().astype(int).tolist():
+    for step in np.linspace(0, longest - 1, min(longest, steps)).round().astype(int).tolist():
         yield OutputColumn(name, step, first.at_step(step), second.at_step(step))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..contract.arguments import Argument
@@ -9,8 +10,9 @@ from ..contract.look import Look
 from ..contract.result import Result
 from ..contract.review import Reviewed, as_frames
 from ..data.pairs import as_labels, of_one_size, paired, refuse_copies
-from ..data.records import Records, output_columns, read_records, record_cells
+from ..data.records import ALL_MISSING, Records, output_columns, read_records, record_cells
 from ..data.sample import Sample
+from ..errors import Problem
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Same(Reviewed):
     @classmethod
     def split(cls, returned: Any) -> Sequence[Any]:
         data = super().split(returned)
-        cells = list(map(record_cells, data, cls.nouns))
+        cells = list(map(partial(record_cells, keeps_labels=True), data, cls.nouns))
         # Beside an array, a data frame is read as one too.
         return list(map(read_records, cells, cls.nouns)) if all(cells) else data
 
@@ -50,6 +52,8 @@ class Same(Reviewed):
         if self.tolerance:
             first, second = of_one_size(first, second, look.own_rng())
         pair = paired(first, second, self.nouns[1])
+        if pair.labels and pair.labels.distinct == (None,):
+            raise Problem(ALL_MISSING)
         refuse_copies(pair, first, second)
         is_tuples = first.from_tuples and not (pair.labels or self.dim)
         if is_tuples and 2 * len(pair.counts()[0]) <= first.size + second.size:

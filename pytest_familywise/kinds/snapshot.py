@@ -15,18 +15,14 @@ from scipy import special
 from ..baselines.file import Place, is_baseline, place_of
 from ..baselines.recordings import as_stored, read_recording, recording_path, recording_text
 from ..contract.arguments import DIST, POSITIVE, Arguments
+from ..contract.comparison import unseen_labels
 from ..contract.kind import Description, Safeguard
 from ..contract.look import Look
 from ..contract.result import Result
 from ..contract.review import Reviewed
-from ..data.records import (
-    UNNAMED,
-    Records,
-    changed_fields,
-    output_columns,
-    read_records,
-    record_cells,
-)
+from ..data import records
+from ..data.pairs import paired
+from ..data.records import Records, output_columns, read_records, record_cells
 from ..data.sample import Form, Sample, as_array, check_size, objects, read_sample
 from ..errors import Problem, shown
 from ..stats.bisection import Floats
@@ -57,7 +53,7 @@ class Snapshot(Reviewed):
     # None if this run is to record it.
     recording: Records | None = field(default=None, repr=False)
     # The marker's effect, in a run that scales effects below what the recording can catch.
-    unscaled_effect: float | None = None
+    own_effect: float | None = None
 
     @classmethod
     def selects(cls, arguments: Arguments) -> bool:
@@ -101,7 +97,7 @@ class Snapshot(Reviewed):
                 f"its recording has {recording.size:,} runs, too few for this "
                 f"{'effect' if stated else 'n'}=; record it again with: {place.command}"
             )
-        return [kind if serves(arguments.effect()) else replace(kind, unscaled_effect=stated)]
+        return [kind if serves(arguments.effect()) else replace(kind, own_effect=stated)]
 
     @property
     def safeguard(self) -> Safeguard:
@@ -110,10 +106,6 @@ class Snapshot(Reviewed):
     @property
     def calls_per_look(self) -> int:
         return 1 if self.recording else _CALLS
-
-    @property
-    def own_effect(self) -> float | None:
-        return self.unscaled_effect
 
     @property
     def subject(self) -> str:
@@ -149,7 +141,7 @@ class Snapshot(Reviewed):
     def read_samples(self, returned: Any, look: Look) -> list[Sample]:
         calls = [self._cells(each, look) for each in ([returned] if self.recording else returned)]
         for cells in calls:
-            if changed := changed_fields(calls[0], cells):
+            if changed := records.changed_fields(calls[0], cells):
                 raise Problem(f"a later call {changed}; give every run the same outputs")
         if self.recording:
             return [as_stored(read_records(calls[0], "runs"))]
@@ -174,35 +166,47 @@ class Snapshot(Reviewed):
         sample = read_sample(returned, self.form, look.n, "runs").expanded(look.own_rng("counts"))
         sample = sample if sample.exact is None else sample.as_labels()
         values = objects(sample.labels)[sample.values] if sample.labels else sample.values
-        return {UNNAMED: values.ravel() if sample.width == 1 else values}
+        return {records.UNNAMED: values.ravel() if sample.width == 1 else values}
 
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (runs,) = samples
         assert isinstance(runs, Records)
         if not self.recording:
-            return self._record(runs)
+            return self._record(runs, look)
         fix = f"if that is meant, record again with: {self.place.command}"
         result, _ = self.compare_columns(list(output_columns(self.recording, runs, fix)), look)
-        explain, advice = (
-            result.explain,
-            ["If the change is meant, record again:", f"  {self.place.command}"],
-        )
+        advice = ["If the change is meant, record again:", f"  {self.place.command}"]
+        explain = result.explain
         assert explain
         return result._replace(explain=lambda: {**explain(), "advice": advice})
 
-    def _record(self, runs: Records) -> Result:
-        rows = runs.values
-        is_constant = (rows == rows[0]).all()
-        if not is_constant and np.array_equal(
-            rows, np.tile(rows[: runs.size // _CALLS], (_CALLS, 1))
-        ):
+    def _record(self, runs: Records, look: Look) -> Result:
+        """Raises Problem for runs against which a later test could never fail, or never pass."""
+        if runs.is_all_missing:
+            raise Problem(records.ALL_MISSING)
+        calls, is_fixed = (
+            np.array_split(runs.values, _CALLS),
+            (runs.values == runs.values[0]).all(0),
+        )
+        if not is_fixed.all() and all(np.array_equal(each, calls[0]) for each in calls):
             raise Problem(
                 f"all {_CALLS} calls of the test gave the very same runs, so they make no "
                 "recording; take rng or seed in the test itself, and seed each run from that"
             )
+        for at, (name, each) in enumerate(runs.fields.items()):
+            if not is_fixed[at] and all((call[:, at] == call[0, at]).all() for call in calls):
+                raise Problem(
+                    f"{shown(name)} is the same in all runs of a call, but differs between calls; "
+                    "give each run its own seed from rng, or leave that field out"
+                )
+            values = each.present()[1]
+            if values.labels and 2 * values.size > runs.size:
+                pair = paired(values.take(np.s_[::2]), values.take(np.s_[1::2]), name)
+                for shortfall in unseen_labels(pair._replace(names=(name,)), look):
+                    raise Problem(shortfall.reason)
         entry = {"runs": runs.size, "recording": recording_text(self.place.nodeid, runs)}
         remark = f"recorded {runs.size:,} runs"
-        notes = (_CONSTANT,) if is_constant else ()
+        notes = (_CONSTANT,) if is_fixed.all() else ()
         return Result(1.0, remark=remark, notes=notes, baseline=(self.place.nodeid, entry))
 
 

@@ -1,4 +1,4 @@
-"""Two tests of one pass over a fixed set of items, where a higher score is better.
+"""Tests of one pass over a fixed set of items, where a higher score is better.
 
 An item's drop is its recorded score, or the claimed mean, less its new score.
 
@@ -12,7 +12,8 @@ The bet cannot see a change that is small against the bounds, however many items
 Wilcoxon's signed ranks can. Between two healthy passes each drop is symmetric about 0, so given
 the drops' sizes their signs are fair coins. Then the sum of the signed ranks, over the root of the
 sum of their squares, has at most 3.18 times the normal tail, with any ties and any number of items
-(Bentkus and Dzindzalieva, 2015).
+(Bentkus and Dzindzalieva, 2015). Scores with no bounds also get a bet on those coins, from the
+largest drop down, which may stop anywhere by Ville's inequality.
 """
 
 import math
@@ -29,6 +30,22 @@ _MOST_COUNTS = 200
 _TAIL_FACTOR = 3.18
 # An item's change is large if it is so many times the tolerance.
 _LARGE = 5
+# A change is far if it is over this share of the item's score, and of the mean score.
+_FAR = 0.5
+_FAR_STAKES = np.array([0.999, 0.8, 0.4])
+
+
+def far_changes_pvalue(old: Floats, new: Floats, tolerance: float) -> float:
+    """Return the p-value of the farthest changes being gains as often as drops."""
+    drops, sizes = old - new, np.minimum(np.abs(old), np.abs(new))
+    if drops.mean() <= tolerance * np.abs(old).mean():
+        return 1.0
+    # Swapping an item's two scores changes neither this choice nor the order of the bets.
+    far = np.sort(drops[np.abs(drops) > _FAR * np.maximum(sizes, sizes.mean())])
+    stops = np.unique(np.abs(far))[:, np.newaxis]
+    worse, better = far.size - far.searchsorted(stops), far.searchsorted(-stops, "right")
+    wealths = worse * np.log1p(_FAR_STAKES) + better * np.log1p(-_FAR_STAKES)
+    return math.exp(-np.logaddexp.reduce(wealths - math.log(_FAR_STAKES.size), 1).max(initial=0))
 
 
 def signed_rank_pvalue(old: Floats, new: Floats, tolerance: float) -> float:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_familywise.baselines.file import BaselinesFile, read_baselines
+from pytest_familywise.baselines.file import read_baselines, write_baselines
 from pytest_familywise.errors import Problem
 
 UPDATE = "--familywise-update-baselines"
@@ -36,9 +36,7 @@ def file(suite):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_stored_file_opens_whole_and_is_written_back_the_same(file, text, encoding):
     file.write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    stored = BaselinesFile(file, "pytest")
-    stored.reload()
-    stored.save({})
+    write_baselines(file, read_baselines(file, "pytest"))
     assert file.read_text() == text
 
 

@@ -9,7 +9,7 @@ from pytest_familywise.contract.bounds import Scale
 from pytest_familywise.contract.look import Look
 from pytest_familywise.data.items import Items
 from pytest_familywise.kinds.benchmark.metric import Metric, MetricClaim
-from pytest_familywise.stats.benchmarks import Drops, Noise, signed_rank_pvalue
+from pytest_familywise.stats.benchmarks import Drops, Noise, far_changes_pvalue, signed_rank_pvalue
 
 ITEMS, ACCURACY, LEVEL = 1319, 0.86, 1e-6
 
@@ -128,6 +128,10 @@ def main():
             found = np.array([signed_rank_pvalue(*pair(rng), tolerance) for _ in range(20_000)])
             shares = ", ".join(f"{np.mean(found <= at):g}" for at in (0.05, 1e-3, LEVEL))
             print(f"  {name}, tolerance={tolerance}: {shares}")
+    print("The same for the bet on far changes")
+    for name, pair in HEALTHY_PAIRS.items():
+        found = np.array([far_changes_pvalue(*pair(rng), 0) for _ in range(20_000)])
+        print(f"  {name}: " + ", ".join(f"{np.mean(found <= at):g}" for at in (0.05, 1e-3, LEVEL)))
     print(f"400 log-normal losses that rise by 30%, 1,000 runs: {lognormal_power(rng, 1000):.3f}")
 
 

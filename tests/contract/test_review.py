@@ -118,3 +118,20 @@ def test_all_the_rows_of_the_longer_sample_are_used():
         0, lambda n, rng: (np.zeros(2400), rng.permutation(np.arange(n) < 6))
     )
     assert found.pvalue < 1e-6
+
+
+@pytest.mark.parametrize("sample", [pd.DataFrame({"a": [np.nan] * 99}), [None] * 99])
+def test_two_samples_with_no_value_are_refused(sample):
+    with pytest.raises(Problem, match="every value is None or NaN"):
+        Simulation({"test": "same", "n": 99}).evidence(0, lambda n, rng: (sample, sample.copy()))
+
+
+@pytest.mark.parametrize("more", [{}, {"y": np.zeros(500)}])
+def test_a_tolerance_shows_no_rank_as_a_value(more):
+    def test(n, rng):
+        return [{"x": np.append(np.nan, rng.normal(at, size=n - 1)), **more} for at in (-50, -48)]
+
+    found = Simulation({"test": "same", "n": 500, "tolerance": 0.02}).evidence(0, test)
+    assert re.search(
+        r"'x'.*the share (at or below -4|below the largest gap)", found.finding["headline"]
+    )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pytest_familywise.baselines.file import BaselinesFile, read_entry
+from pytest_familywise.baselines.file import read_entry, write_baselines
 from pytest_familywise.contract.arguments import Context
 from pytest_familywise.contract.look import Look
 from pytest_familywise.engine.claim import read_claim
@@ -39,7 +39,7 @@ def recorded(file, returned, **marker):
     marker = marker or {"at_least": "baseline"}
     settings = Settings(0, baselines=file)
     result = kind_of(settings._replace(update_baselines=True), **marker).judge(returned, LOOK)
-    BaselinesFile(file, "pytest").save({"test_it": read_entry(*result.baseline)})
+    write_baselines(file, {"test_it": read_entry(*result.baseline)})
     return kind_of(settings, **marker)
 
 
@@ -407,3 +407,18 @@ def test_the_other_recipes_catch_their_faults(suite):
     broken = source.replace("0.1 * rng", "0.14 * rng").replace("< 0.1", "< 0.18")
     result = suite.write(broken).run("--familywise-alpha=1e-6")
     assert [test["rejected"] for test in result.report["tests"]] == [True, True]
+
+
+@pytest.mark.parametrize("old", [LOSSES, LOSSES / 10, np.zeros(200), np.ones(200)])
+@pytest.mark.parametrize("wild", [np.full(30, 5000.0), np.geomspace(20, 1e9, 30)])
+def test_a_few_items_that_get_far_worse_fail_with_no_bounds(file, old, wild):
+    kind = recorded(file, old, at_most="baseline")
+    assert not kind.judge(old, LOOK).shortfalls
+    for count, level in (10, 0.003), (30, 1e-6):
+        result = kind.judge(np.append(wild[:count], old[count:]), LOOK._replace(level=level))
+        assert result.pvalue <= level and "could catch" not in result.remark
+
+
+def test_errors_that_are_all_true_cannot_get_worse(file):
+    result = recorded(file, [True] * 200, at_most="baseline").judge([True] * 200, LOOK)
+    assert "every item has the worst score" in result.shortfalls[0].reason

@@ -2,7 +2,8 @@ import json
 import re
 import shlex
 import shutil
-from collections import Counter
+from collections import Counter, namedtuple
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -230,3 +231,51 @@ def test_the_joblib_recipe_passes_against_the_examples_recording(suite, example,
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
     suite.write(f"{source}\n{recipe}", "test_epidemic.py")
     suite.run(fresh_process=True).assert_outcomes(passed=1)
+
+
+def diverging(rng, chance):
+    return np.where((np.arange(20) >= 5) & (rng.random() < chance), np.nan, rng.normal(size=20))
+
+
+TUPLE, CLASS = namedtuple("Run", "peak"), make_dataclass("Run", ["peak"], frozen=True)
+
+
+@pytest.mark.parametrize(
+    ("run", "headline"),
+    [
+        (lambda rng, bad: {"s": diverging(rng, 0.1 * bad)}, "^s, missing values rose from 0 to"),
+        (lambda rng, bad: {"s": None if bad else [rng.random(), 1]}, "0% missing to 100% missing"),
+        (lambda rng, bad: {"s": [1, 2] if bad else None, "x": 1}, "100% missing to 0% missing"),
+        (
+            lambda rng, bad: {"x": "never" if rng.random() < 0.2 else rng.normal(-50 + 2 * bad)},
+            r"^x went from [\d.]+% up to -4[89]\.",
+        ),
+        (
+            lambda rng, bad: {"x": 2**70 + int(rng.integers(1000)) + 500 * bad},
+            r"^x went from [\d.]+% up to 1180591620717411",
+        ),
+        (lambda rng, bad: TUPLE(rng.normal(2 * bad)), "^peak rose"),
+        (lambda rng, bad: CLASS(rng.normal(2 * bad)), "^peak rose"),
+    ],
+    ids=["NaN steps", "to None", "from None", "mixed", "huge", "named tuple", "dataclass"],
+)
+def test_a_failure_names_the_output_and_its_own_values(tmp_path, run, headline):
+    record(tmp_path, lambda n, rng: [run(rng, 0) for _ in range(n)], n=200)
+    found = live(tmp_path, n=200).evidence(0, lambda n, rng: [run(rng, 1) for _ in range(n)])
+    assert found.pvalue < 1e-6 and re.search(headline, found.finding["headline"])
+
+
+@pytest.mark.parametrize(
+    ("runs", "says"),
+    [
+        (lambda n, rng: [None] * n, "every value is None or NaN"),
+        (lambda n, rng: [{"s": [np.nan] * 3}] * n, "every value is None or NaN"),
+        (lambda n, rng: [rng.random()] * n, "same in all runs of a call"),
+        (lambda n, rng: {"x": rng.random(n), "y": [rng.random()] * n}, "'y' is the same in all"),
+        (lambda n, rng: [{"id": str(x)} for x in rng.random(n)], "'id' .* leave that field out"),
+        (lambda n, rng: [None, *[{"x": 1}] * n], "number 0 is None; give each the same keys"),
+    ],
+)
+def test_runs_that_could_never_fail_or_never_pass_are_not_recorded(tmp_path, runs, says):
+    with pytest.raises(Problem, match=says):
+        record(tmp_path, runs, n=80)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_familywise.stats.benchmarks import Drops, Noise, signed_rank_pvalue
+from pytest_familywise.stats.benchmarks import Drops, Noise, far_changes_pvalue, signed_rank_pvalue
 from tests.benchmark import fixed_sets
 
 
@@ -138,3 +138,10 @@ def test_the_signed_ranks_need_a_worse_mean():
     assert signed_rank_pvalue(old, new, 0.01) < 1e-20
     new[0] += 40
     assert signed_rank_pvalue(old, new, 0.01) == 1
+
+
+def test_far_changes_hold_their_level_over_every_swap_of_the_scores():
+    pairs = np.array([np.arange(1.0, 11), [900, 900, 900, 50, 40, 30, 20, 13, 9.1, 10]])
+    swaps = itertools.product([False, True], repeat=10)
+    found = np.sort([far_changes_pvalue(*np.where(s, pairs, pairs[::-1]), 0) for s in swaps])
+    assert found[0] < 0.01 and (np.arange(1, 1025) / 1024 <= found).all()

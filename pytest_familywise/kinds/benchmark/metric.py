@@ -10,7 +10,7 @@ from ...contract.bounds import Scale
 from ...contract.look import Look
 from ...contract.result import Result, least_by_share
 from ...data.items import UNNAMED, Items
-from ...stats.benchmarks import Drops, Noise, signed_rank_pvalue
+from ...stats.benchmarks import Drops, Noise, far_changes_pvalue, signed_rank_pvalue
 from ...stats.bisection import Floats
 
 _LISTED = 10
@@ -34,10 +34,7 @@ class MetricClaim(NamedTuple):
 
 
 class Metric:
-    """The scores of one metric, under a bet on their mean and a signed-rank guard.
-
-    The bet needs bounds, and the guard needs a baseline. Every metric has one of the two.
-    """
+    """The scores of one metric, under a bet and, against a baseline, a signed-rank guard."""
 
     def __init__(self, name: str, claim: MetricClaim, items: Items, old: Floats | None, look: Look):
         """`old` has the recorded scores, if the claim is "baseline"."""
@@ -49,9 +46,11 @@ class Metric:
         self._sign, self._change = (1, "drop") if claim.side == "at_least" else (-1, "rise")
         # How much worse each item got, in the user's units.
         self._losses = self._sign * (healthy - items.scores)
-        # Without bounds=, the recording says whether 0 and 1 will do. This pass has no say.
-        self.is_bounded = bool(claim.bounds or np.all(np.abs(healthy - 0.5) < 0.5 + 1e-6))
-        self.width = claim.scale.width if self.is_bounded else float(np.mean(np.abs(healthy)))
+        # Without bounds=, 0 and 1 will do if both passes keep them. Losses of 1 may still rise.
+        is_unit = np.all(np.abs(np.append(healthy, items.scores) - 0.5) < 0.5 + 1e-6)
+        may_rise = claim.side == "at_most" and np.all(healthy == 1) and not items.are_bools
+        self.is_bounded = bool(claim.bounds or (is_unit and not may_rise))
+        self.width = claim.scale.width if self.is_bounded else float(np.abs(healthy).mean() or 1)
         self._allowed = (claim.tolerance or 0) * float(np.mean(np.abs(healthy))) / self.width
         self._guard_share = min(look.strict_level / look.level, _GUARD_SHARE)
         if old is None or np.isin([old, items.scores], claim.scale).all():
@@ -64,16 +63,20 @@ class Metric:
         self.fails = self.pvalue <= look.level
 
     def _on_scale(self, scores: Any) -> Any:
-        """Return a score, or an array of them, from 0 (the worst) to 1 (the best)."""
+        """Return bounded scores from 0 (the worst) to 1 (the best), which rounding may pass."""
         return np.clip(self._claim.scale.score(scores), 0, 1)
 
     def _pvalue(self, healthy: Floats | float, scores: Floats) -> float:
-        drops = Drops.between(self._on_scale(healthy), self._on_scale(scores))
-        bet = drops.pvalue(self._allowed) if self.is_bounded else 1.0
+        old, new = self._sign * np.asarray(healthy), self._sign * scores
+        if self.is_bounded:
+            drops = Drops.between(self._on_scale(healthy), self._on_scale(scores))
+            bet = drops.pvalue(self._allowed)
+        else:
+            bet = far_changes_pvalue(old, new, self._claim.tolerance or 0)
         if not (share := self._guard_share):
             return bet
         tolerance = _TOLERANCE if self._claim.tolerance is None else self._claim.tolerance
-        guard = signed_rank_pvalue(self._sign * np.asarray(healthy), self._sign * scores, tolerance)
+        guard = signed_rank_pvalue(old, new, tolerance)
         return least_by_share([(1 - share, Result(bet)), (share, Result(guard))]).pvalue
 
     def has_clear_gain(self) -> bool:
@@ -136,6 +139,7 @@ class Metric:
         change = self.number(self.mean - self._before, "+")
         catch = f"could catch {self.detectable:.2g}" if self.is_bounded else "judged by ranks"
         if self.is_bounded and self._guard_share:
+            catch += " if scores stay from 0 to 1" * (not self._claim.bounds)
             catch += ", or less if many items share it"
         if self._old is None:
             return f"{after} for {self._claim.side}={self._before:.10g} ({change}), {catch}"

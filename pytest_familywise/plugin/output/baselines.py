@@ -10,7 +10,8 @@ from typing import Any
 import pytest
 
 from ...atomic import locked, replace_file
-from ...baselines.file import UPDATE_FLAG, Baseline, BaselinesFile, Entry, read_entry
+from ...baselines import file
+from ...baselines.file import UPDATE_FLAG, Baseline, Entry, read_entry
 from ...baselines.recordings import recording_path
 from ...errors import Problem, described, printable
 from ...reports.text import aligned, counted
@@ -40,7 +41,7 @@ class BaselineUpdates:
 
     def __init__(self, settings: Settings):
         """Refuses now what would otherwise waste a recording."""
-        self._file = BaselinesFile(settings.baselines, shlex.join(settings.launcher))
+        self._path, self._launcher = settings.baselines, shlex.join(settings.launcher)
         # By node id and xdist worker.
         self._attempts: dict[tuple[str, object], _Attempt] = {}
         self._unsaved: dict[str, Entry] = {}
@@ -59,8 +60,8 @@ class BaselineUpdates:
                     f"{UPDATE_FLAG} would record baselines too coarse for their markers; "
                     "add --familywise-effect-scale=1"
                 )
-            with locked(self._file.path):
-                self._file.reload()
+            with locked(self._path):
+                self._stored = file.read_baselines(self._path, self._launcher)
             tempfile.TemporaryFile(dir=settings.baselines.parent).close()
         except (Problem, OSError) as error:
             raise pytest.UsageError(f"familywise: {self._explain(error)}") from None
@@ -68,8 +69,7 @@ class BaselineUpdates:
     def _explain(self, error: Exception) -> str:
         if isinstance(error, Problem):
             return str(error)
-        path = self._file.path
-        return f"cannot write {path} ({described(error)}); see the familywise_baselines key"
+        return f"cannot write {self._path} ({described(error)}); see the familywise_baselines key"
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         key = report.nodeid, getattr(report, "node", None)
@@ -95,10 +95,10 @@ class BaselineUpdates:
         if not attempt.measured:
             return
         nodeid, entry = attempt.measured
-        path = recording_path(self._file.path, nodeid) if "recording" in entry else None
+        path = recording_path(self._path, nodeid) if "recording" in entry else None
         if not attempt.passed:
             self._left_out[nodeid] = "it did not pass"
-        elif attempt.is_xfail and (path.exists() if path else nodeid in self._file.entries):
+        elif attempt.is_xfail and (path.exists() if path else nodeid in self._stored):
             # What a test measures while it is known to fail must not replace a good value.
             self._left_out[nodeid] = "it is marked xfail; add --runxfail to replace its baseline"
         else:
@@ -123,13 +123,14 @@ class BaselineUpdates:
             return
         started = real_seconds()
         try:
-            with locked(self._file.path):
-                self._file.reload()
+            with locked(self._path):
+                self._stored = file.read_baselines(self._path, self._launcher)
                 rows = {
-                    nodeid: _rows(nodeid, self._file.entries.get(nodeid), new)
+                    nodeid: _rows(nodeid, self._stored.get(nodeid), new)
                     for nodeid, new in self._unsaved.items()
                 }
-                self._file.save(self._unsaved)
+                self._stored = {**self._stored, **self._unsaved}
+                file.write_baselines(self._path, self._stored)
         except (Problem, OSError) as error:
             self._error = self._explain(error)
         else:
@@ -155,7 +156,7 @@ class BaselineUpdates:
         for nodeid in sorted(self._recordings):
             write(f"familywise: {self._recordings[nodeid]}")
         if self._rows or not self._recordings:
-            write(f"familywise: wrote {counted(len(self._rows), 'baseline')} to {self._file.path}")
+            write(f"familywise: wrote {counted(len(self._rows), 'baseline')} to {self._path}")
         if self._unsaved:
             lost = counted(len(self._unsaved), "baseline")
             write(f"familywise: {lost} could not be saved: {self._error}", red=True)

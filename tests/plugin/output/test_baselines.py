@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pytest_familywise.baselines.file import BaselinesFile
+from pytest_familywise.baselines.file import write_baselines
 
 UPDATE = "--familywise-update-baselines"
 MARKER = '@familywise(test="benchmark", at_least="baseline")'
@@ -92,16 +92,16 @@ def test_a_killed_update_keeps_what_it_finished(suite):
 
 
 def test_slow_saves_are_made_less_often_and_an_interrupt_loses_nothing(suite, monkeypatch):
-    saves, ticks, save = [], itertools.count(), BaselinesFile.save
+    saves, ticks = [], itertools.count()
 
-    def slow_save(self, changes):
-        saves.append(len(changes))
-        save(self, changes)
+    def slow_save(path, entries):
+        saves.append(path)
+        write_baselines(path, entries)
 
     # Each save takes as long as a hundred tests.
     clock = "pytest_familywise.plugin.output.baselines.real_seconds"
     monkeypatch.setattr(clock, lambda: next(ticks) / 100 + len(saves))
-    monkeypatch.setattr(BaselinesFile, "save", slow_save)
+    monkeypatch.setattr("pytest_familywise.baselines.file.write_baselines", slow_save)
     suite.write(MANY.format(count=41, line="if i == 40: pytest.exit('stop')")).run(UPDATE)
     assert len(saves) <= 4 and len(means(suite)) == 40
 
