@@ -125,9 +125,8 @@ def _parse(text: str) -> Mapping[str, Entry]:
             f"the baselines file has format {shown(version)}, which needs a newer "
             "pytest-familywise; upgrade it"
         )
-    if as_number(version) not in range(1, FORMAT + 1) or not isinstance(
-        content.get("baselines"), dict
-    ):
+    is_known = as_number(version) in range(1, FORMAT + 1)
+    if not (is_known and isinstance(content.get("baselines"), dict)):
         raise ValueError('it lacks "format" or "baselines"')
     return {nodeid: read_entry(nodeid, entry) for nodeid, entry in content["baselines"].items()}
 

@@ -8,7 +8,7 @@ test. How often it is missing is tested too.
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -17,7 +17,6 @@ import numpy as np
 
 from ..data.pairs import Pair, paired
 from ..data.records import MISSING, OutputColumn, filled
-from ..data.sample import Sample, from_columns
 from ..errors import printable, shown
 from ..stats.compare.rank_sum import rank_sum_pvalue
 from ..stats.compare.ties import Numbers
@@ -28,9 +27,6 @@ from .finding import Finding
 from .look import Look
 from .result import Result, least_by_share
 
-_COMBINATION = "the labels together"
-# These parts of a series have rows of their own in the table.
-_COUNTS = "length", MISSING
 # The part of a column's share of the level that goes to its outliers.
 _OUTLIER_SHARE = 0.1
 
@@ -91,7 +87,6 @@ class Reviewed(Comparison):
             if 2 * len(pair.first) > len(rows.first)
             for shortfall in unseen_labels(pair._replace(names=(column.output,)), look)
         ]
-        measures += _combination(measures, rows)
         groups = Counter(each.group for each in measures)
         weights = [1 / (len(groups) * groups[each.group]) for each in measures]
         pvalues = list(map(_Measure.pvalue, measures, weights))
@@ -108,23 +103,23 @@ class Reviewed(Comparison):
         """Return a finding with a row for each way in which an output moved."""
         ways: dict[tuple[str, bool, object], list[tuple[_Move, _Measure]]] = {}
         for measure, limit in zip(measures, limits, strict=True):
-            move, column = _move(measure, limit), measure.column
-            if move and not (ways and column.output == _COMBINATION):
-                way = column.output, measure.is_missing, column.part in _COUNTS and column.part
+            if move := _move(measure, limit):
+                output, part, *_ = measure.column
+                # A series' length and its missing values have rows of their own.
+                way = output, measure.is_missing, part in ("length", MISSING) and part
                 ways.setdefault(way, []).append((move, measure))
-        facts = [self.sizes_text.format(len(rows.first), len(rows.second))]
         assert gaps.explain
         if not ways:
             return gaps.explain()
         table = sorted(map(_table_row, ways.values()), key=lambda row: row[0])
         move, measure, (name, *_) = table[0]
         moved = len({output for output, _, _ in ways})
-        count = len({each.column.output for each in measures} - {_COMBINATION})
+        count = len({each.column.output for each in measures})
         lead = f"{moved} of {count} outputs moved{'; most of all,' if moved > 1 else ':'} "
         chart = self._chart(measure.pair)
         chart["headline"] = f"{lead * (count > 1)}{name} {move.verb} from {move.old} to {move.new}"
         chart["table"] = [["output", *self.sample_names, "change", ""], *(row for *_, row in table)]
-        return {**chart, "facts": facts}
+        return {**chart, "facts": [self.sizes_text.format(len(rows.first), len(rows.second))]}
 
     def _chart(self, pair: Pair) -> Finding:
         if not pair.labels:
@@ -134,15 +129,6 @@ class Reviewed(Comparison):
         explain = min(results, key=lambda each: each.pvalue).explain
         assert explain
         return explain()
-
-
-def as_frames(columns: Sequence[OutputColumn]) -> list[Sample]:
-    """Return both sets of records as plain samples, in which a missing value is a label."""
-    first = from_columns([(each.name, each.first.values) for each in columns], "runs")
-    second = from_columns([(each.name, each.second.values) for each in columns], "runs")
-    if any(each.labels or np.isnan(each.values).any() for each in (first, second)):
-        return [first.as_labels(), second.as_labels()]
-    return [first, second]
 
 
 def _read_column(column: OutputColumn) -> tuple[Numbers, Numbers, list[_Measure]]:
@@ -167,15 +153,6 @@ def _read_column(column: OutputColumn) -> tuple[Numbers, Numbers, list[_Measure]
     if pair.labels:
         one, other = pair.labels.ranks[one], pair.labels.ranks[other]
     return filled(one, has_first, np.inf), filled(other, has_second, np.inf), measures
-
-
-def _combination(measures: Sequence[_Measure], rows: Pair) -> Iterator[_Measure]:
-    """Yield the labels and whole numbers of each run as one label, if several fields have them."""
-    own = [each for each in measures if not (each.column.part is not None or each.is_missing)]
-    columns = [each.column for each in own if not each.pair.step]
-    if len(columns) > 1 and any(each.pair.labels for each in own):
-        first, second = (each.as_labels(whole_rows=True) for each in as_frames(columns))
-        yield _Measure(columns[0]._replace(output=_COMBINATION), paired(first, second, "runs"))
 
 
 def _table_row(moves: Sequence[tuple[_Move, _Measure]]) -> tuple[_Move, _Measure, list[str]]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..errors import Problem, printable, shown
 from ..stats.bisection import Floats
-from .records import as_dict
+from .records import as_dict, record_cells
 from .sample import Form, allowed_range, frame_columns, read_sample
 
 # The name of a metric that the test did not name.
@@ -70,17 +70,10 @@ def _split(returned: Any, named: Collection[str]) -> dict[str, _Keyed]:
         if _has_metrics_as_keys(returned, named):
             return _table([(str(key), _cells(part, key)) for key, part in returned.items()], named)
     keys, values = cells = _cells(returned, UNNAMED)
-    if not (isinstance(values, list) and values and isinstance(as_dict(values[0]), Mapping)):
-        # Scores with no name are those of the marker's only metric.
-        return {next(iter(named)) if len(named) == 1 else UNNAMED: cells}
-    rows = list(map(as_dict, values))
-    for item, row in zip(keys or range(len(rows)), rows, strict=True):
-        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
-            raise Problem(
-                f"item {shown(item)} is {shown(row)}, but the first item has the metrics "
-                f"{shown(list(rows[0]))}; give every item the same ones"
-            )
-    return _table([(str(key), _Keyed(keys, [row[key] for row in rows])) for key in rows[0]], named)
+    if isinstance(values, list) and (fields := record_cells(values, "items")):
+        return _table([(name, _Keyed(keys, scores)) for name, scores in fields.items()], named)
+    # Scores with no name are those of the marker's only metric.
+    return {next(iter(named)) if len(named) == 1 else UNNAMED: cells}
 
 
 def _listed(value: Any) -> Any:
@@ -223,7 +216,9 @@ def _check_one(cell: Any, what: str) -> None:
 
 
 def _id_texts(ids: Iterable[object]) -> list[str]:
-    texts = [_shortened(printable(_id_text(each))) for each in ids]
+    # An id may be as long as a whole prompt.
+    whole = (printable(_id_text(each)) for each in ids)
+    texts = [x if len(x) <= _LONGEST_ID else f"{x[:40]}... {digest([x])}" for x in whole]
     if len(set(texts)) < len(texts):
         text, count = Counter(texts).most_common(1)[0]
         raise Problem(
@@ -249,11 +244,6 @@ def _id_text(value: Any) -> str:
     if " at 0x" in text and not isinstance(value, str):
         raise Problem(f"the id {shown(value)} differs from run to run; use a string or an integer")
     return text
-
-
-def _shortened(text: str) -> str:
-    """Return a short form of a long id, such as a whole prompt."""
-    return text if len(text) <= _LONGEST_ID else f"{text[:40]}... {digest([text])}"
 
 
 def digest(ids: Iterable[str]) -> str:

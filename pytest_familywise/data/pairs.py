@@ -58,11 +58,6 @@ class Pair(NamedTuple):
     def width(self) -> int:
         return math.prod(self.first.shape[1:])
 
-    def outcomes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        """Return the distinct draws of two samples of one size, and each sample's indices there."""
-        distinct, codes = distinct_draws(np.concatenate([self.first, self.second]))
-        return distinct, codes.reshape(2, -1)
-
     def counts(self) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
         """Return the distinct draws in order, and how often each sample has each of them."""
         distinct, codes = distinct_draws(np.concatenate([self.first, self.second]))

@@ -80,10 +80,6 @@ class Records(Sample):
         values = np.nan_to_num(np.column_stack([each.means() for each in fields.values()]))
         return cls(values, FLOAT64, names=tuple(fields), fields=fields)
 
-    @property
-    def is_all_missing(self) -> bool:
-        return not any(each.present()[0].any() for each in self.fields.values())
-
 
 class OutputColumn(NamedTuple):
     """One value for each run of two sets of records."""
@@ -133,7 +129,7 @@ def record_cells(data: Any, what: str, keeps_labels: bool = False) -> dict[str, 
             if not isinstance(run, Mapping) or run.keys() != keys.keys():
                 raise Problem(
                     f"of the {what}, one has the keys {shown(list(keys))}, but number "
-                    f"{index:,} is {shown(run)}; give each the same keys, with None for no value"
+                    f"{index:,} is {shown(run)}; give each the same keys"
                 )
         return {str(name): [run[name] for run in runs] for name in keys}
     if isinstance(data, Mapping) and all(map(_is_series, data.values())):
@@ -196,10 +192,9 @@ def output_columns(
     first: Records, second: Records, fix: str, most_steps: int = _MOST_STEPS
 ) -> Iterator[OutputColumn]:
     """Yield the columns to compare. Raises Problem, with the fix, if the outputs do not match."""
-    changed = changed_fields(first.fields, second.fields)
-    if changed:
+    if changed := changed_fields(first.fields, second.fields):
         raise Problem(f"outputs were added or removed: a run now {changed}; {fix}")
-    if first.is_all_missing and second.is_all_missing:
+    if not any(each.present()[0].any() for x in (first, second) for each in x.fields.values()):
         raise Problem(ALL_MISSING)
     for name in first.fields:
         fields = first.fields[name], second.fields[name]
@@ -232,17 +227,12 @@ def _series_columns(
         counts = first.totals(~has_first), second.totals(~has_second)
         yield OutputColumn(name, MISSING, *map(Field, counts))
     if not (one.labels or other.labels):
-        grid = _NOISE_STEPS * _typical_step([one, other])
+        sizes = np.abs(np.concatenate([one.values, other.values], dtype=float))
+        sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+        coarser = max(one.precision or FLOAT64, other.precision or FLOAT64)
+        grid = _NOISE_STEPS * float(coarser.step(np.median(sizes) if sizes.size else 1))
         means = (Field((each.means() / grid).round() * grid) for each in (first, second))
         yield OutputColumn(name, "mean", *means)
     longest = int(np.quantile(pooled[pooled >= 0], 1 - _FEWEST_REACHING))
     for step in np.linspace(0, longest - 1, min(longest, steps)).round().astype(int).tolist():
         yield OutputColumn(name, step, first.at_step(step), second.at_step(step))
-
-
-def _typical_step(samples: Sequence[Sample]) -> float:
-    """Return the distance between floats at the typical size of these numbers."""
-    sizes = np.abs(np.concatenate([sample.values for sample in samples], dtype=float))
-    sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
-    coarser = max(sample.precision or FLOAT64 for sample in samples)
-    return float(coarser.step(np.median(sizes) if sizes.size else 1))

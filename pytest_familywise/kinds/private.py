@@ -16,7 +16,7 @@ from ..contract.look import Look
 from ..contract.result import Result
 from ..data.labels import TEXT, label
 from ..data.pairs import Pair, of_one_size, paired, refuse_copies
-from ..data.sample import Sample
+from ..data.sample import Sample, distinct_draws
 from ..errors import shown
 from ..stats.bisection import Floats, smallest_n
 from ..stats.privacy import Event, fixed_view_count, least_epsilon, search_power, worst_event
@@ -72,11 +72,11 @@ class Private(ViewedKind):
         refuse_copies(pair, first, second)
         if not pair.labels:
             self.check_width(pair.width)
-        outputs, codes = pair.outcomes()
+        outputs, codes = distinct_draws(np.concatenate([pair.first, pair.second]))
         if first.values.dtype == second.values.dtype == bool:
             outputs = outputs.astype(bool)
         pvalue, event = worst_event(
-            codes, _numbers(pair), self.epsilon, self.delta, rng, pair.names
+            codes.reshape(2, -1), _numbers(pair), self.epsilon, self.delta, rng, pair.names
         )
         explain = partial(self._finding, event, pair, outputs) if event else None
         wider = self.widened(fixed_view_count(pair.width), pair.width)

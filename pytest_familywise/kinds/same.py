@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ..contract.arguments import Argument
 from ..contract.look import Look
 from ..contract.result import Result
-from ..contract.review import Reviewed, as_frames
+from ..contract.review import Reviewed
 from ..data.pairs import as_labels, of_one_size, paired, refuse_copies
 from ..data.records import ALL_MISSING, Records, output_columns, read_records, record_cells
-from ..data.sample import Sample
+from ..data.sample import Sample, from_columns
 from ..errors import Problem
 
 
@@ -36,7 +37,7 @@ class Same(Reviewed):
     @classmethod
     def split(cls, returned: Any) -> Sequence[Any]:
         data = super().split(returned)
-        cells = list(map(partial(record_cells, keeps_labels=True), data, cls.nouns))
+        cells = [record_cells(*x, keeps_labels=True) for x in zip(data, cls.nouns, strict=True)]
         # Beside an array, a data frame is read as one too.
         return list(map(read_records, cells, cls.nouns)) if all(cells) else data
 
@@ -48,7 +49,11 @@ class Same(Reviewed):
                 result, rows = self.compare_columns(columns, look)
                 refuse_copies(rows, first, second)
                 return result
-            first, second = as_frames(columns)
+            first = from_columns([(each.name, each.first.values) for each in columns], "runs")
+            second = from_columns([(each.name, each.second.values) for each in columns], "runs")
+            # In a plain sample, a missing value is a label.
+            if any(each.labels or np.isnan(each.values).any() for each in (first, second)):
+                first, second = first.as_labels(), second.as_labels()
         if self.tolerance:
             first, second = of_one_size(first, second, look.own_rng())
         pair = paired(first, second, self.nouns[1])

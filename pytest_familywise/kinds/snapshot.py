@@ -77,15 +77,16 @@ class Snapshot(Reviewed):
         place = place_of(arguments)
         path = recording_path(arguments.settings.baselines, place.nodeid)
         recording = read_recording(path, place)
+        # The comparisons are doubled for the slack of the bound for unequal sizes.
         if arguments.settings.update_baselines:
-            return [cls(None, _comparisons(_USUAL_WIDTH), place=place)]
+            return [cls(None, 2 * view_count(_USUAL_WIDTH), place=place)]
         if recording is None:
             raise Problem(
                 f"it has no recording at {path}; mark it skip if it cannot run yet, or record "
                 f"one with: {place.command}"
             )
         width = sum(1 for _ in output_columns(recording, recording, ""))
-        kind = cls(None, _comparisons(width), place=place, recording=recording)
+        kind = cls(None, 2 * view_count(width), place=place, recording=recording)
         stated, power = arguments.number("effect", POSITIVE), arguments.settings.power
 
         def serves(effect: float | None) -> bool:
@@ -182,12 +183,8 @@ class Snapshot(Reviewed):
 
     def _record(self, runs: Records, look: Look) -> Result:
         """Raises Problem for runs against which a later test could never fail, or never pass."""
-        if runs.is_all_missing:
-            raise Problem(records.ALL_MISSING)
-        calls, is_fixed = (
-            np.array_split(runs.values, _CALLS),
-            (runs.values == runs.values[0]).all(0),
-        )
+        calls = np.array_split(runs.values, _CALLS)
+        is_fixed = (runs.values == runs.values[0]).all(axis=0)
         if not is_fixed.all() and all(np.array_equal(each, calls[0]) for each in calls):
             raise Problem(
                 f"all {_CALLS} calls of the test gave the very same runs, so they make no "
@@ -208,8 +205,3 @@ class Snapshot(Reviewed):
         remark = f"recorded {runs.size:,} runs"
         notes = (_CONSTANT,) if is_fixed.all() else ()
         return Result(1.0, remark=remark, notes=notes, baseline=(self.place.nodeid, entry))
-
-
-def _comparisons(width: int) -> int:
-    """Return the comparisons to plan for, doubled for the slack of the bound for unequal sizes."""
-    return 2 * view_count(width)

@@ -128,11 +128,12 @@ def main():
             found = np.array([signed_rank_pvalue(*pair(rng), tolerance) for _ in range(20_000)])
             shares = ", ".join(f"{np.mean(found <= at):g}" for at in (0.05, 1e-3, LEVEL))
             print(f"  {name}, tolerance={tolerance}: {shares}")
-    print("The same for the bet on far changes")
+    print(f"400 log-normal losses that rise by 30%, 1,000 runs: {lognormal_power(rng, 1000):.3f}")
+    print("Share of 20,000 healthy runs with those p-values, for the bet with no bounds")
+    rng = np.random.default_rng(0)
     for name, pair in HEALTHY_PAIRS.items():
         found = np.array([far_changes_pvalue(*pair(rng), 0) for _ in range(20_000)])
         print(f"  {name}: " + ", ".join(f"{np.mean(found <= at):g}" for at in (0.05, 1e-3, LEVEL)))
-    print(f"400 log-normal losses that rise by 30%, 1,000 runs: {lognormal_power(rng, 1000):.3f}")
 
 
 if __name__ == "__main__":

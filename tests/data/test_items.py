@@ -173,7 +173,7 @@ def test_long_ids_are_shortened_but_stay_distinct():
         ({"id": IDS, "em": [1, 0]}, "3 ids, but 2 scores"),
         ({"id": IDS, "em": pd.Series(SCORES)[::-1]}, "an index that the ids do not share"),
         ({"id": pd.Series(IDS), "em": pd.Series(SCORES, [1, 2, 3])}, "do not share"),
-        ([{"em": 1}, {"f1": 1}], "give every item the same ones"),
+        ([{"em": 1}, {"f1": 1}], "give each the same keys"),
         (pd.DataFrame({"question": IDS, "em": SCORES}), "ids under 'id'"),
         (pd.DataFrame([[1, 1]], columns=["em", "em"]), "two metrics are called 'em'"),
     ],

@@ -175,9 +175,8 @@ class Metric:
 
     def review(self) -> list[str]:
         """Return the change in the mean, and then the worst items."""
-        change = (
-            f"a {self._change} of {self.number(self._losses.mean())} over {self._count:,} items"
-        )
+        size = self.number(self._losses.mean())
+        change = f"a {self._change} of {size} over {self._count:,} items"
         # The interval is the bet's, so it says nothing of a change that only the ranks show.
         if self.is_bounded and self._drops.pvalue(self._allowed) <= self._bet_level:
             change += f", 95% interval [{', '.join(map(self.number, self._interval))}]"
