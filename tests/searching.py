@@ -4,7 +4,7 @@ import inspect
 
 from pytest_familywise.contract.arguments import Context
 from pytest_familywise.engine.claim import read_claim
-from pytest_familywise.engine.planner import Request, plan_family
+from pytest_familywise.engine.planner import PlanRequest, plan_family
 from pytest_familywise.engine.procedure import Harness
 from pytest_familywise.engine.search import Search
 from pytest_familywise.settings import Settings
@@ -15,7 +15,7 @@ def search(test, /, seed=0, alpha=1e-6, recalled=None, **marker):
     """Return the evidence of one run. The test takes its parameters, and then n and rng."""
     names = inspect.signature(test).parameters
     context = Context(Settings(seed, alpha), test_takes=names.__contains__)
-    (planned,) = plan_family([Request("", read_claim((), marker, context))], context.settings)
+    (planned,) = plan_family([PlanRequest("", read_claim((), marker, context))], context.settings)
     streams = Streams(seed, "test")
     procedure = Search(planned, context, streams, Harness(recall=lambda: recalled))
     steps = procedure.steps()

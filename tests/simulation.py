@@ -14,7 +14,7 @@ from pytest_familywise.engine.claim import read_claim
 from pytest_familywise.engine.driver import feed
 from pytest_familywise.engine.family import FamilyProcedure
 from pytest_familywise.engine.holm import Holm
-from pytest_familywise.engine.planner import Request, plan_family
+from pytest_familywise.engine.planner import PlanRequest, plan_family
 from pytest_familywise.engine.procedure import Harness
 from pytest_familywise.errors import Problem
 from pytest_familywise.settings import Settings
@@ -32,7 +32,7 @@ class Simulation:
         self.settings = Settings(seed, **settings)
         with quiet():
             claim = read_claim((), marker, Context(self.settings))
-        self.planned = plan_family([Request("", claim)] * size, self.settings)
+        self.planned = plan_family([PlanRequest("", claim)] * size, self.settings)
         self.plans = [getattr(planned, "plan", planned) for planned in self.planned]
         self._size_name = "n" if claim.passes_n else None
         self._runs, self._harness = itertools.count(), Harness(draws_afresh=lambda: draws_afresh)

@@ -106,10 +106,10 @@ class Comparison(ViewedKind):
     tolerance: float = 0.0
 
     @classmethod
-    def read(cls: type[_Self], arguments: Arguments) -> list[_Self]:
+    def read(cls: type[_Self], arguments: Arguments) -> _Self:
         dim = arguments.integer("dim", cls.least_width)
         comparisons = view_count(dim or cls.least_width, cls.joint_only)
-        return [cls(dim, comparisons, read_tolerance(arguments))]
+        return cls(dim, comparisons, read_tolerance(arguments))
 
     @classmethod
     def default_effect(cls, arguments: Arguments) -> float | None:

@@ -3,7 +3,6 @@
 import enum
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -93,13 +92,12 @@ class Kind(ABC):
         return None
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["Kind"]:
-        """Return the ways to test the claim, usually one. Raises Problem, or refuses arguments.
+    def read(cls, arguments: Arguments) -> "Kind":
+        """Return the kind with the marker's arguments. Raises Problem, or refuses arguments.
 
-        The planner takes the cheapest or, for a fixed n, the first that is valid. By default each
-        declared argument becomes the field of the same name.
+        By default each declared argument becomes the field of the same name.
         """
-        return [cls(**{each.name: arguments.value(each) for each in cls.arguments})]
+        return cls(**{each.name: arguments.value(each) for each in cls.arguments})
 
     @property
     def safeguard(self) -> Safeguard:

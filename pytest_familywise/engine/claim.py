@@ -244,7 +244,7 @@ def _read_kind(kind: type[Kind], arguments: Arguments) -> Kind:
     try:
         with blaming(f"reading the arguments of {kind.title()}"):
             if all(each.name in arguments for each in kind.arguments if each.required):
-                (read,) = kind.read(arguments)
+                read = kind.read(arguments)
     except Raised as problem:
         raise (Problem if arguments.problems else LawFailed)(
             *arguments.problems, *problem.args

@@ -14,12 +14,12 @@ from ..stats.quiet import quiet
 from ..stats.streams import Streams
 from .claim import bound_claim
 from .evidence import Evidence, Standing
-from .looks import Looks
+from .looks import LookSequence
 from .plan import Plan
-from .planner import Planned, Request, plan_one, plan_point
+from .planner import PlannedClaim, PlanRequest, plan_one, plan_point
 from .procedure import Harness, Procedure, Steps
 from .recorded import Recorded
-from .replay import ReplayedLooks, as_replayed, replay_flags, size_flag
+from .replay import ReplayedSequence, as_replayed, replay_flags, size_flag
 from .space import Point
 
 _MANY_PVALUES = 100
@@ -34,7 +34,7 @@ class FamilyProcedure(Procedure):
 
     def __init__(
         self,
-        planned: Planned,
+        planned: PlannedClaim,
         context: Context,
         streams: Streams,
         harness: Harness,
@@ -61,7 +61,9 @@ class FamilyProcedure(Procedure):
             planned = plan_one(request, plan.level, plan.lone_level, self._settings)
             self._looks = self._new_looks(self._held_to_fixtures(planned))
 
-    def _looks_at(self, point: Point, power: float, count: int) -> tuple[Looks, Problem | None]:
+    def _looks_at(
+        self, point: Point, power: float, count: int
+    ) -> tuple[LookSequence, Problem | None]:
         """Return the looks at one of `count` points, and why its claim cannot be read, if so."""
         claim = self._planned.request.claim
         assert claim.space
@@ -75,14 +77,16 @@ class FamilyProcedure(Procedure):
         return self._new_looks(planned, passed, point), unreadable
 
     def _new_looks(
-        self, planned: Planned, values: Mapping[str, object] = {}, point: Point | None = None
-    ) -> Looks:
+        self, planned: PlannedClaim, values: Mapping[str, object] = {}, point: Point | None = None
+    ) -> LookSequence:
         run = self._settings, self._streams, self._harness, self.recorded
         planned = as_replayed(planned, self._settings)
-        return (ReplayedLooks if planned.plan.pinned else Looks)(planned, *run, values, point)
+        return (ReplayedSequence if planned.plan.pinned else LookSequence)(
+            planned, *run, values, point
+        )
 
     @quiet()
-    def _request_at(self, values: Mapping[str, object]) -> Request:
+    def _request_at(self, values: Mapping[str, object]) -> PlanRequest:
         """Read the marker again, now that its functions can have fixtures and these values."""
         request, at_point = self._planned.request, self._context.with_parameters(values)
         fixtures = {name: self._harness.fixtures[name] for name in request.claim.fixtures}
@@ -97,7 +101,7 @@ class FamilyProcedure(Procedure):
         self.recorded.context, self.recorded.marker = context, claim.values
         return request._replace(claim=claim)
 
-    def _held_to_fixtures(self, planned: Planned) -> Planned:
+    def _held_to_fixtures(self, planned: PlannedClaim) -> PlannedClaim:
         """A fixture that has taken n has the size that was planned at collection."""
         plan, taken = planned.plan, self._planned.plan.sizes
         if not planned.request.fixture_takes_n or not plan.sizes or plan.sizes == taken:
@@ -146,13 +150,13 @@ class FamilyProcedure(Procedure):
                     f"the test gave {total.checks:,} p-values but was sized for "
                     f"{plan.spec['checks']:,}; add checks={total.checks} to its marker"
                 )
-        if plan.fixed_n and total.revised and math.isnan(self._reach(total)):
+        if plan.fixed_n and total.revised and math.isnan(self._detectable(total)):
             raise Problem(
                 f"n={plan.sizes[-1]:,} is too small to catch any fault, since "
                 f"{total.revised.reason}; draw more"
             )
 
-    def _reach(self, total: Result) -> float:
+    def _detectable(self, total: Result) -> float:
         """Return the effect that a fixed n can catch, given what its draws have shown."""
         plan, kind = self._looks.plan, self._looks.kind
         level = kind.share * plan.lone_level / total.checks
@@ -204,7 +208,7 @@ class FamilyProcedure(Procedure):
         """Return the plan as the fixtures or the draws have changed it, if they have."""
         plan, effect = self._looks.plan, total.effect
         if plan.fixed_n and total.revised:
-            effect = self._reach(total)
+            effect = self._detectable(total)
         if effect and not math.isnan(effect):
             aim = self._looks.kind.aim(effect)
             plan = plan._replace(effect=effect, aim=aim, lone_power=plan.power)

@@ -19,7 +19,7 @@ from ..kinds.pvalue import PValueKind
 from ..settings import Settings
 from ..stats.streams import MAIN_STREAM, Streams
 from .evidence import Standing
-from .planner import Planned
+from .planner import PlannedClaim
 from .procedure import Ending, Harness, Steps
 from .recorded import Recorded
 from .repeats import Repeats, is_overwhelming
@@ -28,12 +28,12 @@ _ONLY_ONCE = "looked suspicious, but cannot be called again to confirm that"
 _FURTHER_CALL = "this was a further call, since the one before looked suspicious"
 
 
-class Looks:
+class LookSequence:
     """Takes the planned looks at one claim, and keeps what they showed."""
 
     def __init__(
         self,
-        planned: Planned,
+        planned: PlannedClaim,
         settings: Settings,
         streams: Streams,
         harness: Harness,

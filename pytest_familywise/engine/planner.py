@@ -24,8 +24,8 @@ from .schedules import CONFIRMING_SHARES, ONE_LOOK, SEQUENTIAL, Schedule, expect
 from .space import POWER_SHARE, PROMISED_SHARE, Space
 
 
-class Request(NamedTuple):
-    """One test to plan."""
+class PlanRequest(NamedTuple):
+    """A claim to plan, with what pytest knows of its test."""
 
     nodeid: str
     claim: Claim
@@ -39,10 +39,10 @@ class Request(NamedTuple):
     is_drawn: bool = False
 
 
-class Planned(NamedTuple):
+class PlannedClaim(NamedTuple):
     """A request with its plan. Only the plan is plain data, which reports can carry."""
 
-    request: Request
+    request: PlanRequest
     plan: Plan
 
     @property
@@ -65,10 +65,10 @@ class _Sizes(NamedTuple):
 
 @quiet()
 def plan_family(
-    requests: Sequence[Request],
+    requests: Sequence[PlanRequest],
     settings: Settings,
     around: Callable[[], AbstractContextManager[None]] = nullcontext,
-) -> list[Planned | Problem]:
+) -> list[PlannedClaim | Problem]:
     """Return a plan for each request, in order, or what keeps it from having one.
 
     `around` is entered for each test, and may make a Problem of what its sizing function raises.
@@ -81,7 +81,7 @@ def plan_family(
         alike = claim.kind, claim.asks_for_size, claim.n is None, bool(once)
         batches[index if claim.space else alike].append(index)
 
-    def plan(indices: list[int]) -> Sequence[Planned | Problem]:
+    def plan(indices: list[int]) -> Sequence[PlannedClaim | Problem]:
         chosen = [requests[i] for i in indices], [levels[i] for i in indices]
         space = requests[indices[0]].claim.space
         try:
@@ -93,25 +93,31 @@ def plan_family(
             # One at a time, the test that is at fault gets the blame.
             return [plan([index])[0] for index in indices] if indices[1:] else [problem]
 
-    planned: dict[int, Planned | Problem] = {}
+    planned: dict[int, PlannedClaim | Problem] = {}
     for indices in batches.values():
         planned.update(zip(indices, plan(indices), strict=True))
     return [planned[index] for index in range(len(requests))]
 
 
 @quiet()
-def plan_one(request: Request, level: float, lone_level: float, settings: Settings) -> Planned:
+def plan_one(
+    request: PlanRequest, level: float, lone_level: float, settings: Settings
+) -> PlannedClaim:
     """Return the plan of one test whose levels are known. Raises Problem."""
     return _Batch([request], [level], lone_level, settings).plans()[0]
 
 
-def plan_point(request: Request, level: float, power: float, settings: Settings) -> Planned:
+def plan_point(
+    request: PlanRequest, level: float, power: float, settings: Settings
+) -> PlannedClaim:
     """Return the plan of one point of a search, which is sequential under every sizing."""
     request = request._replace(claim=replace(request.claim, power=power, space=None))
     return plan_one(request, level, level, settings._replace(sizing="sequential"))
 
 
-def _plan_search(request: Request, space: Space, lone_level: float, settings: Settings) -> Planned:
+def _plan_search(
+    request: PlanRequest, space: Space, lone_level: float, settings: Settings
+) -> PlannedClaim:
     """Return the plan of a typical point, with what the whole search promises."""
     if request.fixture_takes_n and request.claim.asks_for_size:
         raise Problem(
@@ -142,10 +148,10 @@ def _plan_search(request: Request, space: Space, lone_level: float, settings: Se
         points=space.count,
         notes=(note, *plan.notes),
     )
-    return Planned(request, plan)
+    return PlannedClaim(request, plan)
 
 
-def _levels(requests: Sequence[Request], settings: Settings) -> Iterator[float]:
+def _levels(requests: Sequence[PlanRequest], settings: Settings) -> Iterator[float]:
     """Under `holm`, each sized test takes the next of Holm's thresholds as its level."""
     size = rung = len(requests) * settings.copies
     for _, claim, once, sizes_itself, *_ in requests:
@@ -170,7 +176,11 @@ class _Batch:
     """Plans tests whose kinds are equal. Each array has an entry for each test."""
 
     def __init__(
-        self, requests: list[Request], levels: list[float], lone_level: float, settings: Settings
+        self,
+        requests: list[PlanRequest],
+        levels: list[float],
+        lone_level: float,
+        settings: Settings,
     ):
         self._requests, self._settings = requests, settings
         claims = [request.claim for request in requests]
@@ -191,7 +201,7 @@ class _Batch:
         # What a level is multiplied by, for one of the test's p-values.
         self._shares = kind.share / np.array([claim.checks for claim in claims])
 
-    def plans(self) -> list[Planned]:
+    def plans(self) -> list[PlannedClaim]:
         """Raises Problem if any of the tests has one."""
         if self._asks_for_size:
             options = zip(*self._options(), strict=True)
@@ -345,7 +355,9 @@ class _Batch:
             expected = _solve(kind.expected, effects, sizes[-1], bars[-1] * shares, powers)
         return [effects, np.where(np.isnan(lone_powers), powers, lone_powers), expected]
 
-    def _notes(self, request: Request, description: Description, effect: float) -> Iterator[str]:
+    def _notes(
+        self, request: PlanRequest, description: Description, effect: float
+    ) -> Iterator[str]:
         """Yield what the plan must say of a test. Raises Problem if its n can catch nothing."""
         claim, kind, settings = request.claim, self._kind, self._settings
         if claim.n and kind.is_sized and math.isnan(effect):
@@ -373,7 +385,7 @@ class _Batch:
         effect: float,
         lone_power: float,
         expected: float,
-    ) -> Planned:
+    ) -> PlannedClaim:
         request, settings = self._requests[index], self._settings
         claim, kind = request.claim, request.claim.kind
         repeats = self._repeats and not settings.calibrate
@@ -406,4 +418,4 @@ class _Batch:
             repeats=repeats,
             notes=(*description.notes, *looks.notes, *self._notes(request, description, effect)),
         )
-        return Planned(request, plan)
+        return PlannedClaim(request, plan)

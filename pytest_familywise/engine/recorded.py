@@ -18,7 +18,7 @@ from ..kinds.chains import Chains
 from ..kinds.pvalue import read_pvalues
 from ..stats.quiet import quiet
 from .claim import check_tolerance, choose_kind, claim_from
-from .planner import Planned, Request, plan_one
+from .planner import PlannedClaim, PlanRequest, plan_one
 
 _FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname", "over", "points")
 
@@ -26,7 +26,7 @@ _FOR_THE_MARKER = ("n", "detect", "power", "checks", "argname", "over", "points"
 @quiet()
 def judge_data(
     data: object, claim: Mapping[str, Any], label: str, context: Context, look: Look
-) -> tuple[Result, Planned]:
+) -> tuple[Result, PlannedClaim]:
     """Plan a test of the claim for the size that was drawn, and run it. Raises Problem."""
     kind_class, arguments = choose_kind((), claim, context)
     for name in _FOR_THE_MARKER:
@@ -43,7 +43,7 @@ def judge_data(
     chains = arguments.integer("chains")
     n = Chains.drawn(data, kind_class, chains) if chains else kind_class.drawn(data)
     settings = context.settings._replace(calibrate=None, power=look.power)
-    request = Request(
+    request = PlanRequest(
         "", claim_from(kind_class, arguments.replaced(effect=None, n=n), claim), is_drawn=True
     )
     planned = plan_one(request, look.level, look.level, settings)

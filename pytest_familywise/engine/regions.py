@@ -56,7 +56,7 @@ class Survey:
     def trace(self, start: Point, probe: Callable[[Point], Steps[Outcome]]) -> Steps[None]:
         """Move one parameter at a time away from a failure, to see how far the failures reach."""
         for index, (name, domain) in enumerate(self._space.domains.items()):
-            line = _Line(start, index, self.outcomes, probe)
+            line = _Slice(start, index, self.outcomes, probe)
             if isinstance(domain, Interval):
                 lowest, below = yield from _edge(line, domain, domain.low)
                 highest, above = yield from _edge(line, domain, domain.high)
@@ -128,7 +128,7 @@ class Survey:
         return {"point": plain, "parametrize": _parametrize(values), "regions": regions}
 
 
-class _Line:
+class _Slice:
     """The points that differ from a failing one in a single parameter, by its number."""
 
     def __init__(
@@ -155,12 +155,12 @@ class _Line:
         return sorted(number for number, seen in self.outcomes.items() if seen is outcome)
 
 
-def _edge(line: _Line, domain: Interval, end: Any) -> Steps[tuple[Any, Any]]:
+def _edge(line: _Slice, domain: Interval, end: Any) -> Steps[tuple[Any, Any]]:
     """Return the last value that fails on the way to one end, and the first that passes."""
     low, high = sorted([line.start, end])
     way = sorted({end, *(x for x in line.outcomes if low <= x <= high)}, reverse=end < line.start)
-    doubtful = [x for x in way if line.outcomes.get(x) is not Outcome.FAILED]
-    for bound in [*doubtful[:_BOUNDS_TRIED], *doubtful[_BOUNDS_TRIED:][-1:]]:
+    unfailed = [x for x in way if line.outcomes.get(x) is not Outcome.FAILED]
+    for bound in [*unfailed[:_BOUNDS_TRIED], *unfailed[_BOUNDS_TRIED:][-1:]]:
         if (yield from line.outcome_at(bound)) is not Outcome.FAILED:
             break
     else:

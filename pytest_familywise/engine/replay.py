@@ -9,8 +9,8 @@ from collections.abc import Hashable, Sequence
 
 from ..settings import Settings
 from ..stats.streams import MAIN_STREAM
-from .looks import Looks
-from .planner import Planned
+from .looks import LookSequence
+from .planner import PlannedClaim
 from .procedure import Steps
 
 
@@ -18,7 +18,7 @@ def size_flag(sizes: Sequence[int]) -> str:
     return "--familywise-n=" + ",".join(map(str, sizes))
 
 
-def replay_flags(looks: Looks, own_streams: bool) -> list[str]:
+def replay_flags(looks: LookSequence, own_streams: bool) -> list[str]:
     """Return the flags that make a test repeat its last look.
 
     A test that does not draw only from our streams must also repeat the calls that led up to it.
@@ -32,7 +32,7 @@ def replay_flags(looks: Looks, own_streams: bool) -> list[str]:
     return flags
 
 
-def as_replayed(planned: Planned, settings: Settings) -> Planned:
+def as_replayed(planned: PlannedClaim, settings: Settings) -> PlannedClaim:
     """Return the plan with the sizes that the command lists, if it is a replay of a sized test."""
     plan, sizes = planned.plan, settings.pinned_n
     if not (sizes and plan.sizes):
@@ -50,7 +50,7 @@ def as_replayed(planned: Planned, settings: Settings) -> Planned:
     return planned._replace(plan=plan)
 
 
-class ReplayedLooks(Looks):
+class ReplayedSequence(LookSequence):
     """Makes every call that the command lists, and judges the last."""
 
     def _stream(self, index: int) -> Hashable:

@@ -27,7 +27,7 @@ from ..errors import (
 )
 from .evidence import Evidence, Standing
 from .family import FamilyProcedure, finding_of
-from .looks import Looks
+from .looks import LookSequence
 from .procedure import Ending, Steps
 from .regions import Outcome, Survey
 from .replay import replay_flags
@@ -182,11 +182,11 @@ class Search(FamilyProcedure):
             raise problem
         return _Probe(point, Outcome.UNJUDGED, reason=str(problem))
 
-    def _has_failed(self, looks: Looks) -> bool:
+    def _has_failed(self, looks: LookSequence) -> bool:
         result = looks.result
         return bool(result and result.pvalue <= looks.plan.lone_level)
 
-    def _judged(self, point: Point, looks: Looks) -> _Probe:
+    def _judged(self, point: Point, looks: LookSequence) -> _Probe:
         """Raises Problem if the draws fall short, since a broken sampler must not excuse itself."""
         result, level, power = looks.result, looks.plan.lone_level, looks.plan.power
         if result is None:
@@ -204,7 +204,7 @@ class Search(FamilyProcedure):
         result.require_power(level, power)
         return _Probe(point, Outcome.PASSED, pvalue, looks.standing, explain=explain)
 
-    def _ended_by(self, point: Point, looks: Looks, error: BaseException) -> _Probe:
+    def _ended_by(self, point: Point, looks: LookSequence, error: BaseException) -> _Probe:
         """Return what a point showed whose test skipped or raised, or gave unusable data."""
         refusal = self.recorded.refusal
         if self._harness.ending(error).is_skip and not refusal:

@@ -71,12 +71,12 @@ class Conditional(SampleKind):
         return DEFAULT_GAP
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["Conditional"]:
+    def read(cls, arguments: Arguments) -> "Conditional":
         if "chains" in arguments:
             raise Problem('chains= does not go with test="conditional"; each step has its own law')
         kind = cls(arguments.tolerance())
         kind._fit.check_allowance(None)
-        return [kind]
+        return kind
 
     @cached_property
     def _fit(self) -> Dist:

@@ -293,14 +293,14 @@ class Density(SampleKind):
         return DEFAULT_GAP
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence[Kind]:
+    def read(cls, arguments: Arguments) -> Kind:
         stated, dim = _read_stated(arguments), arguments.integer("dim")
         law = stated.given if isinstance(stated.given, LibraryLaw) else None
         if law and is_categorical(law.law):
-            return [Dist.of(read_distribution(stated.name, law.law), arguments)]
+            return Dist.of(read_distribution(stated.name, law.law), arguments)
         if law and not law.has_log_prob:
             laws_for = partial(laws_of_cdf, partial(law.apply, law.law.cdf))
-            return [Dist.of(Distribution((), law.text, laws_for=laws_for), arguments)]
+            return Dist.of(Distribution((), law.text, laws_for=laws_for), arguments)
         if arguments.test_name not in ("", "ks") or callable(arguments.given.get("test")):
             raise Problem("a density has its own test; remove test=")
         width, count = (math.prod(law.event), math.prod(law.batch)) if law else (dim or 1, 1)
@@ -308,9 +308,9 @@ class Density(SampleKind):
         if dim and dim % (width * count):
             arguments.refuse_value("dim", f"{width * count}, the width of dist=, or left out")
         if width > 1:
-            return [RowDensity.of(stated, width, (dim or width * count) // width, dim)]
+            return RowDensity.of(stated, width, (dim or width * count) // width, dim)
         # The test of a CDF reads dim= by itself.
-        return [cls(stated, arguments, 1 if dim else count)]
+        return cls(stated, arguments, 1 if dim else count)
 
     @cached_property
     def _cdf_test(self) -> Dist:

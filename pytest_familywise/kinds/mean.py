@@ -105,7 +105,7 @@ class Mean(SampleKind):
     tolerance: float
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["Mean"]:
+    def read(cls, arguments: Arguments) -> "Mean":
         named = [name for name in _SIGNS if name in arguments]
         if not named:
             raise Problem('test="mean" needs mean=, or at_least= or at_most= for a one-sided claim')
@@ -122,7 +122,7 @@ class Mean(SampleKind):
             arguments.refuse_value(named[0], "off the bound, where any samples would meet it")
         elif kind.tolerance and kind.tolerance >= kind.largest_effect:
             arguments.refuse_value("tolerance", "less than the distance from the mean to bounds=")
-        return [kind]
+        return kind
 
     @property
     def _signs(self) -> tuple[int, ...]:

@@ -77,7 +77,7 @@ class Multivariate(Comparison):
         return "a multivariate dist="
 
     @classmethod
-    def read(cls, arguments: Arguments) -> list["Multivariate"]:
+    def read(cls, arguments: Arguments) -> "Multivariate":
         dist = arguments.given["dist"]
         if callable(dist):
             raise Problem("dist= needs its parameters: call it, as in stats.dirichlet([1, 2, 3])")
@@ -90,7 +90,7 @@ class Multivariate(Comparison):
         comparisons = view_count(probe.width) / _VIEWS_SHARE
         shape = probe.shape[:-1] if probe.is_complex else probe.shape
         tolerance = read_tolerance(arguments)
-        return [cls(probe.width, comparisons, tolerance, dist, shape, probe.is_complex)]
+        return cls(probe.width, comparisons, tolerance, dist, shape, probe.is_complex)
 
     @property
     def subject(self) -> str:

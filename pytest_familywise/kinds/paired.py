@@ -1,6 +1,5 @@
 """`test="paired"`: on average, a candidate scores no worse than its reference."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..contract.arguments import Argument, Arguments
@@ -23,10 +22,10 @@ class Paired(BettingKind):
     scale: Scale
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["Paired"]:
+    def read(cls, arguments: Arguments) -> "Paired":
         service = read_service(arguments)
         scale = read_scale(arguments, arguments.flag("lower_is_better", False))
-        return [cls(service, read_promise(arguments), scale)]
+        return cls(service, read_promise(arguments), scale)
 
     @property
     def mean_scale(self) -> Scale:

@@ -43,10 +43,10 @@ class Private(ViewedKind):
     delta: float
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["Private"]:
+    def read(cls, arguments: Arguments) -> "Private":
         epsilon, delta = arguments.number("epsilon", _EPSILON), arguments.number("delta", _DELTA)
         dim = arguments.integer("dim")
-        return [cls(dim, fixed_view_count(dim or 1), epsilon or 0.0, delta or 0.0)]
+        return cls(dim, fixed_view_count(dim or 1), epsilon or 0.0, delta or 0.0)
 
     @property
     def largest_effect(self) -> float:  # type: ignore[override]

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import reduce
 from typing import Any
@@ -111,8 +111,8 @@ class KolmogorovSmirnov(PValueKind):
     use_dkw: bool = field(repr=False)
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["KolmogorovSmirnov"]:
-        return [cls(arguments.flag("two_sample", False), arguments.settings.sizing == "holm")]
+    def read(cls, arguments: Arguments) -> "KolmogorovSmirnov":
+        return cls(arguments.flag("two_sample", False), arguments.settings.sizing == "holm")
 
     @classmethod
     def default_effect(cls, arguments: Arguments) -> float:
@@ -146,8 +146,8 @@ class CustomSize(PValueKind):
         return "a sizing function"
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["CustomSize"]:
-        return [cls(arguments.given["test"])]
+    def read(cls, arguments: Arguments) -> "CustomSize":
+        return cls(arguments.given["test"])
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
         return np.array(list(map(self._size, effect.tolist(), level.tolist(), power.tolist())))
@@ -210,14 +210,14 @@ class Bare(PValueKind):
         return "a marker with no test="
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["Bare"]:
+    def read(cls, arguments: Arguments) -> "Bare":
         if "effect" in arguments:
             arguments.refuse('effect= needs test= (such as "ks") or dist=, to say what it is')
         elif "power" in arguments:
             arguments.refuse("power= does nothing without test= or dist=; add one or drop it")
         elif "argname" in arguments and "n" not in arguments:
             arguments.refuse("argname= needs a size to pass; give n=, or effect= and test=")
-        return [cls()]
+        return cls()
 
     def size(self, effect: Floats, level: Floats, power: Floats) -> Floats:
         return np.full_like(level, np.nan)

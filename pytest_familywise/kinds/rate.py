@@ -1,7 +1,6 @@
 """`test="rate"`: the share of trials that pass has not dropped."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,14 +41,14 @@ class Rate(TrialKind):
     rate: float
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence[Kind]:
+    def read(cls, arguments: Arguments) -> Kind:
         service, promised = read_service(arguments), read_promise(arguments)
         lookup = look_up(arguments, "rate", (0.0, 1.0), read_power(arguments))
         if lookup:
-            return [
-                _BaselineRate(service, promised, lookup.found.mean if lookup.found else 1.0, lookup)
-            ]
-        return [cls(service, promised, arguments.number("rate", _RATE) or 1.0)]
+            return _BaselineRate(
+                service, promised, lookup.found.mean if lookup.found else 1.0, lookup
+            )
+        return cls(service, promised, arguments.number("rate", _RATE) or 1.0)
 
     @property
     def largest_effect(self) -> float:  # type: ignore[override]

@@ -1,6 +1,5 @@
 """`test="score"`: the mean of a bounded score has not got worse."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..baselines.file import look_up
@@ -26,7 +25,7 @@ class Score(BettingKind):
     limit: float
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence[Kind]:
+    def read(cls, arguments: Arguments) -> Kind:
         service = read_service(arguments)
         if ("at_least" in arguments) == ("at_most" in arguments):
             arguments.refuse(
@@ -38,7 +37,7 @@ class Score(BettingKind):
         lookup = look_up(arguments, side, scale.bounds, read_power(arguments))
         if lookup:
             mean = lookup.found.mean if lookup.found else scale.best
-            return [_BaselineScore(service, read_promise(arguments), scale, mean, lookup)]
+            return _BaselineScore(service, read_promise(arguments), scale, mean, lookup)
         low, high = scale.bounds
         words = (
             f"a number within bounds=({low:.10g}, {high:.10g}), other than {scale.worst:.10g}, "
@@ -46,7 +45,7 @@ class Score(BettingKind):
         )
         limit = arguments.number(side, Range(words, lambda x: 0 < scale.score(x) <= 1))
         arguments.raise_problems()
-        return [cls(service, read_promise(arguments), scale, limit or 0.0)]
+        return cls(service, read_promise(arguments), scale, limit or 0.0)
 
     @property
     def mean_scale(self) -> Scale:

@@ -68,7 +68,7 @@ class Snapshot(Reviewed):
         """Runs are slow, and the usual effect would take a million of them to record."""
 
     @classmethod
-    def read(cls, arguments: Arguments) -> list["Snapshot"]:
+    def read(cls, arguments: Arguments) -> "Snapshot":
         for name in filter(arguments.__contains__, ("test", "chains")):
             arguments.refuse(
                 f"{cls.title()} compares independent runs by its own test; remove {name}="
@@ -79,7 +79,7 @@ class Snapshot(Reviewed):
         recording = read_recording(path, place)
         # The comparisons are doubled for the slack of the bound for unequal sizes.
         if arguments.settings.update_baselines:
-            return [cls(None, 2 * view_count(_USUAL_WIDTH), place=place)]
+            return cls(None, 2 * view_count(_USUAL_WIDTH), place=place)
         if recording is None:
             raise Problem(
                 f"it has no recording at {path}; mark it skip if it cannot run yet, or record "
@@ -98,7 +98,7 @@ class Snapshot(Reviewed):
                 f"its recording has {recording.size:,} runs, too few for this "
                 f"{'effect' if stated else 'n'}=; record it again with: {place.command}"
             )
-        return [kind if serves(arguments.effect()) else replace(kind, own_effect=stated)]
+        return kind if serves(arguments.effect()) else replace(kind, own_effect=stated)
 
     @property
     def safeguard(self) -> Safeguard:

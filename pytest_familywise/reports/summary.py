@@ -260,17 +260,17 @@ def _passing_table(passed: Sequence[tuple[MarkedResult, str]], room: float) -> s
 def _passing_cells(test: MarkedResult) -> list[str]:
     """Return what the test could have caught, what it drew, and any remark on its result."""
     plan, evidence = test.plan, test.evidence
-    reach = "no stated effect"
+    promise = "no stated effect"
     if plan and (plan.aim or plan.effect):
-        reach = plan.aim or f"an effect of {plan.effect:.3g}"
+        promise = plan.aim or f"an effect of {plan.effect:.3g}"
         if plan.lone_power is not None:
-            reach += f", with power {math.floor(plan.lone_power * 100 + 1e-6) / 100:.2f}"
+            promise += f", with power {math.floor(plan.lone_power * 100 + 1e-6) / 100:.2f}"
     if not evidence:
-        return [_code(reach), "", ""]
+        return [_code(promise), "", ""]
     if not plan:
-        reach = f"proves that {evidence.details['claim']}"
+        promise = f"proves that {evidence.details['claim']}"
     spent = counted(test.samples, "trial" if evidence.trials else "sample")
-    return [_code(reach), spent if evidence.spent else "", _code(evidence.remark)]
+    return [_code(promise), spent if evidence.spent else "", _code(evidence.remark)]
 
 
 def _backticks(text: str, least: int) -> str:

@@ -91,8 +91,8 @@ def chisquare_size(effect: Floats, level: Floats, power: Floats, df: Floats) -> 
 
 def ks_dkw_size(effect: Floats, level: Floats, power: Floats, two_sample: Bools) -> Floats:
     """ceil((sqrt(ln(2/level)) + sqrt(ln(2/beta)))^2 / (2 D^2)); twice that per group."""
-    reach = np.sqrt(np.log(2 / level)) + np.sqrt(np.log(2 / (1 - power)))
-    return np.asarray(_groups(two_sample) * np.ceil(reach**2 / (2 * effect**2)))
+    scaled_gap = np.sqrt(np.log(2 / level)) + np.sqrt(np.log(2 / (1 - power)))
+    return np.asarray(_groups(two_sample) * np.ceil(scaled_gap**2 / (2 * effect**2)))
 
 
 def _ks_critical(level: Floats) -> Floats:
@@ -106,13 +106,13 @@ def _ks_allowance(effect: Floats, two_sample: Bools) -> Floats:
 
 def ks_size(effect: Floats, level: Floats, power: Floats, two_sample: Bools) -> Floats:
     """The binomial bound: the count is binomial where the CDFs are `effect` apart."""
-    reach = _ks_critical(level) + special.ndtri(np.maximum(power, 0.5)) / 2
-    n = _groups(two_sample) * (reach / effect) ** 2 + _ks_allowance(effect, two_sample)
+    scaled_gap = _ks_critical(level) + special.ndtri(np.maximum(power, 0.5)) / 2
+    n = _groups(two_sample) * (scaled_gap / effect) ** 2 + _ks_allowance(effect, two_sample)
     return np.asarray(np.ceil(n))
 
 
 def ks_power(effect: Floats, n: Floats, level: Floats, two_sample: Bools) -> Floats:
     """The inverse of `ks_size`: a lower bound from 0.5 up, an estimate below."""
     spare = np.maximum(n - _ks_allowance(effect, two_sample), 0)
-    reach = effect * np.sqrt(spare / _groups(two_sample))
-    return np.asarray(special.ndtr(2 * (reach - _ks_critical(level))))
+    scaled_gap = effect * np.sqrt(spare / _groups(two_sample))
+    return np.asarray(special.ndtr(2 * (scaled_gap - _ks_critical(level))))

@@ -44,8 +44,8 @@ def test_a_new_kind_gets_its_plan_looks_reports_and_replay(suite):
     result.stdout.fnmatch_lines(
         [
             "  coin *effect=0.1 *level=3.33e-07 *n=* > * > * *",
-            "  sample *sized to catch a bias of 0.1 with power 0.8",
             "The coin came up heads * times.",
+            "  sample *sized to catch a bias of 0.1 with power 0.8",
             "  heads *|###*",
         ]
     )

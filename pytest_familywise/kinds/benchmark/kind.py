@@ -44,11 +44,11 @@ class Benchmark(Kind):
     recorded: Mapping[str, ItemScores] | None = None
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence[Kind]:
+    def read(cls, arguments: Arguments) -> Kind:
         if "n" in arguments:
             arguments.refuse('n= does not belong to test="benchmark", whose items fix its size')
         if arguments.has_stand_in:
-            return [cls({})]
+            return cls({})
         values = {key: _by_metric(arguments.given.get(key)) for key in (*_OWN_ARGUMENTS, "effect")}
         least, most = values["at_least"], values["at_most"]
         if not (least or most) or least.keys() & most.keys():
@@ -60,8 +60,8 @@ class Benchmark(Kind):
         for name in kind.names or [UNNAMED]:
             kind.claim(name)
         if not any(map(is_baseline, [*least.values(), *most.values()])):
-            return [kind]
-        return [cls(values, *find_item_scores(arguments))]
+            return kind
+        return cls(values, *find_item_scores(arguments))
 
     @property
     def names(self) -> list[str]:

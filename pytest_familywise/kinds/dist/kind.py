@@ -85,8 +85,8 @@ class Dist(SampleKind):
         return DEFAULT_W if usual_test(arguments) == "chisquare" else DEFAULT_GAP
 
     @classmethod
-    def read(cls, arguments: Arguments) -> Sequence["Dist"]:
-        return [cls.of(read_laws(arguments), arguments)]
+    def read(cls, arguments: Arguments) -> "Dist":
+        return cls.of(read_laws(arguments), arguments)
 
     @staticmethod
     def by_ks(stated: FitClaim) -> "Dist":

@@ -14,7 +14,7 @@ from ...contract.trials.kind import TrialKind
 from ...engine.calibration import Calibrator
 from ...engine.claim import read_claim
 from ...engine.family import FamilyProcedure
-from ...engine.planner import Planned, Request, plan_family
+from ...engine.planner import PlannedClaim, PlanRequest, plan_family
 from ...engine.repeated import RateProof
 from ...engine.replay import as_replayed
 from ...engine.search import Search
@@ -34,7 +34,7 @@ class _Reading(NamedTuple):
     """What a `familywise` marker and a test's parameter list say together."""
 
     signature: Signature
-    request: Request
+    request: PlanRequest
 
 
 def plan_tests(items: Sequence[pytest.Item], settings: Settings) -> list[str]:
@@ -105,7 +105,7 @@ def _readings(
             if not will_not_run(item):
                 problems[item] = problem
             # A faulty test keeps its place, so that the others' problems are the real ones.
-            reading = _Reading(Signature(), Request("", read_claim((), {}, Context(settings))))
+            reading = _Reading(Signature(), PlanRequest("", read_claim((), {}, Context(settings))))
         yield reading
 
 
@@ -129,7 +129,7 @@ def _read(item: pytest.Function, mark: pytest.Mark, settings: Settings) -> _Read
         once = f"its fixture {signature.dependent_fixture!r} takes n"
     takers = (each.argnames for fixture in fixtures_of(item).values() for each in fixture)
     takes_n = signature.size_unconfirmed or any(signature.size_name in names for names in takers)
-    return _Reading(signature, Request("", claim, once, sizes_itself, takes_n))
+    return _Reading(signature, PlanRequest("", claim, once, sizes_itself, takes_n))
 
 
 def _context(item: pytest.Function, settings: Settings) -> Context:
@@ -145,7 +145,7 @@ def _takes(item: pytest.Function, function: Callable[..., object], name: str) ->
 
 
 def _family_test(
-    position: int, reading: _Reading, planned: Planned, context: Context
+    position: int, reading: _Reading, planned: PlannedClaim, context: Context
 ) -> MarkedTest:
     procedure: type[FamilyProcedure] = Search if reading.request.claim.space else FamilyProcedure
     # Repeats against one recording are not independent, so such a test runs as usual.

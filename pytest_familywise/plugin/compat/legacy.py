@@ -49,7 +49,7 @@ def add_markers(items: list[pytest.Item]) -> None:
 def _size(config: pytest.Config, **arguments: object) -> int:
     from ...contract.arguments import Context
     from ...engine.claim import read_claim
-    from ...engine.planner import Request, plan_one
+    from ...engine.planner import PlanRequest, plan_one
 
     __tracebackhide__ = True
     settings, looks = config.stash[SETTINGS], recording.running and recording.running.procedure
@@ -59,7 +59,9 @@ def _size(config: pytest.Config, **arguments: object) -> int:
     try:
         claim = read_claim((), arguments, Context(settings))
         alone = Settings(settings.seed, level, power, settings.sizing, max_n=settings.max_n)
-        (n,) = plan_one(Request("", claim, once="it stands alone"), level, level, alone).plan.sizes
+        (n,) = plan_one(
+            PlanRequest("", claim, once="it stands alone"), level, level, alone
+        ).plan.sizes
     except Problem as problem:
         raise ValueError(str(problem)) from None
     if looks:

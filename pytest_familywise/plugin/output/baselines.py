@@ -24,7 +24,7 @@ _FREE_SECONDS, _SHARE_OF_RUN = 1.0, 0.2
 
 
 @dataclass
-class _Attempt:
+class _Heard:
     """What the reports of one run of a test have shown so far."""
 
     measured: tuple[str, dict[str, Any]] | None = None
@@ -43,7 +43,7 @@ class BaselineUpdates:
         """Refuses now what would otherwise waste a recording."""
         self._path, self._launcher = settings.baselines, shlex.join(settings.launcher)
         # By node id and xdist worker.
-        self._attempts: dict[tuple[str, object], _Attempt] = {}
+        self._attempts: dict[tuple[str, object], _Heard] = {}
         self._unsaved: dict[str, Entry] = {}
         self._rows: dict[str, list[list[str]]] = {}
         # What became of each test's recording, and how many of them could not be saved.
@@ -76,7 +76,7 @@ class BaselineUpdates:
         if report.when == "setup":
             # A rerun starts afresh.
             self._attempts.pop(key, None)
-        attempt = self._attempts.setdefault(key, _Attempt())
+        attempt = self._attempts.setdefault(key, _Heard())
         is_skipped_subtest = report.skipped and hasattr(report, "context")
         if not (report.passed or is_skipped_subtest):
             attempt.passed = False
@@ -91,7 +91,7 @@ class BaselineUpdates:
             if self._seconds_saving <= allowed:
                 self._save()
 
-    def _keep(self, attempt: _Attempt) -> None:
+    def _keep(self, attempt: _Heard) -> None:
         if not attempt.measured:
             return
         nodeid, entry = attempt.measured
