@@ -113,4 +113,4 @@ def test_the_commands_of_the_github_recipe(suite, monkeypatch, first, codes):
     shard, merge = re.findall(r"run: (python .*)", blocks(ROOT / "docs/ci.md", "yaml")[0])
     commands = [*(f"SHARD={number}; {shard}" for number in "123"), merge]
     assert [subprocess.run(command, shell=True).returncode for command in commands] == codes
-    assert "one of these 3 runs" in (suite.path / "summary.md").read_text()
+    assert "These 3 runs share a budget" in (suite.path / "summary.md").read_text()

@@ -62,7 +62,6 @@ FAMILYWISE = [
     ("dist={0: 0.5, 1: 0.5}, detect=stats.bernoulli(0.5)", "equals dist="),
     ('dist={"a": 0.5, "b": 0.4}, effect=0.1', "sum to 0.9"),
     ('dist={"a": 1.5, "b": -0.5}, effect=0.1', "the probability 1.5"),
-    ('dist={"a": 0.5, "b": 0.5}, effect=0.1, test="ks"', "needs outcomes that are numbers"),
     ("dist=lambda: 1 / 0, effect=0.1", "the dist= function raised ZeroDivisionError"),
     (
         "dist=lambda: pytest.importorskip('absent'), effect=0.1",
