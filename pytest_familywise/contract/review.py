@@ -8,7 +8,7 @@ test. How often it is missing is tested too.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -17,6 +17,7 @@ import numpy as np
 
 from ..data.pairs import Pair, paired
 from ..data.records import MISSING, OutputColumn, filled
+from ..data.sample import Sample, from_columns
 from ..errors import printable, shown
 from ..stats.compare.rank_sum import rank_sum_pvalue
 from ..stats.compare.ties import Numbers
@@ -27,6 +28,7 @@ from .finding import Finding
 from .look import Look
 from .result import Result, least_by_share
 
+_COMBINATION = "the labels together"
 # The part of a column's share of the level that goes to its outliers.
 _OUTLIER_SHARE = 0.1
 
@@ -87,6 +89,7 @@ class Reviewed(Comparison):
             if 2 * len(pair.first) > len(rows.first)
             for shortfall in unseen_labels(pair._replace(names=(column.output,)), look)
         ]
+        measures += _combination(measures)
         groups = Counter(each.group for each in measures)
         weights = [1 / (len(groups) * groups[each.group]) for each in measures]
         pvalues = list(map(_Measure.pvalue, measures, weights))
@@ -103,8 +106,9 @@ class Reviewed(Comparison):
         """Return a finding with a row for each way in which an output moved."""
         ways: dict[tuple[str, bool, object], list[tuple[_Move, _Measure]]] = {}
         for measure, limit in zip(measures, limits, strict=True):
-            if move := _move(measure, limit):
-                output, part, *_ = measure.column
+            move, (output, part, *_) = _move(measure, limit), measure.column
+            # The combination moves with any of its outputs, so it is news only by itself.
+            if move and not (ways and output == _COMBINATION):
                 # A series' length and its missing values have rows of their own.
                 way = output, measure.is_missing, part in ("length", MISSING) and part
                 ways.setdefault(way, []).append((move, measure))
@@ -114,7 +118,7 @@ class Reviewed(Comparison):
         table = sorted(map(_table_row, ways.values()), key=lambda row: row[0])
         move, measure, (name, *_) = table[0]
         moved = len({output for output, _, _ in ways})
-        count = len({each.column.output for each in measures})
+        count = len({each.column.output for each in measures} - {_COMBINATION})
         lead = f"{moved} of {count} outputs moved{'; most of all,' if moved > 1 else ':'} "
         chart = self._chart(measure.pair)
         chart["headline"] = f"{lead * (count > 1)}{name} {move.verb} from {move.old} to {move.new}"
@@ -129,6 +133,24 @@ class Reviewed(Comparison):
         explain = min(results, key=lambda each: each.pvalue).explain
         assert explain
         return explain()
+
+
+def as_frames(columns: Sequence[OutputColumn]) -> list[Sample]:
+    """Return both sets of records as plain samples, in which a missing value is a label."""
+    first = from_columns([(each.name, each.first.values) for each in columns], "runs")
+    second = from_columns([(each.name, each.second.values) for each in columns], "runs")
+    if any(each.labels or np.isnan(each.values).any() for each in (first, second)):
+        return [first.as_labels(), second.as_labels()]
+    return [first, second]
+
+
+def _combination(measures: Sequence[_Measure]) -> Iterator[_Measure]:
+    """Yield each run's labels and whole numbers as one label. Views miss how labels pair up."""
+    own = [each for each in measures if not (each.column.part is not None or each.is_missing)]
+    columns = [each.column for each in own if not each.pair.step]
+    if len(columns) > 1 and any(each.pair.labels for each in own):
+        first, second = (each.as_labels(whole_rows=True) for each in as_frames(columns))
+        yield _Measure(columns[0]._replace(output=_COMBINATION), paired(first, second, "runs"))
 
 
 def _read_column(column: OutputColumn) -> tuple[Numbers, Numbers, list[_Measure]]:

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..contract.arguments import Argument
 from ..contract.look import Look
 from ..contract.result import Result
-from ..contract.review import Reviewed
+from ..contract.review import Reviewed, as_frames
 from ..data.pairs import as_labels, of_one_size, paired, refuse_copies
 from ..data.records import ALL_MISSING, Records, output_columns, read_records, record_cells
-from ..data.sample import Sample, from_columns
+from ..data.sample import Sample
 from ..errors import Problem
 
 
@@ -49,11 +47,7 @@ class Same(Reviewed):
                 result, rows = self.compare_columns(columns, look)
                 refuse_copies(rows, first, second)
                 return result
-            first = from_columns([(each.name, each.first.values) for each in columns], "runs")
-            second = from_columns([(each.name, each.second.values) for each in columns], "runs")
-            # In a plain sample, a missing value is a label.
-            if any(each.labels or np.isnan(each.values).any() for each in (first, second)):
-                first, second = first.as_labels(), second.as_labels()
+            first, second = as_frames(columns)
         if self.tolerance:
             first, second = of_one_size(first, second, look.own_rng())
         pair = paired(first, second, self.nouns[1])

@@ -319,3 +319,13 @@ def test_one_column_that_rounding_flattens_is_refused():
     first, second = (rng.normal([0, 1e9], [1, scale], (2000, 2)) for scale in (1, 3))
     with pytest.raises(ValueError, match="100% of the values in column 1 equal"):
         check((first, second.astype("f")), test="same")
+
+
+def test_records_whose_labels_pair_up_differently_fail():
+    """Each column by itself is uniform in both, and the ranks hardly correlate."""
+    rng, letters = np.random.default_rng(0), np.array(list("abcdefghijkl"))
+    a, b, c, d = rng.integers(12, size=(4, 3000))
+    independent, paired = {"x": letters[a], "y": letters[b]}, {"x": letters[c]}
+    paired["y"] = letters[d // 2 * 2 + c % 2]
+    result = check((independent, paired), test="same")
+    assert result.pvalue < 1e-4 and "the labels together" in repr(result)
