@@ -79,8 +79,11 @@ def test_rvs_by_density(law, n, rng):
 
 
 @pytest.mark.parametrize("alpha", [1, 1.5])
-@pytest.mark.familywise(dist=lambda alpha: stats.levy_stable(alpha, 0.5, 1, 3), effect=0.1)
+@pytest.mark.familywise(
+    dist=lambda alpha: stats.levy_stable(alpha, 0.5, 1, 3), tolerance=0.005, effect=0.1
+)
 def test_levy_stable(alpha, n, rng):
+    """At alpha=1, SciPy's CDF loses each tail once about 0.2% is left. The draws do not."""
     return stats.levy_stable(alpha, 0.5, 1, 3).rvs(n, random_state=rng)
 
 
