@@ -100,7 +100,6 @@ def read_line(
         law = Lattice.of_sums(
             knots, shares, lambda k: heights[knots.searchsorted(k)], -math.inf, math.inf, error
         )
-        law.total = float(np.exp(found[0].log_total))
         return line._replace(law=law)
     with_mass = np.flatnonzero(masses)
     ends = np.where(beyond > 0, [-np.inf, np.inf], knots[[with_mass[0], with_mass[-1] + 1]])
@@ -122,7 +121,7 @@ def _support(
     """
     whole = (integral, np.zeros(2)) if math.isfinite(integral.log_total) else None
     if slack is None:
-        return whole
+        return whole if math.isfinite(integral.extrapolated) else None
     for ends in ((-np.inf, np.inf), (low, np.inf), (-np.inf, high), (low, high)):
         part, is_cut = integral.between(*ends), np.isfinite(ends)
         allowed = min(slack + 4 * part.relative_error, (1 + slack) / 2)

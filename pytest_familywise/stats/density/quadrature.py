@@ -257,7 +257,9 @@ def _masses_beyond(t: Floats, logs: Floats, at: Floats, noise: float) -> tuple[F
     # that climbs ever more steeply has an infinite mass whatever its form.
     is_power_law = not is_bent and slopes[1] ** 2 > 2 * noise
     is_sure = is_power_law or slopes[0] <= slopes[1] < -1
-    return masses, 0.0 if is_sure else float(np.nan_to_num(masses, nan=np.inf).max())
+    unsure = 0.0 if is_sure else float(np.nan_to_num(masses, nan=np.inf).max())
+    # A curve that bends up, as for tanh of a Cauchy, may hold any mass beyond that of its line.
+    return masses, math.inf if is_bent and slopes[1] > slopes[0] and unsure > 1e-3 else unsure
 
 
 def _with_poles(integral: Integral, mesh: _Mesh) -> Asking[Integral]:
@@ -282,9 +284,8 @@ def _with_poles(integral: Integral, mesh: _Mesh) -> Asking[Integral]:
         panels = (outer > -np.inf) & (outer <= t[2])
         noise = 2 * steps[at] / math.exp(t[0])
         within, bent = _masses_beyond(t, logs, np.minimum(distances, t[2]), noise)
-        integral.masses[panels] = np.nan_to_num(abs(np.diff(within)), nan=np.inf, posinf=np.inf)[
-            panels
-        ]
+        masses = abs(np.diff(within))[panels]
+        integral.masses[panels] = np.nan_to_num(masses, nan=np.inf, posinf=np.inf)
         integral.errors[panels] = 0
         extrapolated += bent
     return integral._replace(extrapolated=extrapolated)
