@@ -33,7 +33,7 @@ from ..stats.compare.two_samples import heaviest_tail
 from ..stats.compare.views import view_count
 from ..stats.density import charts
 from ..stats.density.line import Line, impossible_values, listed_line, read_line
-from ..stats.density.matching import Matched, match, pilot_size
+from ..stats.density.matching import Kept, Matched, match, pilot_size
 from ..stats.density.questions import Asking, answer
 from ..stats.density.target import Impossible, TargetDensity
 from ..stats.precision import FLOAT64
@@ -64,6 +64,7 @@ _VIEWS_SHARE, _OTHER_SHARE = 0.6, 0.1
 _USUAL_EFFICIENCY, _LEAST_OVERLAP = 0.8, 0.5
 # A larger pilot than this would not fit much better.
 _AMPLE_PILOT = 3000
+_FEWEST_COMPARED = 20
 # Log densities are compared to this accuracy.
 _LOG_STEP = 1e-3
 # Our estimate of a density's share on the edge of its support may be so many times too low.
@@ -449,25 +450,27 @@ class RowDensity(Comparison):
         ]
         overlap = max(min(useful, default=1), _LEAST_OVERLAP)
         # The overlap counts once for the rows that are lost, and twice as a gap may shrink by it.
-        efficiency = (1 - pilot_size(n) / n) * overlap**3
+        # A first call that was sized for single numbers may have no rows beyond the pilot.
+        efficiency = max(1 - pilot_size(n) / n, 0.25) * overlap**3
         wider = replace(
             RowDensity.of(self.stated, width, count, self.dim), efficiency=self.efficiency
         )
         if efficiency < self.efficiency:
             reason = "the plugin's own draws from the density match only part of the rows"
-            return _with_sizes(
-                result, Shortfall(reason, replace(wider, efficiency=0.95 * efficiency))
-            )
+            wider = replace(wider, efficiency=0.95 * efficiency)
+            return _with_sizes(result, Shortfall(reason, wider))
         if wider.comparisons > self.comparisons:
             return _with_sizes(result, Shortfall(f"each row has {count} draws", wider))
         return _with_sizes(result)
 
 
-def _coarsened(first: Floats, second: Floats) -> Floats:
-    """Return log densities on a grid, since a flat one would leave only noise to compare."""
-    logs = np.clip([first, second], -1e300, 1e300)
-    middle = np.median(logs)
-    return np.asarray(middle + _LOG_STEP * np.rint((logs - middle) / _LOG_STEP))
+def _coarsened(found: Matched, column: int) -> Pair:
+    """Put a column of logs on a grid, since a flat density would leave only noise to compare."""
+    pair = found.reference.logs[:, column], found.samples.logs[:, column]
+    middle = np.median(np.clip(pair, -1e300, 1e300), overwrite_input=True)
+    for logs in pair:
+        logs[:] = middle + _LOG_STEP * np.rint((logs.clip(-1e300, 1e300) - middle) / _LOG_STEP)
+    return Pair(*pair)
 
 
 @dataclass
@@ -496,7 +499,7 @@ class _Rows:
         found = yield from match(target, free, logs, stated.normalized)
         del free, logs
 
-        overlap = found.overlap if found else 0.0
+        overlap, is_matched = found.overlap if found else 0.0, bool(found)
         is_declared = stated.support or isinstance(stated.given, LibraryLaw)
         notes = [] if is_declared else ["with no support=, each number in a row is free to vary"]
         if overlap < _LEAST_OVERLAP and not shortfalls:
@@ -507,13 +510,19 @@ class _Rows:
             )
             shortfalls = (Shortfall("; ".join([reason, *notes])),)
         remark = f"{on_edge:.0%} of the rows are on the edge of the support"
-        checks = self._checks(found, outside, target.precision.eps)
+        others, pair = self._checks(found, outside), None
+        if found and len(found.samples.rows) >= _FEWEST_COMPARED:
+            pair = self._varying_columns(found, target.precision.eps)
+        # The views take the most memory, so the logs go first.
+        del found
+        views = self._compare(pair, overlap) if pair else Result(1.0)
+        checks = [(_VIEWS_SHARE, views), *((_OTHER_SHARE, each) for each in others)]
         result = least_by_share(checks, min(self.look.level, self.look.strict_level))
         return result._replace(
             explain=result.explain and partial(with_facts, result.explain, *notes),
             remark=remark if on_edge > 0.01 else "",
             shortfalls=shortfalls,
-        ).in_part(where), overlap if found else 1.0
+        ).in_part(where), overlap if is_matched else 1.0
 
     def _edge_shortfalls(
         self, target: TargetDensity, share: float, width: int
@@ -536,12 +545,10 @@ class _Rows:
         )
         return (Shortfall(reason, is_of_claim=due > 0.25),)
 
-    def _checks(
-        self, found: Matched | None, outside: int, step: float
-    ) -> list[tuple[float, Result]]:
-        """Return each check with its share of the level. One that does not apply has p = 1."""
+    def _checks(self, found: Matched | None, outside: int) -> list[Result]:
+        """Return each check but the views. One that does not apply has p = 1."""
         stated, n, tolerance = self.kind.stated, self.sample.size, self.kind.tolerance
-        views = density = strays = surplus = constant = Result(1.0)
+        density = strays = surplus = constant = Result(1.0)
         if outside:
             headline = f"{outside:,} of {n:,} rows are outside the support of {stated.text}."
             explain = partial(_finding, headline, f"the tolerance is {tolerance:g}")
@@ -554,24 +561,22 @@ class _Rows:
             constant = Result(
                 found.constant.pvalue(stated.slack(self.look)), partial(_finding, headline)
             )
-        if found and len(found.samples.rows) >= 20:
-            if tolerance:
-                # Thinning magnifies a fault, and the rows that it loses may have offset part of it.
-                margin = min(1 - found.overlap, ((self.look.effect or 1) - tolerance) / 10)
-                tolerance = tolerance / found.overlap + max(margin, 0)
-            compare = partial(
-                replace(self.kind, dim=None, tolerance=tolerance).compare_views, look=self.look
-            )
-            views = compare(self._varying_columns(found, step))
-            logs = _coarsened(found.reference.logs, found.samples.logs)
-            density = compare(Pair(*logs)).in_part("the log density")
+        if found and len(found.samples.rows) >= _FEWEST_COMPARED:
+            density = self._compare(_coarsened(found, 0), found.overlap).in_part("the log density")
             if not tolerance:
-                ratios = _coarsened(found.reference.surplus, found.samples.surplus)
-                strays = _tails(found, np.stack([logs, ratios], axis=-1))
                 name = "the log of the rows' own density over the stated one"
-                surplus = compare(Pair(*ratios)).in_part(name)
-        others = density, strays, surplus, constant
-        return [(_VIEWS_SHARE, views), *((_OTHER_SHARE, each) for each in others)]
+                surplus = self._compare(_coarsened(found, 1), found.overlap).in_part(name)
+                strays = _tails(found.reference, found.samples)
+        return [density, strays, surplus, constant]
+
+    def _compare(self, pair: Pair, overlap: float) -> Result:
+        """Compare matched samples. The finding is made at once, so that they need not be kept."""
+        if tolerance := self.kind.tolerance:
+            # Thinning magnifies a fault, and the rows that it loses may have offset part of it.
+            margin = min(1 - overlap, ((self.look.effect or 1) - tolerance) / 10)
+            tolerance = tolerance / overlap + max(margin, 0)
+        result = replace(self.kind, dim=None, tolerance=tolerance).compare_views(pair, self.look)
+        return result._replace(explain=result.explain and result.explain().copy)
 
     def _varying_columns(self, found: Matched, step: float) -> Pair:
         """Return the rows, without a matrix's entries that are fixed or that mirror others."""
@@ -587,21 +592,17 @@ class _Rows:
         return Pair(first[:, kept], second[:, kept], step, names)
 
 
-def _tails(found: Matched, logs: Floats) -> Result:
+def _tails(reference: Kept, samples: Kept) -> Result:
     """Look for a few rows where only the sampler goes, or where only the density does."""
-    extra, missing = heaviest_tail(logs[0], logs[1], 0), heaviest_tail(logs[1], logs[0], 0)
+    extra = heaviest_tail(reference.logs, samples.logs, 0)
+    missing = heaviest_tail(samples.logs, reference.logs, 0)
     if extra.pvalue <= missing.pvalue:
-        tail, values, rows, what = (
-            extra,
-            logs[1],
-            found.samples.rows,
-            "goes where the density has little",
-        )
+        tail, (rows, logs), what = extra, samples, "goes where the density has little"
         counts = tail.reference, tail.observed
     else:
-        tail, values, rows, what = missing, logs[0], found.reference.rows, "misses a region with"
+        tail, (rows, logs), what = missing, reference, "misses a region with"
         counts = tail.observed, tail.reference
-    values = values[:, tail.column]
+    values = logs[:, tail.column]
     finding = _finding(
         f"The sampler {what} mass: {counts[1]:,} rows lie there, against about "
         f"{counts[0]:,} of as many correct ones.",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..contract.arguments import DIST, Argument, Arguments
 from ..contract.comparison import Comparison, count_row, draw_text, read_tolerance
-from ..contract.finding import Finding
+from ..contract.finding import Finding, Row
 from ..contract.kind import Description
 from ..contract.look import Look
 from ..contract.result import Result, least_by_share
@@ -103,8 +103,7 @@ class Multivariate(Comparison):
         return super().describe()._replace(arguments=arguments)
 
     def refuse_impossible(self, samples: Sequence[Sample], look: Look) -> None:
-        (sample,) = samples
-        self._impossible(sample)
+        self._impossible(samples[0])
 
     def test(self, samples: Sequence[Sample], look: Look) -> Result:
         (sample,) = samples
@@ -123,7 +122,9 @@ class Multivariate(Comparison):
         if self.tolerance:
             # That share of the rows may lie anywhere, so only a larger share is a fault.
             pvalue = float(scipy.stats.binom.sf(count - 1, n, self.tolerance))
-            guards.append(Result(pvalue, partial(self._support_finding, message, count, n)))
+            row = count_row("outside the support", round(self.tolerance * n), count)
+            explain = partial(_count_finding, f"{message}.", row, *self._tolerance_facts())
+            guards.append(Result(pvalue, explain))
         else:
             tail = heaviest_tail(known, seen, pair.step)
             guards.append(Result(tail.pvalue, partial(_tail_finding, tail, pair.names)))
@@ -168,14 +169,6 @@ class Multivariate(Comparison):
             raise Problem(message)
         return int(outside.sum()), message
 
-    def _support_finding(self, message: str, count: int, n: int) -> Finding:
-        return Finding(
-            headline=f"{message}.",
-            facts=self._tolerance_facts(),
-            unit="samples",
-            series=[count_row("outside the support", round(self.tolerance * n), count)],
-        )
-
 
 def scipy_family(dist: object) -> str:
     return type(dist).__name__.removesuffix("_frozen").removesuffix("_gen")
@@ -212,24 +205,24 @@ def _without_noise(dist: Any, pair: Pair) -> Pair:
     return pair._replace(first=first, second=second)
 
 
+def _count_finding(headline: str, row: Row, *facts: str) -> Finding:
+    return Finding(headline=headline, facts=list(facts), unit="samples", series=[row])
+
+
 def _tail_finding(tail: TailExcess, names: tuple[str, ...]) -> Finding:
     column = f"Column {shown(names[tail.column])}" if names else f"Coordinate {tail.column}"
     beyond = f"{'above' if tail.upper else 'below'} {tail.value:.6g}"
-    return Finding(
-        headline=f"{column} has too heavy a tail: {tail.observed:,} samples are "
+    return _count_finding(
+        f"{column} has too heavy a tail: {tail.observed:,} samples are "
         f"{beyond}, against at most {tail.reference:,} of as many correct ones.",
-        facts=[],
-        unit="samples",
-        series=[count_row(beyond, tail.reference, tail.observed)],
+        count_row(beyond, tail.reference, tail.observed),
     )
 
 
 def _copies_finding(copies: Copies) -> Finding:
-    return Finding(
-        headline=f"The rows come in {copies.copies} copies, as when workers share one stream: "
+    return _count_finding(
+        f"The rows come in {copies.copies} copies, as when workers share one stream: "
         f"{copies.repeated:,} of {copies.distinct:,} different rows occur a multiple of "
         f"{copies.copies} times.",
-        facts=[],
-        unit="samples",
-        series=[count_row("different rows", copies.distinct * copies.copies, copies.distinct)],
+        count_row("different rows", copies.distinct * copies.copies, copies.distinct),
     )

@@ -1,6 +1,7 @@
 import math
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -99,6 +100,15 @@ def test_mass_that_floats_cannot_follow_is_extrapolated_or_refused(r):
     # Rows that round onto a pole are left out of both samples.
     rows = {"logpdf": lambda x: squashed(0, 3)(x).sum(-1), "normalized": False}
     assert passes(drawn(0, 3, shape=(N, 2)), **rows)
+
+
+def test_a_tail_that_bends_up_is_refused_with_no_constant(r):
+    def logpdf(x):
+        return stats.cauchy.logpdf(np.arctanh(x)) - np.log((1 - x) * (1 + x))
+
+    with pytest.raises(ValueError, match="cannot integrate"):
+        check(np.tanh(r.standard_cauchy(N)), logpdf=logpdf, normalized=False)
+    assert passes(np.tanh(r.normal(0, 5, N)), logpdf=squashed(0, 5), normalized=False)
 
 
 def test_a_wrong_constant_of_whole_numbers_is_named(r):
@@ -293,6 +303,28 @@ def test_a_search_does_not_set_gross_faults_aside(normalized):
     matrices = {"logpdf": wishart, "support": "positive definite", **marker}
     assert search(rank_one, over={"df": [8, 64]}, **matrices).pvalue == 0
     assert search(rank_one, over={"df": [8, 32]}, **matrices).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("effect", [0.26, 0.5])
+def test_rows_are_drawn_again_if_the_first_few_all_went_to_the_pilot(effect):
+    sizes = []
+
+    def sampler(a, n, rng):
+        sizes.append(n)
+        return NORMAL.rvs(n, random_state=rng)
+
+    found = search(sampler, alpha=0.05, over={"a": [1]}, logpdf=NORMAL.logpdf, effect=effect)
+    assert found.pvalue > 1e-3
+    assert sizes[0] <= 60 and 400 <= sizes[-1] < 10_000
+
+
+def test_rows_take_little_memory(r):
+    x = r.normal(size=(500_000, 2))
+    tracemalloc.start()
+    check(x, logpdf=lambda x: -(x**2).sum(-1) / 2 - math.log(2 * math.pi))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 11.5 * x.nbytes
 
 
 @pytest.mark.parametrize("count", [1, 4000])

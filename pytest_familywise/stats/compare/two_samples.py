@@ -212,7 +212,9 @@ def widest_views(
         m = n = n - held
     in_first = np.repeat([True, False, True, False], [held, held, m, n])
     widest: list[tuple[View, SampleGap]] = []
-    for whole in views(np.concatenate(parts), joint_only, 2 * held, step, names, in_first):
+    pooled = np.empty((first[0].size, in_first.size), np.result_type(first, second))
+    rows = np.concatenate(parts, out=pooled.T.reshape(-1, *first.shape[1:]))
+    for whole in views(rows, joint_only, 2 * held, step, names, in_first, overwrite=True):
         view = whole._replace(values=whole.values[2 * held :])
         if len(widest) < keep or _may_exceed(view.values, m, widest[-1][1].size):
             widest.append((view, largest_gap(view.values[:m], view.values[m:])))

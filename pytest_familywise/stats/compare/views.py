@@ -67,6 +67,7 @@ def views(
     step: float = 0.0,
     names: Sequence[str] | None = None,
     in_first: Bools | None = None,
+    overwrite: bool = False,
 ) -> Iterator[View]:
     """Yield the views of `rows`, an array with one row or matrix for each index and no NaN.
 
@@ -76,6 +77,7 @@ def views(
 
     Wide rows have too many pairs of columns, so only those are viewed in which the two samples
     differ most. `in_first` marks the rows of the first sample, by default every other one.
+    `overwrite` lets `rows` be changed, which saves a copy; store them column by column for that.
 
     >>> rows = np.array([[1, 10], [2, 30], [3, 20], [4, 40]])
     >>> view = next(views(rows, joint_only=True, names=["age", "pay"]))
@@ -93,7 +95,8 @@ def views(
     # Rounded, since matrix products may treat equal rows differently in the last digit.
     squared_radii = np.zeros((2, len(rows)), np.float32)
     for start in range(0, width, _BLOCK):
-        block = np.array(flat[:, start : start + _BLOCK].T, order="C")
+        block = flat[:, start : start + _BLOCK].T
+        block = block if overwrite else block.copy()
         ends = np.empty((2, len(block), 1))
         for index, column in enumerate(block):
             ranks[start + index], ends[:, index, 0] = _ranks_and_ends(column, basis)
@@ -103,7 +106,7 @@ def views(
     if in_first is None:
         in_first = np.arange(len(rows)) % 2 == 0
     yield from _rank_views(ranks, _pairs_to_view(ranks, in_first), joint_only, names)
-    radius, plain_radius = np.sqrt(squared_radii)
+    radius, plain_radius = np.sqrt(squared_radii, out=squared_radii)
     yield View("the distance of whole rows from their centre", "the Mahalanobis radius", radius)
     # With few parameters to estimate, this one is the less noisy in a small sample.
     yield View("the spread of all coordinates", "the length of their standard scores", plain_radius)
@@ -200,8 +203,9 @@ def _ranks_and_ends(column: Numbers, basis: int) -> tuple[Ranks, Floats]:
     column[order] = ordered
     cut = int(_CLIPPED_SHARE * basis)
     ends = np.nan_to_num(defining[[cut, -1 - cut]].astype(np.float64))
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    is_edge = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
     del ordered, defining
+    edges = np.arange(is_edge.size, dtype=np.int32 if column.size < 2**30 else np.int64)[is_edge]
     below = edges if basis == column.size else np.append(0, np.cumsum(order < basis))[edges]
     centred = np.divide(below[:-1] + below[1:] - basis, basis, dtype=np.float32)
     ranks = np.empty(column.size, np.float32)

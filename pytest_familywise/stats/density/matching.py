@@ -76,14 +76,13 @@ class Constant(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """The rows that one side kept, with log p at each, and log(q / p).
+    """The rows that one side kept, and two columns of logs: log p, and log(q / p).
 
     That ratio is high where the sampler has more mass than the density.
     """
 
     rows: Floats
     logs: Floats
-    surplus: Floats
 
 
 class Matched(NamedTuple):
@@ -248,4 +247,5 @@ class _Thinning:
         free, logs = yield from target.place(target.rows_at(free))
         free, logs = free[np.isfinite(logs)], logs[np.isfinite(logs)]
         rows, jacobians = target.chart.point(free)
-        return Kept(target.precision.round(rows), logs - jacobians, -self.log_ratios(free, logs))
+        logs = np.column_stack([logs - jacobians, -self.log_ratios(free, logs)])
+        return Kept(target.precision.round(rows), logs)
