@@ -5,7 +5,8 @@ WRONG_TESTS = """
     @familywise(dist=stats.poisson(3), effect=0.1)
     def test_discrete_twin(n, rng): return rng.poisson(3, n)
     @familywise(test="ks", effect=0.1)
-    def test_discrete(n, rng): return stats.kstest(rng.poisson(3, n), stats.poisson(3).cdf)
+    def test_discrete(n, rng):
+        return stats.kstest(rng.poisson(3, n), stats.poisson(3).cdf, method="asymp")
     @both
     @familywise(test="chisquare", effect=0.2, df=4)
     def test_df(wrong, n, rng):
@@ -13,7 +14,8 @@ WRONG_TESTS = """
     @both
     @familywise(test="ks", effect=0.1)
     def test_seed(wrong, n, rng):
-        return stats.kstest((np.random.default_rng(7) if wrong else rng).random(n), "uniform")
+        draws = (np.random.default_rng(7) if wrong else rng).random(n)
+        return stats.kstest(draws, "uniform", method="asymp")
     @both
     @familywise(dist=stats.norm(), effect=0.1)
     def test_chain(wrong, n, rng):

@@ -189,4 +189,4 @@ def test_a_list_of_bugs_is_sized_for_the_hardest():
     bugs = [stats.norm(0.1), stats.norm(scale=0.9)]
     simulation = Simulation({"dist": stats.norm(), "detect": bugs})
     for bug in bugs:
-        assert simulation.power(sampler(bug), 500)[0] >= LEAST_POWER
+        assert simulation.power(sampler(bug), 150)[0] >= LEAST_POWER
